@@ -1,0 +1,25 @@
+"""Classifiers for a task with few labels, helped by other tasks that are only partly relevant."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use: scikit-learn and numba take seconds, and many commands need neither.
+_HOMES = {
+    "AdaptiveTransferClassifier": "reltask.models.adaptive",
+    "AllTogetherClassifier": "reltask.models.task_clustering",
+    "HierarchicalClassifier": "reltask.models.hierarchical",
+    "RelevantSubtaskClassifier": "reltask.models.relevant_subtask",
+    "SingleTaskClassifier": "reltask.models.single_task",
+    "TaskClusteringClassifier": "reltask.models.task_clustering",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reltask' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Summaries, tests, claims, figures and the report, all computed from tables."""

@@ -1,0 +1,1 @@
+"""The config, the plan of jobs, and the fitting and scoring of replicates."""

@@ -1,0 +1,1 @@
+"""Estimators, likelihoods and solvers. Nothing here knows of files, the config or Snakemake."""
