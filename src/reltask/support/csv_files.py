@@ -1,0 +1,34 @@
+"""The CSV files that reltask writes: exact numbers, and text that a spreadsheet will not run."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from reltask.support.files import write_text
+
+# Apostrophes already in front of a formula are escaped too, so that reading back is exact.
+_FORMULA = re.compile(r"'*\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@\t\r]")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Writes atomically. Text that would start a formula gets an apostrophe in front."""
+    safe = table.copy()
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = table[column].astype(object).map(_escape)
+    write_text(path, safe.to_csv(index=False, header=[_escape(name) for name in table], lineterminator="\n"))
+
+
+def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
+    """Reads a file of `write_csv` back. Names in `text_columns`, such as `NA` or `007`, keep their spelling."""
+    converters = dict.fromkeys(text_columns, _unescape)
+    return pd.read_csv(path, converters=converters, float_precision="round_trip")
+
+
+def _escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
