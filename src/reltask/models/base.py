@@ -40,6 +40,7 @@ class TaskClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A two-class classifier for the task `target`. A subclass supplies `_fit_tasks`."""
 
     target: Any
+    _reads_sources = True
     _parameter_constraints: ClassVar[dict[str, Any]] = {"target": "no_validation"}
     # Inside a Pipeline or a search with metadata routing on, `tasks` arrives without being asked for.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"tasks": True}
@@ -54,6 +55,10 @@ class TaskClassifier(ClassifierMixin, BaseEstimator, ABC):
         features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         self.classes_ = _two_classes(labels)
         self.sources_, task_of_row = _number_tasks(tasks, self.target, len(labels))
+        if not self._reads_sources:
+            features, labels, task_of_row = (
+                rows[task_of_row == 0] for rows in (features, labels, task_of_row)
+            )
         order = np.argsort(task_of_row, kind="stable")
         bounds = np.concatenate([[0], np.cumsum(np.bincount(task_of_row))])
         scaling = Scaling.of(features)

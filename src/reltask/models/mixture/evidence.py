@@ -1,0 +1,33 @@
+"""The one rule by which every `*_map` method sets its prior's strength from its training rows."""
+
+import math
+
+from reltask.models.mixture.objective import Objective, Rows
+from reltask.models.mixture.solvers import lbfgs
+from reltask.support.arrays import Floats, Ints
+
+_LOGIT_VARIANCE = (
+    4.0  # what the hyperprior expects of the logits, with the weight of one observed coefficient
+)
+_MAX_ROUNDS = 12
+_SETTLED = 0.1
+
+
+def choose_alpha(rows: Rows, slots: Ints, weights: Floats) -> tuple[float, Floats]:
+    """The prior precision that maximises the Laplace evidence, and the parameters that it ends with.
+
+    MacKay's fixed point: alpha = (coefficients that the data determine) / (their sum of squares).
+    """
+    expected_square = _LOGIT_VARIANCE / max(1, len(rows.signed) - 1)
+    alpha = 1 / expected_square
+    theta = Objective(rows, slots, alpha).pack(weights)
+    for _ in range(_MAX_ROUNDS):
+        objective = Objective(rows, slots, alpha)
+        theta = lbfgs(objective, theta, max_iter=50, tol=0.1).theta
+        information = objective.information(theta)[:, :-1]
+        determined = (information / (information + alpha)).sum()
+        squares = (objective.unpack(theta).weights[:, :-1] ** 2).sum()
+        previous, alpha = alpha, float((determined + 1) / (squares + expected_square))
+        if abs(math.log(alpha / previous)) < _SETTLED:
+            break
+    return alpha, theta
