@@ -1,0 +1,1 @@
+"""Inference for tasks whose weights lie near shared experts: the hierarchical and the adaptive classifier."""

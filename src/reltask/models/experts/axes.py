@@ -1,0 +1,63 @@
+"""The coordinates that inference works in."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from reltask.models.base import TaskData
+from reltask.models.predictive import Predictive, Scaling
+from reltask.support.arrays import Floats
+
+_MAX_AXES = 512
+_MIN_AXES = 32
+_CELLS = 2**24  # in one square matrix for each task
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The principal axes of the features, and last the constant. The priors are the same on any axes."""
+
+    basis: Floats  # (d + 1, D), orthonormal
+    scaling: Scaling
+    n_varying: int  # features that are not constant, and at least one
+
+    @classmethod
+    def of(cls, data: TaskData) -> "Axes":
+        features = data.design[:, :-1]
+        if features.shape[1] > len(features):
+            axes, deviations, _ = np.linalg.svd(features.T, full_matrices=False)
+            variances = deviations**2
+        else:
+            variances, axes = np.linalg.eigh((data.design.T @ data.design)[:-1, :-1])
+        room = min(_MAX_AXES, max(_MIN_AXES, math.isqrt(_CELLS // data.n_tasks)))
+        largest = np.argsort(-variances, kind="stable")[:room]
+        axes = axes[:, largest[variances[largest] > 1e-12 * variances.max()]]
+        basis = np.zeros((len(axes) + 1, axes.shape[1] + 1))
+        basis[:-1, :-1], basis[-1, -1] = axes, 1.0
+        return cls(basis, data.scaling, max(1, int(np.isfinite(data.scaling.scale).sum())))
+
+    def signed_rows(self, data: TaskData) -> Floats:
+        """Rows (n, D) times their label's sign, so that a row's likelihood is sigmoid(w . row)."""
+        rows = data.design @ self.basis
+        rows *= data.signs[:, None]
+        return rows
+
+    def predictive(self, shares: Floats, means: Floats, covariances: Floats) -> Predictive:
+        return Predictive(self.scaling, shares, means @ self.basis.T, self.basis @ covariances @ self.basis.T)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """BLAS rounds differently on different numbers of threads, and threads only slow small matrices."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield

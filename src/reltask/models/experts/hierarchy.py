@@ -1,0 +1,50 @@
+"""One expert for all tasks: a logistic regression with random slopes and intercepts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reltask.models.experts.gaussians import (
+    Gaussians,
+    Scales,
+    expert_posteriors,
+    lift,
+    rescale,
+    weight_posteriors,
+)
+from reltask.models.experts.sites import Messages, update_tasks
+from reltask.support.arrays import Floats, Ints
+
+_STEP = 0.7
+
+
+class Hierarchy(NamedTuple):
+    shared: Gaussians  # one
+    tasks: Gaussians
+    scales: Scales
+    n_iter: int
+    converged: bool
+
+
+def fit_hierarchy(rows: Floats, bounds: Ints, expected: Scales, max_iter: int, tol: float) -> Hierarchy:
+    """Alternates expectation propagation with steps of the scales, until neither moves by `tol`."""
+    n_tasks, size = len(bounds) - 1, rows.shape[1]
+    messages, lifted = Messages.empty(n_tasks, size), Messages.empty(n_tasks, size)
+    tasks = Gaussians(np.zeros((n_tasks, size)), np.zeros((n_tasks, size, size)))
+    sites, expert_of = np.zeros((2, len(rows))), np.zeros(n_tasks, dtype=np.int64)
+    scales = expected
+    for n_iter in range(1, max_iter + 1):
+        before = tasks.mean.copy()
+        lift(messages, scales.deviation, lifted)
+        shared = expert_posteriors(lifted, expert_of, scales)
+        deviations = weight_posteriors(lifted, expert_of, shared, scales.deviation, tasks)
+        next_scales = rescale(scales, expected, shared, deviations)
+        moved = np.abs(tasks.mean - before) / np.sqrt(np.einsum("kii->ki", tasks.covariance))
+        converged = (
+            n_iter > 1 and max(moved.max(), np.abs(np.log(np.divide(next_scales, scales))).max()) < tol
+        )
+        if converged or n_iter == max_iter:
+            break
+        update_tasks(rows, bounds, tasks.mean, tasks.covariance, _STEP, sites, messages)
+        scales = next_scales
+    return Hierarchy(shared, tasks, scales, n_iter, bool(converged))
