@@ -5,7 +5,8 @@
     class Settings(ProblemSettings)
     def generate(settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]
 
-`generate` yields one problem per entry of `seeds`, each a function of its own seeds alone.
+`generate` yields one problem per entry of `seeds`, each a function of its own seeds alone. Reading the
+config imports the module, so it imports slow libraries only inside functions.
 """
 
 from pathlib import Path
@@ -45,3 +46,11 @@ class ProblemSettings(StrictModel):
     def method_defaults(self) -> dict[str, Any]:
         """Parameters that our estimators take from the domain unless the config sets them."""
         return {}
+
+
+def kinds() -> list[str]:
+    """Found by reading, since importing every module here would take seconds."""
+    modules = Path(__file__).parent.glob("*.py")
+    return sorted(
+        module.stem for module in modules if "\nclass Settings(" in module.read_text(encoding="utf-8")
+    )

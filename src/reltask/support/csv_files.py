@@ -21,7 +21,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
-    """Reads a file of `write_csv` back. Names in `text_columns`, such as `NA` or `007`, keep their spelling."""
+    """Reads a file of `write_csv` back. In `text_columns`, `NA` and `007` keep their spelling."""
     converters = dict.fromkeys(text_columns, _unescape)
     return pd.read_csv(path, converters=converters, float_precision="round_trip")
 

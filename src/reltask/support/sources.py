@@ -11,6 +11,8 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from reltask.support.files import file_digest
+
 
 @dataclass(frozen=True)
 class Dependencies:
@@ -32,14 +34,23 @@ def dependencies(modules: Iterable[str]) -> Dependencies:
     while pending:
         name = pending.pop()
         top = name.partition(".")[0]
-        if name in sources or top in sys.stdlib_module_names:
+        if not top.isidentifier() or name in sources or top in sys.stdlib_module_names:
             continue
         if _is_installed_library(top):
             packages.add(top)
         elif path := _locate(name)[0]:
             sources[name], imported = _read(name, path)
             pending += imported
+            # A user's package may act when it is imported. Ours only name their contents.
+            if top != "reltask" and "." in name:
+                pending.append(name.rpartition(".")[0])
     return Dependencies(sources, frozenset(packages))
+
+
+def source_digest(module: str) -> str | None:
+    """The digest of a module's file as it is now."""
+    path = _locate(module)[0]
+    return file_digest(path) if path and path.exists() else None
 
 
 @cache
@@ -65,7 +76,10 @@ def _locate(name: str) -> tuple[Path | None, list[str]]:
 def _read(name: str, path: Path) -> tuple[str, list[str]]:
     content = path.read_bytes()
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    imported = list(_imports(ast.parse(content, path), package)) if path.suffix == ".py" else []
+    try:
+        imported = list(_imports(ast.parse(content, path), package)) if path.suffix == ".py" else []
+    except SyntaxError:  # importing it will tell the user where
+        imported = []
     return hashlib.sha256(content).hexdigest(), imported
 
 

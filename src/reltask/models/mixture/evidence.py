@@ -6,9 +6,8 @@ from reltask.models.mixture.objective import Objective, Rows
 from reltask.models.mixture.solvers import lbfgs
 from reltask.support.arrays import Floats, Ints
 
-_LOGIT_VARIANCE = (
-    4.0  # what the hyperprior expects of the logits, with the weight of one observed coefficient
-)
+# What the hyperprior expects of the logits, with the weight of one observed coefficient.
+_LOGIT_VARIANCE = 4.0
 _MAX_ROUNDS = 12
 _SETTLED = 0.1
 

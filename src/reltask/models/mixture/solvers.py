@@ -31,7 +31,7 @@ def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: 
 
 
 def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
-    """L-BFGS scaled by the objective's curvature. Stops when the next step, in standard errors, is below `tol`.
+    """L-BFGS scaled by the curvature. Stops when the next step, in standard errors, is below `tol`.
 
     The scaling is what makes it quick: shared weights see far more rows than a source's own do.
     """
@@ -97,7 +97,7 @@ def _remember(
     changes: Floats,
     at: int,
 ) -> int:
-    """Stores the step and the gradient's change, scaled to a product of one, if the objective curved upwards."""
+    """Stores the step and the gradient's change, scaled to a product of one, if that is positive."""
     product = 0.0
     for j in range(len(theta)):
         product += (new_theta[j] - theta[j]) * (new_gradient[j] - gradient[j])

@@ -1,0 +1,1 @@
+"""The public corpora: what each holds, and how it gets here."""
