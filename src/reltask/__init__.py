@@ -1,7 +1,15 @@
 """Classifiers for a task with few labels, helped by other tasks that are only partly relevant."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reltask.models.adaptive import AdaptiveTransferClassifier as AdaptiveTransferClassifier
+    from reltask.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
+    from reltask.models.relevant_subtask import RelevantSubtaskClassifier as RelevantSubtaskClassifier
+    from reltask.models.single_task import SingleTaskClassifier as SingleTaskClassifier
+    from reltask.models.task_clustering import AllTogetherClassifier as AllTogetherClassifier
+    from reltask.models.task_clustering import TaskClusteringClassifier as TaskClusteringClassifier
 
 # Imported on first use: scikit-learn and numba take seconds, and many commands need neither.
 _HOMES = {

@@ -1,0 +1,120 @@
+"""The config's keys, and how a mistake in one is reported. A kind's own settings are in its module."""
+
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, Field, ValidationError
+
+from reltask.experiments.yaml_files import resolved
+from reltask.problems.base import StrictModel
+from reltask.support.errors import UserError, suggest
+
+Params = dict[str, Any]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class CorporaSection(StrictModel):
+    source: Literal["auto", "nltk", "conda-forge"] = Field(
+        "auto", description="Where to download from; NLTK's search path is always looked at first"
+    )
+
+
+class MethodSection(StrictModel):
+    estimator: str = Field(description="Import path of a class")
+    label: str | None = Field(None, description="Name in figures; by default the method's own")
+    panel: str = Field("Other methods", description="Title of the figure panel that shows it")
+    preset: str | None = Field(None, description="A set of parameters from `presets`")
+    params: Params = Field({}, description="Arguments of the class, on top of the preset")
+    rows: Literal["target", "pooled", "tasks"] | None = Field(
+        None, description="What `fit` gets; by default `tasks` if it takes `tasks=`, else `target`"
+    )
+
+
+class FigureSection(StrictModel):
+    x: str | None = Field(
+        None, description="A numeric setting for the x axis, in place of the domains' names"
+    )
+    x_label: str | None = Field(None, description="Label of the x axis")
+    y_limits: list[float] | None = Field(
+        None, min_length=2, max_length=2, description="Range of the scores; points beyond it are marked"
+    )
+    schematic: bool = Field(False, description="Also draws the true weights (synthetic experiments)")
+
+
+class ExperimentSection(StrictModel):
+    kind: str = Field(description="synthetic, reuters, table or sequences")
+    description: str = Field("", description="Title in the figure and the report")
+    replicates: int | None = Field(
+        None, ge=1, le=10_000, description="Problems per domain; the kind has a default"
+    )
+    methods: list[str] = Field(description="Names from the top-level `methods`")
+    reference: str | None = Field(
+        None, description="The method the others are tested against; default the first"
+    )
+    method_params: dict[str, Params] = Field(
+        {}, description="Parameters by method; a domain can set them too"
+    )
+    settings: Params = Field({}, description="The kind's settings, for every domain")
+    domains: Params = Field(max_length=1000, description="By name, the settings in which each domain differs")
+    figure: FigureSection = Field(FigureSection(), description="See below")
+
+
+class TopSection(StrictModel):
+    seed: int = Field(2007, description="Every random stream derives from it")
+    results_dir: str = Field("results", min_length=1, description="Where everything is written")
+    corpora: CorporaSection = Field(CorporaSection(), description="See below")
+    presets: dict[str, Params] = Field({}, description="Named sets of parameters that methods share")
+    methods: dict[str, MethodSection] = Field({}, description="The estimators, by name")
+    experiments: dict[str, ExperimentSection] = Field({}, description="The experiments, by name")
+
+
+class ConfigError(UserError):
+    def __init__(self, path: str, problem: str) -> None:
+        super().__init__(f"{path}: {problem}")
+
+
+def validate(model: type[Model], tree: Any, path: str = "") -> Model:
+    """`tree` comes from `read_yaml`, and `path` is its place in the config."""
+    try:
+        return model.model_validate(_as_wanted(tree, model, path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, [path, *first["loc"]] if path else first["loc"]))
+        if first["type"] == "missing":
+            raise ConfigError(where, "this key is required.") from None
+        if first["type"] == "value_error":
+            raise ConfigError(where, str(first["ctx"]["error"])) from None
+        problem = first["msg"].replace("Input should", "must").replace("a valid ", "a ")
+        if first["type"] in ("model_type", "dict_type"):
+            problem = "must hold keys and values"
+        raise ConfigError(
+            where, f"{problem.replace('a integer', 'an integer')}, not {first['input']!r:.60}."
+        ) from None
+
+
+def _as_wanted(tree: Any, wanted: Any, path: str) -> Any:
+    """Reads each unquoted scalar as the type that its place asks for, and checks names on the way."""
+    options = [option for option in get_args(wanted) if option is not type(None)]
+    origin = get_origin(wanted)
+    if wanted is Any:
+        return tree
+    if isinstance(wanted, type) and issubclass(wanted, BaseModel) and isinstance(tree, dict):
+        fields = wanted.model_fields
+        prefix = f"{path}." if path else ""
+        for key in sorted(tree.keys() - fields.keys()):
+            raise ConfigError(prefix + key, f"unknown key. {suggest(key, fields)}")
+        given = {key: value for key, value in tree.items() if value is not None}
+        return {key: _as_wanted(value, fields[key].annotation, prefix + key) for key, value in given.items()}
+    if origin is dict and isinstance(tree, dict):
+        return {key: _as_wanted(value, options[1], f"{path}.{key}") for key, value in tree.items()}
+    if origin is list and isinstance(tree, list):
+        return [_as_wanted(value, options[0], path) for value in tree]
+    if origin is Literal:
+        if (name := resolved(tree, as_text=True)) not in options:
+            raise ConfigError(
+                path, f"must be one of {', '.join(map(str, options))}. {suggest(name, options)}"
+            )
+        return name
+    if len(options) == 1 and origin is not list:
+        return _as_wanted(tree, options[0], path)
+    value = resolved(tree, as_text=wanted is str)
+    return int(value) if wanted is int and isinstance(value, float) and value.is_integer() else value
