@@ -1,0 +1,1 @@
+"""Published claims, each with a test that was fixed beforehand, and their computed verdicts."""

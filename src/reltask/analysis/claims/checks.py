@@ -1,0 +1,299 @@
+"""The kinds of test that a claim can have. Each claim is a Holm family of its own."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from reltask.analysis import statistics
+from reltask.experiments.scoring.metrics import BOUND
+from reltask.support.arrays import Floats
+
+REPRODUCED = "reproduced"
+NOT_REPRODUCED = "not reproduced"
+INCONCLUSIVE = "inconclusive"
+NOT_RUN = "not run"
+
+_MAX_FINDINGS_QUOTED = 4
+
+
+class NotRunError(LookupError):
+    """The config leaves out something that a claim needs."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """An experiment's replicates.csv. `substitutes` swaps methods, to repeat a test on their variants."""
+
+    table: pd.DataFrame
+    metric: str
+    substitutes: Mapping[str, str]
+
+    def name(self, method: str) -> str:
+        return self.substitutes.get(method, method)
+
+    def of(self, method: str, domains: Sequence[str], metric: str | None = None) -> Floats:
+        """Pooled over `domains`, in an order that pairs any two methods."""
+        metric, name = metric or self.metric, self.name(method)
+        own = self.table[self.table["method"] == name]
+        if own.empty or metric not in own:
+            raise NotRunError(f"The experiment has no {metric} of {name}.")
+        parts = [own.loc[own["domain"] == domain, metric].to_numpy(dtype=float) for domain in domains]
+        for domain, part in zip(domains, parts, strict=True):
+            if np.isnan(part).all():
+                raise NotRunError(f"The experiment has no {metric} of {name} in domain {domain}.")
+        return np.concatenate(parts)
+
+    def differences(self, a: str, b: str, domains: Sequence[str]) -> Floats:
+        return statistics.paired_differences(self.of(a, domains), self.of(b, domains))
+
+
+class Finding(NamedTuple):
+    verdict: str
+    evidence: str
+    strength: float  # orders findings of one verdict; the lowest is the least favourable to the claim
+
+
+class Check(Protocol):
+    @property
+    def description(self) -> str: ...
+
+    def findings(self, scores: Scores) -> list[Finding]: ...
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    statement: str
+    experiment: str
+    check: Check
+    metric: str = "log_likelihood"
+
+    def judge(self, table: pd.DataFrame, substitutes: Mapping[str, str]) -> tuple[str, str]:
+        """The verdict and its evidence. A claim is reproduced only if each of its parts is."""
+        try:
+            findings = self.check.findings(Scores(table, self.metric, substitutes))
+        except NotRunError as error:
+            return NOT_RUN, str(error)
+        order = [NOT_REPRODUCED, INCONCLUSIVE, REPRODUCED]
+        weakest = min(findings, key=lambda finding: (order.index(finding.verdict), finding.strength))
+        if len(findings) <= _MAX_FINDINGS_QUOTED:
+            return weakest.verdict, "; ".join(finding.evidence for finding in findings) + "."
+        verdicts = [finding.verdict for finding in findings]
+        return weakest.verdict, (
+            f"Of {len(findings)} comparisons, {verdicts.count(REPRODUCED)} hold and "
+            f"{verdicts.count(NOT_REPRODUCED)} fail. Weakest: {weakest.evidence}."
+        )
+
+
+@dataclass(frozen=True)
+class Where:
+    """Domains, tested one by one or pooled."""
+
+    domains: Sequence[str]
+    pooled: bool = False
+
+    def groups(self) -> list[tuple[str, Sequence[str]]]:
+        return [(self._span, self.domains)] if self.pooled else [(name, [name]) for name in self.domains]
+
+    def __str__(self) -> str:
+        if len(self.domains) == 1:
+            return f"at {self._span}"
+        return f"pooled over {self._span}" if self.pooled else f"in each of {self._span}"
+
+    @property
+    def _span(self) -> str:
+        return self.domains[0] if len(self.domains) == 1 else f"{self.domains[0]} to {self.domains[-1]}"
+
+
+@dataclass(frozen=True)
+class Better:
+    """Fails if a pair is significantly the other way round, or equal within `margin`."""
+
+    pairs: Sequence[tuple[str, str]]
+    where: Where
+    margin: float = 0.03
+
+    @property
+    def description(self) -> str:
+        pairs = ", ".join(f"{a} > {b}" for a, b in self.pairs)
+        return f"{pairs}, {self.where}: Wilcoxon signed-rank, Holm-adjusted p < 0.05."
+
+    def findings(self, scores: Scores) -> list[Finding]:
+        return _positive(_paired(scores, self.pairs, self.where), self.margin)
+
+
+@dataclass(frozen=True)
+class Equal:
+    pairs: Sequence[tuple[str, str]]
+    where: Where
+    margin: float = 0.03
+
+    @property
+    def description(self) -> str:
+        pairs = ", ".join(f"{a} - {b}" for a, b in self.pairs)
+        return f"The 95% interval of the mean of {pairs}, {self.where}, lies within {self.margin} either way."
+
+    def findings(self, scores: Scores) -> list[Finding]:
+        return [
+            _inside(f"{name}: mean", statistics.mean_interval(differences), -self.margin, self.margin)
+            for name, differences in _paired(scores, self.pairs, self.where).items()
+        ]
+
+
+@dataclass(frozen=True)
+class NearBound:
+    """Judged by the median, since without a prior a few diverged replicates own the mean."""
+
+    method: str
+    where: Where
+    margin: float = 0.08
+
+    @property
+    def description(self) -> str:
+        gap = f"bound - {self.method}, {self.where}"
+        return f"The 95% interval of the median of {gap}, lies below {self.margin}."
+
+    def findings(self, scores: Scores) -> list[Finding]:
+        found = []
+        for name, gaps in _paired(scores, [(BOUND, self.method)], self.where).items():
+            finding = _inside(f"{name}: median", statistics.median_interval(gaps), -math.inf, self.margin)
+            found.append(finding._replace(evidence=f"{finding.evidence}, mean {gaps.mean():.3f}"))
+        return found
+
+
+@dataclass(frozen=True)
+class MeanWithin:
+    """For a claim whose metric is a diagnosis of one method."""
+
+    method: str
+    where: Where
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def description(self) -> str:
+        side = f"above {self.low}" if math.isfinite(self.low) else f"below {self.high}"
+        return f"The 95% interval of the mean for {self.method}, {self.where}, lies {side}."
+
+    def findings(self, scores: Scores) -> list[Finding]:
+        found = []
+        for span, domains in self.where.groups():
+            values = scores.of(self.method, domains)
+            mean = statistics.mean_interval(values[~np.isnan(values)])
+            found.append(_inside(f"{scores.name(self.method)} at {span}: mean", mean, self.low, self.high))
+        return found
+
+
+@dataclass(frozen=True)
+class Worsens:
+    method: str
+    domains: Sequence[str]
+
+    @property
+    def description(self) -> str:
+        span = f"{self.domains[0]} to {self.domains[-1]}"
+        return f"The gap bound - {self.method} grows from {span}: Kendall's tau, p < 0.05."
+
+    def findings(self, scores: Scores) -> list[Finding]:
+        gaps = [scores.differences(BOUND, self.method, [domain]) for domain in self.domains]
+        positions = np.repeat(np.arange(len(gaps)), [len(gap) for gap in gaps])
+        tau, p_value = stats.kendalltau(positions, np.concatenate(gaps))
+        verdict = (REPRODUCED if tau > 0 else NOT_REPRODUCED) if p_value < statistics.LEVEL else INCONCLUSIVE
+        evidence = (
+            f"median gap of {scores.name(self.method)} {statistics.median(gaps[0]):.3f} at {self.domains[0]} and "
+            f"{statistics.median(gaps[-1]):.3f} at {self.domains[-1]}, tau = {tau:.2f}, p = {p_value:.2g}"
+        )
+        return [Finding(verdict, evidence, tau)]
+
+
+@dataclass(frozen=True)
+class Exceeds:
+    """Some quantity per replicate is larger for `method` than for each of `others`, pooled over domains."""
+
+    quantity: "Quantity"
+    method: str
+    others: Sequence[str]
+    domains: Sequence[str]
+
+    @property
+    def description(self) -> str:
+        return (
+            f"The {self.quantity.name} is larger for {self.method} than for {', '.join(self.others)}, "
+            f"{Where(self.domains, pooled=True)}: Wilcoxon signed-rank, Holm-adjusted p < 0.05."
+        )
+
+    def findings(self, scores: Scores) -> list[Finding]:
+        def values(method: str) -> Floats:
+            return np.concatenate([self.quantity.of(scores, method, domain) for domain in self.domains])
+
+        samples = {
+            f"{self.quantity.name} of {scores.name(self.method)} - {scores.name(other)}": (
+                statistics.paired_differences(values(self.method), values(other))
+            )
+            for other in self.others
+        }
+        return _positive(samples, margin=0.0)
+
+
+class Quantity(NamedTuple):
+    name: str
+    of: Callable[[Scores, str, str], Floats]
+
+
+def _scatter(scores: Scores, method: str, domain: str) -> Floats:
+    values = scores.of(method, [domain])
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(np.abs(values - statistics.median(values)), nan=0.0, posinf=math.inf)
+
+
+def _overfit(scores: Scores, method: str, domain: str) -> Floats:
+    return replace(scores, metric="training_log_likelihood").of(method, [domain]) - scores.of(
+        method, [domain]
+    )
+
+
+SCATTER = Quantity("distance from the domain's median", _scatter)
+OVERFIT = Quantity("drop from training to test score", _overfit)
+
+
+def _paired(scores: Scores, pairs: Sequence[tuple[str, str]], where: Where) -> dict[str, Floats]:
+    return {
+        f"{scores.name(a)} - {scores.name(b)} at {span}": scores.differences(a, b, domains)
+        for span, domains in where.groups()
+        for a, b in pairs
+    }
+
+
+def _positive(samples: Mapping[str, Floats], margin: float) -> list[Finding]:
+    tests = [statistics.signed_rank(differences) for differences in samples.values()]
+    adjusted = statistics.holm(np.array([test.p_value for test in tests]))
+    found = []
+    for (name, differences), test, p_holm in zip(samples.items(), tests, adjusted, strict=True):
+        mean, median = statistics.mean_interval(differences), statistics.median(differences)
+        evidence = (
+            f"{name}: median {median:.3f}, mean {mean.value:.3f}, p = {p_holm:.2g}, n = {len(differences)}"
+        )
+        if p_holm < statistics.LEVEL:
+            verdict = REPRODUCED if test.direction > 0 else NOT_REPRODUCED
+        elif statistics.too_few(len(differences), len(samples)):
+            verdict, evidence = INCONCLUSIVE, f"{evidence} (too few to tell)"
+        else:
+            verdict = NOT_REPRODUCED if -margin <= mean.low and mean.high <= margin else INCONCLUSIVE
+        found.append(Finding(verdict, evidence, median))
+    return found
+
+
+def _inside(name: str, estimate: statistics.Estimate, low: float, high: float) -> Finding:
+    evidence = f"{name} {estimate.value:.3f}"
+    if math.isnan(estimate.low):
+        reason = "too few to tell" if math.isfinite(estimate.value) else "no interval"
+        return Finding(INCONCLUSIVE, f"{evidence} ({reason})", -math.inf)
+    room = min(estimate.low - low, high - estimate.high)
+    outside = estimate.high < low or estimate.low > high
+    verdict = REPRODUCED if room >= 0 else NOT_REPRODUCED if outside else INCONCLUSIVE
+    return Finding(verdict, f"{evidence} [{estimate.low:.3f}, {estimate.high:.3f}]", room)

@@ -1,0 +1,1 @@
+"""The figures, each as PNG and PDF."""
