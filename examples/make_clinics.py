@@ -1,0 +1,59 @@
+"""Writes clinics.csv: invented patients of nine clinics, and whether each was readmitted.
+
+Harbour is new, with 40 labelled patients and 10 still to predict. Three clinics readmit by the same rule as
+it does, two do so for half of their patients, and three follow another rule.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+# Clinic: patients, and the share of them that follow harbour's rule.
+CLINICS = {
+    "harbour": (50, 1.0),
+    "abbey": (90, 1.0),
+    "bridge": (90, 1.0),
+    "castle": (90, 1.0),
+    "dunes": (90, 0.5),
+    "elms": (90, 0.5),
+    "ferry": (90, 0.0),
+    "grove": (90, 0.0),
+    "heath": (90, 0.0),
+}
+UNLABELLED = 10
+# Weights of age, pressure, earlier visits, days in the ward, smoking, and living alone.
+HARBOUR_RULE = np.array([1.8, 1.2, 1.5, 0.0, 1.5, 0.0])
+OTHER_RULE = np.array([-1.2, 0.0, -1.0, 1.8, 0.0, 1.5])
+
+
+def make_table(seed: int = 0) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    sizes, shares = zip(*CLINICS.values(), strict=True)
+    n = sum(sizes)
+    table = pd.DataFrame(
+        {
+            "patient": [f"P{number:04}" for number in range(1, n + 1)],
+            "clinic": np.repeat(list(CLINICS), sizes),
+            "age": rng.normal(62, 12, n).round().astype(int),
+            "pressure": rng.normal(135, 18, n).round(1),
+            "visits": rng.poisson(2, n),
+            "days": 1 + rng.poisson(4, n),
+            "smoker": rng.choice(["never", "former", "current"], n, p=[0.5, 0.25, 0.25]),
+            "lives_alone": rng.choice(["no", "yes"], n, p=[0.65, 0.35]),
+        }
+    )
+    numbers = table[["age", "pressure", "visits", "days"]]
+    X = np.column_stack([numbers, table["smoker"] == "current", table["lives_alone"] == "yes"])
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    logits = np.where(rng.random(n) < np.repeat(shares, sizes), X @ HARBOUR_RULE, X @ OTHER_RULE)
+    table["readmitted"] = np.where(logits > rng.logistic(size=n), "yes", "no")
+    table.loc[sizes[0] - UNLABELLED : sizes[0] - 1, "readmitted"] = ""
+    table.loc[rng.random(n) < 0.04, "pressure"] = np.nan
+    return table
+
+
+if __name__ == "__main__":
+    path = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("clinics.csv")
+    make_table().to_csv(path, index=False, lineterminator="\n")

@@ -1,0 +1,1 @@
+"""The self-contained HTML pages: the pipeline's report and that of `reltask fit`."""

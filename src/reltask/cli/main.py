@@ -1,0 +1,125 @@
+"""The `reltask` command. Each subcommand is imported only when it runs, so that `--help` is quick."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from reltask.support.errors import UserError
+from reltask.tables.methods import METHODS
+
+_MOST_FOLDS = 100
+_TABLE_HELP = "CSV, TSV, either one gzipped, Parquet or xlsx"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a task's name may not fit the terminal's encoding
+    arguments = _parser().parse_args(argv)
+    try:
+        import_module(f"reltask.cli.{arguments.command}").run(arguments)
+    except (UserError, OSError) as error:
+        print(f"reltask {arguments.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reltask",
+        description="Learn a task that has few labels from other tasks, of which only a part is relevant.",
+        epilog="`reltask COMMAND --help` lists a command's options.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
+    for name, summary, add_options in [
+        ("fit", "fit your table, and report whether the other tasks helped", _add_fit_options),
+        ("predict", "predict new rows with a fitted model", _add_predict_options),
+        ("init", "lay out the Snakefile, config and workflow in a folder", _add_init_options),
+    ]:
+        add_options(
+            commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        )
+    return parser
+
+
+def _add_fit_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s TABLE --task COL --label COL --target NAME --out DIR [options]"
+    parser.epilog = (
+        "Example: reltask fit clinics.csv --task clinic --label readmitted --target harbour --out fitted"
+    )
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help=f"{_TABLE_HELP}, with the rows of all tasks")
+    add("--task", default="task", metavar="COL", help="column that names each row's task (default: task)")
+    add("--label", default="label", metavar="COL", help="column with the two classes (default: label)")
+    add("--target", required=True, metavar="NAME", help="task to learn; its rows with no label get predicted")
+    add("--out", required=True, type=Path, metavar="DIR", help="folder for the model, tables and report")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+    add = parser.add_argument_group("columns", "Any column not named is a feature.").add_argument
+    add("--positive", metavar="CLASS", help="the positive class, unless labels are like yes/no or 1/0")
+    add("--item", metavar="COL", help="column whose value never stands on both sides of a split")
+    for name, summary in [
+        ("--ignore", "columns to leave out"),
+        ("--text", "columns of free text"),
+        ("--categorical", "columns to take as categories, such as numeric codes"),
+    ]:
+        add(name, action="extend", nargs="+", default=[], metavar="COL", help=summary)
+
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--method",
+        choices=METHODS,
+        default="adaptive",
+        metavar="NAME",
+        help="%(choices)s (default: adaptive)",
+    )
+    add("--folds", type=_folds, default=5, metavar="N", help="of cross-validation; 0 skips it (default: 5)")
+    add("--seed", type=_seed, default=0, metavar="N", help="for the folds and the fit (default: 0)")
+    _add_file_options(parser)
+
+
+def _add_predict_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s MODEL TABLE --out FILE.csv [options]"
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="the model.json that `reltask fit` wrote")
+    add("table", type=Path, metavar="TABLE", help=f"{_TABLE_HELP}; columns are matched by name")
+    add("--out", required=True, type=Path, metavar="FILE.csv", help="gets one row for each of the table's")
+    add("--keep", action="extend", nargs="+", default=[], metavar="COL", help="columns to copy to the output")
+    _add_file_options(parser)
+
+
+def _add_init_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="made if missing; no file in it is replaced")
+
+
+def _add_file_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("file", "All are detected by default.").add_argument
+    add("--encoding", metavar="NAME", help="needed for any but UTF-8, UTF-16 and Windows-1252")
+    add("--separator", choices=[",", ";", "|", "tab"], metavar="MARK", help="one of , ; | tab")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def _folds(text: str) -> int:
+    if not text.isdecimal() or int(text) == 1 or int(text) > _MOST_FOLDS:
+        raise argparse.ArgumentTypeError(f"must be 0, or a whole number from 2 to {_MOST_FOLDS}")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0 to {2**32 - 1}")
+    return int(text)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # alone slower than all of --help
+
+        print(f"reltask {version('reltask')}")
+        parser.exit()

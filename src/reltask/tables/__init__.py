@@ -1,0 +1,1 @@
+"""Users' own tables: reading, typing, preprocessing, cross-validation and the model file."""

@@ -1,0 +1,130 @@
+"""All that `reltask fit` works out about one table and one target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from reltask.support.errors import UserError
+from reltask.tables.dataset import Dataset
+from reltask.tables.encoders import CategoryEncoder, Encoder, encode, feature_names, fit_encoders
+from reltask.tables.explanation import coefficient_table, row_identifiers, row_table, source_table
+from reltask.tables.fitting import fit_method
+from reltask.tables.labels import UNLABELLED
+from reltask.tables.model_file import Model, SavedPredictive
+from reltask.tables.options import TableOptions
+from reltask.tables.validation import TOO_FEW, Validation, cross_validate, usable_folds
+
+NOT_TESTED = "not tested"
+_LARGE_CELLS = 1_000_000  # from here on, each fit shows its own progress too
+
+
+@dataclass(frozen=True)
+class Study:
+    model: Model
+    target_rows: int
+    target_positives: int
+    verdict: str  # on the method against target-only
+    validation: Validation | None
+    no_transfer_probability: float | None
+    sources: pd.DataFrame
+    rows: pd.DataFrame
+    coefficients: pd.DataFrame
+    predictions: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """Each model's held-out scores, and beside each baseline the method's gain over it."""
+        gains = ["gain", "gain_low", "gain_high", "verdict"]
+        if self.validation is None:
+            return pd.DataFrame(columns=["model", "log_likelihood", "accuracy", "auc", "brier", *gains])
+        rows = {own.baseline: (own.mean, own.low, own.high, own.verdict) for own in self.validation.gains}
+        return self.validation.scores.join(pd.DataFrame.from_dict(rows, "index", columns=gains), on="model")
+
+
+@threadpool_limits.wrap(limits=1)  # sums split among threads would make the result depend on their number
+def study_table(
+    dataset: Dataset, options: TableOptions, target: str, method: str, folds: int, seed: int, progress: bool
+) -> Study:
+    task = dataset.task_number(target)
+    target = dataset.task_names[task]
+    train, own = dataset.labelled_rows(), dataset.labelled_rows(task)
+    if not len(own):
+        raise UserError(f"No row of the target {target!r} has a label. Label at least one; 20 is a start.")
+    if len(own) == len(train):
+        raise UserError(
+            f"Only the target {target!r} has labelled rows, so there is nothing to transfer from."
+        )
+
+    encoders = fit_encoders(dataset.features, train)
+    names = feature_names(encoders)
+    used_folds = usable_folds(dataset, task, folds)
+    verbose = progress and len(train) * len(names) >= _LARGE_CELLS
+    with tqdm(total=used_folds + 1, desc="Fitting", unit="fit", disable=not progress, leave=False) as bar:
+        X, y, tasks = encode(encoders, dataset.features, train), dataset.labels[train], dataset.tasks[train]
+        estimator = fit_method(method, X, y, tasks, task, seed, verbose)
+        del X
+        bar.update()
+        validation = None
+        if used_folds:
+            validation = cross_validate(dataset, task, method, used_folds, seed, verbose, bar.update)
+
+    model = Model(
+        method=method,
+        target=target,
+        task_column=options.task,
+        item_column=options.item,
+        negative=dataset.classes[0],
+        positive=dataset.classes[1],
+        encoders=encoders,
+        predictive=SavedPredictive.of(estimator.predictive_),
+    )
+    notes = _notes(dataset, task, encoders)
+    if not estimator.converged_:
+        notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
+    wanted = np.flatnonzero((dataset.tasks == task) & (dataset.labels == UNLABELLED))
+    return Study(
+        model=model,
+        target_rows=len(own),
+        target_positives=int(dataset.labels[own].sum()),
+        verdict=validation.gains[0].verdict if validation else TOO_FEW if folds else NOT_TESTED,
+        validation=validation,
+        no_transfer_probability=getattr(estimator, "no_transfer_probability_", None),
+        sources=source_table(dataset, estimator),
+        rows=row_table(dataset, task, estimator),
+        coefficients=coefficient_table(estimator.predictive_, names),
+        predictions=row_identifiers(dataset, wanted).join(model.predict(dataset.features, wanted)),
+        notes=notes,
+    )
+
+
+def _notes(dataset: Dataset, target: int, encoders: list[Encoder]) -> list[str]:
+    notes = list(dataset.notes)
+    if unused := np.count_nonzero((dataset.tasks != target) & (dataset.labels == UNLABELLED)):
+        notes.append(f"Source rows with no label were left out: {unused:,}.")
+    for encoder in encoders:
+        if not encoder.names():
+            notes.append(
+                f"Column {encoder.column!r} is constant, or nothing in it repeats, so it has no effect."
+            )
+        elif isinstance(encoder, CategoryEncoder):
+            cells = dataset.features[encoder.column]
+            if rare := np.count_nonzero(encoder.level_numbers(cells) < 0):
+                notes.append(
+                    f"Column {encoder.column!r} has a value too rare to learn in {rare:,} of the rows. "
+                    "It counts as an average value."
+                )
+    if dataset.item_names is None:
+        labelled = dataset.labelled_rows()
+        content = pd.util.hash_pandas_object(dataset.features, index=False).iloc[labelled]
+        repeated = content.duplicated(keep=False).to_numpy()[dataset.tasks[labelled] == target]
+        if repeated.mean() > 0.1:
+            notes.append(
+                f"{repeated.mean():.0%} of the target's labelled rows have the same features as another "
+                "row. If such rows are one item, and you will predict new items, the held-out scores may be "
+                "too good: name the item's column with --item."
+            )
+    return notes
