@@ -24,7 +24,4 @@ def test_init_writes_nothing_if_a_file_is_in_the_way(tmp_path, capsys):
 
 def test_the_wheel_ships_what_init_copies(pytestconfig):
     build = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
-    wheel = build["targets"]["wheel"]
-    for name in STARTER:
-        assert name in wheel["only-include"]
-        assert wheel["sources"][name] == f"reltask/starter/{name}"
+    assert build["targets"]["wheel"]["force-include"] == {name: f"reltask/starter/{name}" for name in STARTER}

@@ -60,6 +60,12 @@ def test_columns_are_matched_by_name(predict):
     assert predict(shuffled, keep=["extra"])[0]["extra"].tolist() == ["x", "y"]
 
 
+def test_row_with_no_values_is_predicted_and_noted(predict):
+    table, notes = predict(ROWS + "-,,,,NA\n")
+    assert table["probability"].between(0, 1).sum() == 3
+    assert "first on line 4" in notes[-1]
+
+
 def test_missing_column_and_stray_word_are_named(predict):
     with pytest.raises(UserError, match=r"lacks .*'dose'.*does not know: 'dosage'"):
         predict(ROWS.replace("dose", "dosage"))

@@ -95,6 +95,7 @@ SAME_AS_CLEAN = {
     "header case": CLEAN.replace("task,label,age", "TASK,Label,Age"),
     "label case": CLEAN.replace(",yes,", ",Yes ,", 1).replace(",no,", ",NO,", 1),
     "category case": CLEAN.replace("never", "Never", 1),
+    "full stops": CLEAN.replace("never", "Never.", 1).replace(",no,", ",No.,", 1),
     "task case": CLEAN.replace("Genève,no", "GENÈVE,no"),
     "TRUE/FALSE": relabelled("TRUE", "FALSE"),
     "1/0": relabelled(1, 0),
@@ -164,6 +165,12 @@ def test_tasks_keep_their_names(read, name):
     assert [dataset.task_names[task] for task in dataset.tasks] == tasks
 
 
+def test_tasks_that_look_alike_are_noted(read):
+    [merged] = read(SAME_AS_CLEAN["task case"]).notes
+    [apart] = read(CLEAN.replace("Genève,no", "Genève.,no")).notes
+    assert merged.endswith("count as one: 'GENÈVE'.") and apart.endswith("stay apart: 'Genève.'.")
+
+
 def test_positive_class(read):
     dataset = read(relabelled("well", "ill"), positive="ILL")
     assert dataset.classes == ("well", "ill")
@@ -225,8 +232,9 @@ REFUSED = {
     "dates": ("task,label,x\na,1,2024-01-31\nb,0,2024-02-01\n", {}, "holds dates"),
     "no task": (CLEAN.replace("Genève,no", ",no"), {}, "empty on line 5"),
     "twin columns": (CLEAN.replace("pressure", "Age"), {}, "Columns 3 and 4 are both called"),
-    "long row": (CLEAN.replace("145.5", "145,5"), {}, "Line 2 has 6 cells"),
-    "cut short": (CLEAN[:-10], {}, "Line 6 has 4 cells"),
+    "long row": (CLEAN.replace("145.5", "145,5"), {}, "5 cells, but line 2 has 6"),
+    "cut short": (CLEAN[:-10], {}, "5 cells, but line 6 has 4"),
+    "NUL": (CLEAN.replace("current", "current\0"), {}, "Line 4 holds a NUL"),
     "open quote": (CLEAN.replace("current", '"current'), {}, "line 4.*double quote"),
     "totals": (CLEAN + "Total,,229,1394,\n", {}, "line 7.*totals"),
     "wrong encoding": (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text"),

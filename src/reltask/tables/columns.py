@@ -24,9 +24,11 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
 
 
 def fold_value(text: str) -> str:
-    """Like `fold`, and 1.0 is 1: programs differ in how they save a class or category that is a number."""
-    whole = _WHOLE_NUMBER.fullmatch(folded := fold(text))
-    return whole[1] if whole else folded
+    """Like `fold`, for a class or a category: "Yes." is also "yes", and 1.0 is 1."""
+    folded = fold(text)
+    if whole := _WHOLE_NUMBER.fullmatch(folded):
+        return whole[1]
+    return folded[:-1] if folded.endswith(".") and folded[-3:-1].isalpha() else folded
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,9 @@ def _tasks(sheet: Sheet, cells: pd.Series, notes: list[str]) -> Values:
     limits.check(len(tasks.names), limits.TASKS, "tasks", f"Is {cells.name!r} really the task column?")
     if tasks.respelled:
         notes.append(f"Tasks that differ only in letter case count as one: {listed(tasks.respelled)}.")
+    keys = set(tasks.keys)
+    if alike := [name for name in tasks.names if name[-1] in ".,;:" and fold(name[:-1]) in keys]:
+        notes.append(f"Tasks that differ from another only by their last mark stay apart: {listed(alike)}.")
     return tasks
 
 

@@ -51,6 +51,13 @@ def _notes(model: Model, sheet: Sheet, features: pd.DataFrame) -> list[str]:
             )
         elif encoder.kind != "category" and is_missing(sheet.column(encoder.column)).all():
             notes.append(f"Column {encoder.column!r} has no values.")
+    blank = np.arange(len(sheet))
+    for encoder in model.encoders:
+        blank = blank[is_missing(sheet.column(encoder.column).iloc[blank])]
+    if blank.size:
+        notes.append(
+            f"No feature has a value in {blank.size:,} of the rows, first on {sheet.place(blank[0])}."
+        )
     if sheet.has(model.task_column):
         tasks = Values.of(sheet.column(model.task_column), fold)
         if others := len(sheet) - len(tasks.rows_of(fold(model.target))):

@@ -76,6 +76,11 @@ def _read_text(path: Path, expected: Sequence[str], options: FileOptions) -> She
     try:
         sample = text.read(_SNIFFED_CHARACTERS)
         text.seek(0)
+        if "\0" in sample:
+            line = sample.count("\n", 0, sample.index("\0")) + 1
+            raise UserError(
+                f"Line {line} holds a NUL character: the file is damaged, or is not {encoding} text."
+            )
         if sample.startswith("\ufeff"):  # as when the user says utf-8, and the file has a byte-order mark
             text.read(1)
         separator = "\t" if options.separator == "tab" else options.separator or _sniff(sample)

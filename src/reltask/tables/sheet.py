@@ -136,7 +136,7 @@ def _ragged(line: int, cells: list[str], header_line: int, width: int, separator
         advice = f"A cell that contains {separator!r} needs double quotes around it."
     else:
         advice = f"Complete or remove that line, which begins {quoted(cells[0])}."
-    return f"Line {line} has {len(cells)} cells, but the header on line {header_line} has {width}. {advice}"
+    return f"The header on line {header_line} has {width} cells, but line {line} has {len(cells)}. {advice}"
 
 
 def _refuse_totals(sheet: Sheet) -> None:

@@ -15,7 +15,7 @@ from reltask.analysis.pages.rendering import embedded_png, render
 from reltask.support.csv_files import read_csv
 from reltask.support.files import write_text
 
-_NAME_COLUMNS = ("domain", "method", "metric", "method_a", "method_b", "best_method", "conclusion")
+_NAME_COLUMNS = ("domain", "method", "metric", "method_a", "method_b", "best", "conclusion")
 _CLAIM_COLUMNS = (
     "claim",
     "statement",
@@ -59,7 +59,8 @@ def write_report(results_dir: Path, experiments: Sequence[str], path: Path) -> N
     claims = read_csv(results_dir / "claims.csv", _CLAIM_COLUMNS)
     page = render(
         "results.html",
-        claims=claims.to_dict("records"),
+        claims=claims[claims["verdict"] != "not run"].to_dict("records"),
+        not_run=claims[claims["verdict"] == "not run"].to_dict("records"),
         verdicts=claims["verdict"].value_counts(sort=False).to_dict(),
         experiments=[_experiment(results_dir / name, name) for name in experiments],
         titles=_TABLES,
