@@ -28,8 +28,6 @@ def _environment() -> Environment:
         loader=PackageLoader("reltask.analysis.pages"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters.update(cell=format_cell, anchor=lambda name: "experiment-" + quote(name, safe=""))
