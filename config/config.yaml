@@ -6,7 +6,7 @@ corpora: {source: auto}
 
 presets:
   # Maximum likelihood by conjugate gradient. With no prior, this stopping rule is the only regulariser.
-  paper: {alpha: 0, solver: cg, n_init: 2, max_iter: 50, tol: 1e-5}
+  paper: {alpha: 0, solver: cg, n_init: 2, max_iter: 25, tol: 0.1}
 
 methods:
   rsm:

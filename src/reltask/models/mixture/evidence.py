@@ -7,7 +7,7 @@ from reltask.models.mixture.solvers import lbfgs
 from reltask.support.arrays import Floats, Ints
 
 # What the hyperprior expects of the logits, with the weight of one observed coefficient.
-_LOGIT_VARIANCE = 4.0
+_LOGIT_VARIANCE = 9.0
 _MAX_ROUNDS = 12
 _SETTLED = 0.1
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from reltask.models.mixture.kernels import NONE, log_likelihood, normalise_logs
 from reltask.support.arrays import Floats, Ints
@@ -29,6 +28,18 @@ class Rows:
     bounds: Ints
 
 
+class Terms(NamedTuple):
+    """An objective in the form that compiled code takes."""
+
+    rows: Floats
+    bounds: Ints
+    slots: Ints
+    n_regressions: int
+    n_logits: int
+    precision: Floats  # (D,)
+    membership: Floats  # (T, K), overwritten by each evaluation
+
+
 def single_slots(regressions: Ints) -> Ints:
     """Slots (T, K, 3) in which each of `regressions` (T, K) stands alone."""
     slots = np.full((*regressions.shape, 3), NONE, dtype=np.int64)
@@ -45,15 +56,16 @@ class Objective:
     """
 
     def __init__(self, rows: Rows, slots: Ints, alpha: float) -> None:
-        self.rows, self.slots, self.alpha = rows, slots, alpha
-        n_tasks, n_slots = slots.shape[:2]
+        n_tasks, self.n_slots = slots.shape[:2]
         self.weights_shape = (int(slots[..., :2].max()) + 1, len(rows.signed))
         self.n_logits = int(slots[..., 2].max()) + 1
-        self.n_gamma_logits = n_tasks * n_slots if n_slots > 1 and alpha == 0 else 0
-        self.precision = np.full(len(rows.signed), float(alpha))
-        self.precision[-1] = min(alpha, MAX_INTERCEPT_PRECISION)
-        self._membership = np.empty((n_tasks, n_slots))
-        self._no_information = np.empty((0, 0))
+        self.n_gamma_logits = n_tasks * self.n_slots if self.n_slots > 1 and alpha == 0 else 0
+        precision = np.full(len(rows.signed), float(alpha))
+        precision[-1] = min(alpha, MAX_INTERCEPT_PRECISION)
+        membership = np.empty((n_tasks, self.n_slots))
+        self.terms = Terms(
+            rows.signed, rows.bounds, slots, self.weights_shape[0], self.n_logits, precision, membership
+        )
 
     def pack(self, weights: Floats) -> Floats:
         """The parameter vector with these weights, even shares and even gamma."""
@@ -64,65 +76,55 @@ class Objective:
         return Parameters(
             theta[:end].reshape(self.weights_shape),
             theta[end : end + self.n_logits],
-            theta[end + self.n_logits :].reshape(-1, self.slots.shape[1]),
+            theta[end + self.n_logits :].reshape(-1, self.n_slots),
         )
 
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         """The value and its gradient."""
-        return self._evaluate(theta, self._no_information)
+        gradient = np.empty(len(theta))
+        return evaluate(self.terms, theta, gradient, np.empty((0, 0))), gradient
 
     def information(self, theta: Floats) -> Floats:
         """The diagonal of Fisher's information on the weights."""
         information = np.zeros(self.weights_shape)
-        self._evaluate(theta, information)
+        evaluate(self.terms, theta, np.empty(len(theta)), information)
         return information
-
-    def curvature(self, theta: Floats) -> Floats:
-        """A positive guess at the Hessian's diagonal, for preconditioning."""
-        weights = self.information(theta) + self.precision + 1e-3
-        mixed = self.slots[..., 1] != NONE
-        rows = (self._membership * np.diff(self.rows.bounds)[:, None])[mixed]
-        share = expit(self.unpack(theta).logits)
-        # A row says about a third as much on the share as it would if its component were seen.
-        counts = np.bincount(self.slots[..., 2][mixed], rows, self.n_logits) / 3 + 2
-        logits = counts * share * (1 - share) + 1e-3
-        return np.concatenate([weights.ravel(), logits, np.full(self.n_gamma_logits, 0.1)])
 
     def membership(self, theta: Floats) -> Floats:
         """(T, K): the probability that each slot generated each task, given the task's rows."""
         self(theta)
-        return self._membership.copy()
-
-    def _evaluate(self, theta: Floats, information: Floats) -> tuple[float, Floats]:
-        gradient = np.zeros(len(theta))
-        value = _objective(
-            theta,
-            self.rows.signed,
-            self.rows.bounds,
-            self.slots,
-            self.weights_shape[0],
-            self.n_logits,
-            self.precision,
-            gradient,
-            self._membership,
-            information,
-        )
-        return value, gradient
+        return self.terms.membership.copy()
 
 
 @jit()
-def _objective(
-    theta: Floats,
-    rows: Floats,
-    bounds: Ints,
-    slots: Ints,
-    n_regressions: int,
-    n_logits: int,
-    precision: Floats,
-    gradient: Floats,
-    membership: Floats,
-    information: Floats,
-) -> float:
+def guess_curvature(terms: Terms, theta: Floats, curvature: Floats) -> None:
+    """Fills `curvature` with a positive guess at the Hessian's diagonal, for preconditioning."""
+    _, bounds, slots, n_regressions, n_logits, precision, membership = terms
+    information = np.zeros((n_regressions, len(precision)))
+    evaluate(terms, theta, curvature, information)
+    logits_at = information.size
+    for at in range(len(theta)):
+        curvature[at] = 2.0 if at < logits_at + n_logits else 0.1
+    for regression in range(n_regressions):
+        for j in range(len(precision)):
+            curvature[regression * len(precision) + j] = information[regression, j] + precision[j] + 1e-3
+    # A row says about a third as much on a share as it would if its component were seen.
+    for task in range(len(slots)):
+        for k in range(slots.shape[1]):
+            if slots[task, k, 1] != NONE:
+                curvature[logits_at + slots[task, k, 2]] += (
+                    membership[task, k] * (bounds[task + 1] - bounds[task]) / 3
+                )
+    for at in range(logits_at, logits_at + n_logits):
+        curvature[at] = curvature[at] / (2 * math.cosh(theta[at] / 2)) ** 2 + 1e-3
+
+
+@jit()
+def evaluate(terms: Terms, theta: Floats, gradient: Floats, information: Floats) -> float:
+    """Returns the objective and fills `gradient`. Adds to `information` unless it is empty."""
+    rows, bounds, slots, n_regressions, n_logits, precision, membership = terms
+    for at in range(len(gradient)):
+        gradient[at] = 0.0
     n_tasks, n_slots = membership.shape
     shape = (n_regressions, len(rows))
     logits_at = n_regressions * len(rows)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from reltask.models.mixture.objective import Objective
+from reltask.models.mixture.objective import Objective, Terms, evaluate, guess_curvature
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
 
@@ -35,28 +35,8 @@ def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Sol
 
     The scaling is what makes it quick: shared weights see far more rows than a source's own do.
     """
-    theta = start
-    value, gradient = objective(theta)
-    steps, changes = np.empty((2, _MEMORY, len(theta)))
-    remembered = 0
-    for iteration in range(max_iter):
-        if iteration in (0, 3, 8) or iteration % _RESCALE_EVERY == 0:
-            curvature = objective.curvature(theta)
-        direction = np.empty(len(theta))
-        slope = _direction(gradient, curvature, steps, changes, remembered, direction)
-        if -slope <= max(tol**2, _ROUNDING * abs(value)):
-            return Solution(theta, value, iteration, True)
-        # The curvature at a start says little about the way ahead, so the first step is kept short.
-        length = 1.0 if remembered else min(1.0, 1 / np.abs(direction).max())
-        found = _line_search(objective, theta, value, direction, slope, length)
-        if found is None:
-            if not remembered:
-                return Solution(theta, value, iteration, False)
-            remembered = 0
-            continue
-        remembered += _remember(theta, gradient, found[0], found[2], steps, changes, remembered % _MEMORY)
-        theta, value, gradient = found
-    return Solution(theta, value, max_iter, False)
+    theta = start.copy()
+    return Solution(theta, *_descend(objective.terms, theta, int(max_iter), float(tol)))
 
 
 SOLVERS: dict[str, Callable[[Objective, Floats, int, float], Solution]] = {
@@ -65,25 +45,75 @@ SOLVERS: dict[str, Callable[[Objective, Floats, int, float], Solution]] = {
 }
 
 
+@jit()
+def _descend(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
+    """Moves `theta` in place. Compiled, since on small problems Python's overhead would be half the time."""
+    size = len(theta)
+    gradient, curvature, direction = np.empty(size), np.empty(size), np.empty(size)
+    new_theta, new_gradient = np.empty(size), np.empty(size)
+    steps, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
+    value = evaluate(terms, theta, gradient, np.empty((0, 0)))
+    remembered = np.int64(0)
+    for iteration in range(max_iter):
+        if iteration == 3 or iteration == 8 or iteration % _RESCALE_EVERY == 0:
+            guess_curvature(terms, theta, curvature)
+        slope = _direction(gradient, curvature, steps, changes, remembered, direction)
+        if -slope <= max(tol * tol, _ROUNDING * abs(value)):
+            return value, iteration, True
+        length = 1.0
+        if not remembered:  # the curvature at a start says little about the way ahead
+            for j in range(size):
+                length = min(length, 1 / abs(direction[j]))
+        new_value = _line_search(terms, theta, value, direction, slope, length, new_theta, new_gradient)
+        if math.isnan(new_value):
+            if not remembered:
+                return value, iteration, False
+            remembered = 0
+            continue
+        remembered += _remember(
+            theta, gradient, new_theta, new_gradient, steps, changes, remembered % _MEMORY
+        )
+        value = new_value
+        for j in range(size):
+            theta[j], gradient[j] = new_theta[j], new_gradient[j]
+    return value, max_iter, False
+
+
+@jit()
 def _line_search(
-    objective: Objective, theta: Floats, value: float, direction: Floats, slope: float, length: float
-) -> tuple[Floats, float, Floats] | None:
-    """A point that meets the weak Wolfe conditions, or else the last that lowered the objective enough."""
-    low, high, found = 0.0, math.inf, None
+    terms: Terms,
+    theta: Floats,
+    value: float,
+    direction: Floats,
+    slope: float,
+    length: float,
+    new_theta: Floats,
+    new_gradient: Floats,
+) -> float:
+    """Finds a point that meets the weak Wolfe conditions, or else the last that lowered the objective enough.
+
+    Fills `new_theta` and `new_gradient` and returns the value there, or NaN if there is no such point.
+    """
+    point, gradient = np.empty(len(theta)), np.empty(len(theta))
+    found, overshot = math.nan, False
     for _ in range(40):
-        point = theta + length * direction
-        new_value, gradient = objective(point)
+        for j in range(len(theta)):
+            point[j] = theta[j] + length * direction[j]
+        new_value = evaluate(terms, point, gradient, np.empty((0, 0)))
         if new_value <= value + _SUFFICIENT_DECREASE * length * slope:
-            low, found = length, (point, new_value, gradient)
-            if gradient @ direction >= 0.9 * slope or high < math.inf:
+            found, new_slope = new_value, 0.0
+            for j in range(len(theta)):
+                new_theta[j], new_gradient[j] = point[j], gradient[j]
+                new_slope += gradient[j] * direction[j]
+            if new_slope >= 0.9 * slope or overshot:
                 break
             length *= 3
-        elif low:
+        elif not math.isnan(found):
             break
         else:
-            high = length
-            parabola = -slope * length**2 / (2 * (new_value - value - slope * length))
-            length = min(0.5 * length, max(0.1 * length, parabola))
+            overshot = True
+            parabola = -slope * length * length / (2 * (new_value - value - slope * length))
+            length = min(0.5 * length, parabola) if parabola > 0.1 * length else 0.1 * length
     return found
 
 
