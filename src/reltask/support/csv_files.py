@@ -1,5 +1,6 @@
 """The CSV files that reltask writes: exact numbers, and text that a spreadsheet will not run."""
 
+import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,13 +18,17 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = table.copy()
     for column in table.select_dtypes(exclude=["number", "bool"]):
         safe[column] = table[column].astype(object).map(_escape)
-    write_text(path, safe.to_csv(index=False, header=[_escape(name) for name in table], lineterminator="\n"))
+    safe.columns = pd.Index([_escape(name) for name in table])
+    text = safe.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # the csv module leaves it unquoted, where it would start a new row
+        text = safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    write_text(path, text)
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Reads a file of `write_csv` back. In `text_columns`, `NA` and `007` keep their spelling."""
     converters = dict.fromkeys(text_columns, _unescape)
-    return pd.read_csv(path, converters=converters, float_precision="round_trip")
+    return pd.read_csv(path, converters=converters)
 
 
 def _escape(cell: object) -> object:

@@ -205,8 +205,8 @@ class Worsens:
         tau, p_value = stats.kendalltau(positions, np.concatenate(gaps))
         verdict = (REPRODUCED if tau > 0 else NOT_REPRODUCED) if p_value < statistics.LEVEL else INCONCLUSIVE
         evidence = (
-            f"median gap of {scores.name(self.method)} {statistics.median(gaps[0]):.3f} at {self.domains[0]} and "
-            f"{statistics.median(gaps[-1]):.3f} at {self.domains[-1]}, tau = {tau:.2f}, p = {p_value:.2g}"
+            f"median gap of {scores.name(self.method)} {statistics.median(gaps[0]):.3f} at {self.domains[0]} "
+            f"and {statistics.median(gaps[-1]):.3f} at {self.domains[-1]}, tau = {tau:.2f}, p = {p_value:.2g}"
         )
         return [Finding(verdict, evidence, tau)]
 

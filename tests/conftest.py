@@ -1,0 +1,10 @@
+import os
+
+from hypothesis import settings
+
+# Set before numpy loads: threads only slow these small problems down when tests run side by side.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")

@@ -1,0 +1,93 @@
+"""The compiled likelihood against the paper's formulas, written out row by row."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from reltask import (
+    AllTogetherClassifier,
+    RelevantSubtaskClassifier,
+    SingleTaskClassifier,
+    TaskClusteringClassifier,
+)
+from reltask.models.mixture.objective import Objective, Rows
+from reltask.models.mixture.solvers import lbfgs
+
+MODELS = {
+    "rsm": RelevantSubtaskClassifier(),
+    "tcm": TaskClusteringClassifier(n_clusters=2),
+    "plain clustering": TaskClusteringClassifier(n_clusters=2, n_components=1),
+    "all together": AllTogetherClassifier(),
+    "single task": SingleTaskClassifier(),
+}
+sizes = st.lists(st.integers(1, 12), min_size=1, max_size=4)
+seeds = st.integers(0, 1000)
+
+
+def random_objective(name, sizes, seed, alpha=0.0, scale=1.0):
+    rng = np.random.default_rng(seed)
+    sizes = sizes[:1] if name == "single task" else sizes
+    rows = Rows(rng.standard_normal((3, sum(sizes))), np.cumsum([0, *sizes]))
+    objective = Objective(rows, MODELS[name]._slots(len(sizes)), alpha)
+    theta = rng.standard_normal(len(objective.pack(np.zeros(objective.weights_shape))))
+    objective.unpack(theta).weights[:] *= scale
+    return objective, theta, np.split(rows.signed.T, rows.bounds[1:-1])
+
+
+def sigmoid(logit):
+    return 1 / (1 + Decimal(-logit).exp())  # decimals neither underflow nor round small terms away
+
+
+def mixture(row, first, second, logit):
+    return sigmoid(logit) * sigmoid(first @ row) + sigmoid(-logit) * sigmoid(second @ row)
+
+
+@given(sizes, seeds, st.sampled_from([1.0, 30.0, 1000.0]))
+def test_rsm_is_equation_2(sizes, seed, scale):
+    objective, theta, tasks = random_objective("rsm", sizes, seed, scale=scale)
+    weights, logits, _ = objective.unpack(theta)
+    expected = sum(sigmoid(weights[0] @ row).ln() for row in tasks[0])
+    for source in range(1, len(tasks)):
+        expected += sum(
+            mixture(row, weights[0], weights[source], logits[source - 1]).ln() for row in tasks[source]
+        )
+    assert -objective(theta)[0] == pytest.approx(float(expected), rel=1e-10, abs=1e-10)
+
+
+@given(sizes | st.just([1300, 2]), seeds, st.sampled_from([1.0, 30.0, 1000.0]))
+def test_tcm_sums_over_clusters_for_whole_tasks(sizes, seed, scale):
+    objective, theta, tasks = random_objective("tcm", sizes, seed, scale=scale)
+    weights, logits, gamma_logits = objective.unpack(theta)
+    expected = sum(
+        sum(
+            Decimal(gamma[k])
+            * math.prod(mixture(row, *weights[2 * k : 2 * k + 2], logits[k]) for row in rows)
+            for k in range(2)
+        ).ln()
+        for rows, gamma in zip(tasks, softmax(gamma_logits, axis=1), strict=True)
+    )
+    assert -objective(theta)[0] == pytest.approx(float(expected), rel=1e-10, abs=1e-10)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@given(sizes | st.just([600, 513]), seeds, st.sampled_from([0.0, 0.1, 3.0]), st.sampled_from([1.0, 40.0]))
+def test_gradient_matches_finite_differences(name, sizes, seed, alpha, scale):
+    objective, theta, _ = random_objective(name, sizes, seed, alpha, scale)
+    steps = 1e-5 * np.eye(len(theta))
+    numeric = [(objective(theta + step)[0] - objective(theta - step)[0]) / 2e-5 for step in steps]
+    np.testing.assert_allclose(objective(theta)[1], numeric, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@given(sizes, seeds)
+def test_lbfgs_ends_where_scipy_cannot_improve(name, sizes, seed):
+    objective, theta, _ = random_objective(name, sizes, seed, alpha=0.5)
+    found = lbfgs(objective, theta, 500, 1e-7)
+    assert found.converged and found.value == objective(found.theta)[0]
+    assert minimize(objective, found.theta, jac=True, method="BFGS").fun > found.value - 1e-8

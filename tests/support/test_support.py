@@ -1,0 +1,62 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reltask.support.csv_files import read_csv, write_csv
+from reltask.support.files import atomic_path
+from reltask.support.sources import dependencies
+from reltask.support.vector_math import exp_nonpositive, sum_of_logs
+
+
+@given(st.floats(-700, 0))
+def test_exponential_matches_the_standard_one(x):
+    assert exp_nonpositive(x) == pytest.approx(math.exp(x), rel=1e-14, abs=0)
+
+
+@given(st.lists(st.floats(1e-300, 1e300), max_size=1000))
+def test_sum_of_logs_matches_the_plain_sum(values):
+    assert sum_of_logs(np.array(values)) == pytest.approx(math.fsum(map(math.log, values)), abs=1e-9)
+
+
+@given(
+    st.lists(st.text(" '=+-@\t\r\n\",aNA017.$<", min_size=1), min_size=1, max_size=5),
+    st.floats(allow_nan=False),
+)
+def test_csv_gives_back_any_name_and_number(tmp_path_factory, names, number):
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+    write_csv(pd.DataFrame({"name": names, "number": number}), path)
+    table = read_csv(path, ["name"])
+    assert table["name"].tolist() == names
+    assert (table["number"] == number).all()
+
+
+def test_csv_cells_do_not_start_formulas(tmp_path):
+    write_csv(pd.DataFrame({"=name": ["=1+1", "@x", "-a", "-1"]}), tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text().split() == ["'=name", "'=1+1", "'@x", "'-a", "-1"]
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "file"
+    path.write_text("old")
+    with pytest.raises(RuntimeError), atomic_path(path) as scratch:
+        scratch.write_text("half")
+        raise RuntimeError
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_dependencies_follow_relative_lazy_and_parent_imports(tmp_path, monkeypatch):
+    package = tmp_path / "their_package"
+    package.mkdir()
+    (package / "__init__.py").write_text("")
+    (package / "model.py").write_text("import json, numpy\ndef fit():\n    from . import helper\n")
+    (package / "helper.py").write_text("from reltask import SingleTaskClassifier\n")
+    (package / "unused.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    found = dependencies(["their_package.model"])
+    assert {"their_package", "their_package.helper", "reltask.models.mixture.kernels"} <= found.sources.keys()
+    assert "their_package.unused" not in found.sources
+    assert "numpy" in found.packages and "json" not in found.packages
