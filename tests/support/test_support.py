@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from reltask.support.csv_files import read_csv, write_csv
@@ -26,6 +26,7 @@ def test_sum_of_logs_matches_the_plain_sum(values):
     st.lists(st.text(" '=+-@\t\r\n\",aNA017.$<", min_size=1), min_size=1, max_size=5),
     st.floats(allow_nan=False),
 )
+@example(["NA", "007", "1.10", "", "a\r=1"], -math.inf)
 def test_csv_gives_back_any_name_and_number(tmp_path_factory, names, number):
     path = tmp_path_factory.mktemp("csv") / "table.csv"
     write_csv(pd.DataFrame({"name": names, "number": number}), path)

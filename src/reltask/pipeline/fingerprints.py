@@ -46,6 +46,13 @@ def code(*modules: str) -> Code:
     )
 
 
+def template_files(module: str) -> list[Path]:
+    """The files in `templates/` beside one of our modules, which no import leads to."""
+    return sorted(
+        Path(reltask.__file__).parent.parent.joinpath(*module.split(".")[:-1]).glob("templates/*.*")
+    )
+
+
 def estimator_module(path: str) -> str:
     """The narrowest module that is known to define an estimator, without importing it."""
     module, _, name = path.rpartition(".")

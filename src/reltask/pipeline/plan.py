@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reltask.experiments.config import Config, Experiment
-from reltask.pipeline.fingerprints import Code, code, commit, digest, estimator_module
+from reltask.pipeline.fingerprints import Code, code, commit, digest, estimator_module, template_files
 from reltask.pipeline.jobs import Job
 from reltask.problems.corpora.catalogue import CORPORA
 from reltask.support.files import file_digest
@@ -178,14 +178,16 @@ class Plan:
 
     def _overview(self, stage: str, module: str, upstream: list[Job], name: str) -> Job:
         output = self.results / name
+        templates = {str(path): file_digest(path) for path in template_files(module)}
         return Job(
             stage,
-            digest(stage, [job.key for job in upstream], code(module).digest),
+            digest(stage, [job.key for job in upstream], code(module).digest, list(templates.values())),
             self.store,
             {"results_dir": self.results, "experiments": list(self.analyses), "output": output},
             [path for job in upstream for path in job.outputs],
             [output],
             code(module).sources,
+            templates,
             receipt=self.store / "receipts" / f"{stage}.json",
         )
 
