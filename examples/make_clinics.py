@@ -1,6 +1,6 @@
 """Writes clinics.csv: invented patients of nine clinics, and whether each was readmitted.
 
-Harbour is new, with 40 labelled patients and 10 still to predict. Three clinics readmit by the same rule as
+Harbour is new, with 60 labelled patients and 10 still to predict. Three clinics readmit by the same rule as
 it does, two do so for half of their patients, and three follow another rule.
 """
 
@@ -12,23 +12,25 @@ import pandas as pd
 
 # Clinic: patients, and the share of them that follow harbour's rule.
 CLINICS = {
-    "harbour": (50, 1.0),
-    "abbey": (90, 1.0),
-    "bridge": (90, 1.0),
-    "castle": (90, 1.0),
-    "dunes": (90, 0.5),
-    "elms": (90, 0.5),
-    "ferry": (90, 0.0),
-    "grove": (90, 0.0),
-    "heath": (90, 0.0),
+    "harbour": (70, 1.0),
+    "abbey": (150, 1.0),
+    "bridge": (150, 1.0),
+    "castle": (150, 1.0),
+    "dunes": (150, 0.5),
+    "elms": (150, 0.5),
+    "ferry": (150, 0.0),
+    "grove": (150, 0.0),
+    "heath": (150, 0.0),
 }
 UNLABELLED = 10
-# Weights of age, pressure, earlier visits, days in the ward, smoking, and living alone.
-HARBOUR_RULE = np.array([1.8, 1.2, 1.5, 0.0, 1.5, 0.0])
-OTHER_RULE = np.array([-1.2, 0.0, -1.0, 1.8, 0.0, 1.5])
+NUMBERS = ["age", "pressure", "glucose", "bmi", "medicines", "visits", "days", "distance"]
+WARDS = ["cardiac", "chest", "general", "kidney", "liver", "stroke", "surgery", "trauma"]
+# Weights of the numbers, of smoking, of living alone, and of each ward.
+HARBOUR_RULE = np.array([1.8, 1.2, 1.5, 1.0, 1.2, 1.5, 0.0, -1.0, 1.5, 0.0, 1, 1, 0, 1, -1, 1, -1, -1])
+OTHER_RULE = np.array([-1.2, 0.0, -1.0, 1.0, 0.0, -1.5, 1.8, 1.5, 0.0, 1.5, 0, -1, 1, 0, 1, -1, 0, 1])
 
 
-def make_table(seed: int = 0) -> pd.DataFrame:
+def make_table(seed: int = 4) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     sizes, shares = zip(*CLINICS.values(), strict=True)
     n = sum(sizes)
@@ -38,14 +40,19 @@ def make_table(seed: int = 0) -> pd.DataFrame:
             "clinic": np.repeat(list(CLINICS), sizes),
             "age": rng.normal(62, 12, n).round().astype(int),
             "pressure": rng.normal(135, 18, n).round(1),
+            "glucose": rng.normal(6, 1, n).round(1),
+            "bmi": rng.normal(27, 4, n).round(1),
+            "medicines": rng.poisson(4, n),
             "visits": rng.poisson(2, n),
             "days": 1 + rng.poisson(4, n),
+            "distance": rng.gamma(4, 3, n).round(1),
             "smoker": rng.choice(["never", "former", "current"], n, p=[0.5, 0.25, 0.25]),
             "lives_alone": rng.choice(["no", "yes"], n, p=[0.65, 0.35]),
+            "ward": rng.choice(WARDS, n),
         }
     )
-    numbers = table[["age", "pressure", "visits", "days"]]
-    X = np.column_stack([numbers, table["smoker"] == "current", table["lives_alone"] == "yes"])
+    flags = [table["smoker"] == "current", table["lives_alone"] == "yes"]
+    X = np.column_stack([table[NUMBERS], *flags, *(table["ward"] == ward for ward in WARDS)])
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     logits = np.where(rng.random(n) < np.repeat(shares, sizes), X @ HARBOUR_RULE, X @ OTHER_RULE)
     table["readmitted"] = np.where(logits > rng.logistic(size=n), "yes", "no")

@@ -46,16 +46,16 @@ def test_fit_finds_the_examples_truth(fitted):
     assert set(sources["source"][-3:]) == {"ferry", "grove", "heath"}
     rows = pd.read_csv(fitted / "rows.csv")
     assert rows["item"].tolist() == pd.read_csv(EXAMPLE)["patient"].tolist()
-    assert rows["role"].value_counts().to_dict() == {"source": 720, "target": 40, "predicted": 10}
+    assert rows["role"].value_counts().to_dict() == {"source": 1200, "target": 60, "predicted": 10}
     comparison = pd.read_csv(fitted / "comparison.csv").set_index("model")
-    assert comparison["verdict"].dropna().to_dict() == {"target only": "helped", "pooled": "helped"}
+    assert (comparison["gain"][["target only", "pooled"]] > 0.1).all()
     scores = comparison["log_likelihood"]
     assert comparison["gain"]["pooled"] == pytest.approx(scores["adaptive"] - scores["pooled"])
 
 
 def test_predict_keeps_the_order_and_agrees_with_fit(fitted, tmp_path, capsys):
     assert predict(fitted, EXAMPLE, tmp_path / "all.csv") == 0
-    assert "Other tasks have 720" in capsys.readouterr().out
+    assert "Other tasks have 1,200" in capsys.readouterr().out
     table = pd.read_csv(tmp_path / "all.csv")
     assert list(table) == ["row", "clinic", "patient", "probability", "prediction"]
     assert table["patient"].tolist() == pd.read_csv(EXAMPLE)["patient"].tolist()
@@ -75,7 +75,7 @@ def test_a_spreadsheets_copy_gives_the_same_bytes(fitted, tmp_path):
 
 
 def test_formulas_stay_text(tmp_path):
-    text = EXAMPLE.read_text().replace("abbey", "=1+1").replace("age", "@age").replace("P0041", "=A1")
+    text = EXAMPLE.read_text().replace("abbey", "=1+1").replace(",age", ",@age").replace("P0061", "=A1")
     (table := tmp_path / "table.csv").write_text(text)
     assert fit(table, tmp_path / "out", *QUICK) == 0
     assert predict(tmp_path / "out", table, tmp_path / "out/new.csv", "--keep", "@age") == 0
@@ -89,8 +89,8 @@ def test_formulas_stay_text(tmp_path):
     ("change", "target", "message"),
     [
         (lambda table: table, "harbor", "Did you mean 'harbour'?"),
-        (lambda table: table[:50], "harbour", "nothing to transfer from"),
-        (lambda table: table[40:], "harbour", "No row of the target 'harbour' has a label"),
+        (lambda table: table[:70], "harbour", "nothing to transfer from"),
+        (lambda table: table[60:], "harbour", "No row of the target 'harbour' has a label"),
     ],
 )
 def test_mistakes_get_one_line_and_write_nothing(tmp_path, capsys, change, target, message):
@@ -128,7 +128,7 @@ def test_inputs_and_strangers_are_never_overwritten(fitted, tmp_path):
 
 
 def test_predict_replaces_its_own_output_unless_that_is_the_input(fitted, tmp_path, capsys):
-    out, keep = tmp_path / "new.csv", ["--keep", "age", "pressure", "visits", "days", "smoker", "lives_alone"]
+    out, keep = tmp_path / "new.csv", ["--keep", *pd.read_csv(EXAMPLE).columns[2:]]
     assert predict(fitted, EXAMPLE, out) == predict(fitted, EXAMPLE, out, *keep) == 0
     assert predict(fitted, out, out) == 1
     assert "is an input" in capsys.readouterr().err

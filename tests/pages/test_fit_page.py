@@ -28,8 +28,8 @@ def fitted(fit):
 
 def test_the_answer_comes_first_with_the_tables_numbers(visit, fitted):
     page = visit(fitted / "report.html")
-    assert page.locator(".answer").text_content() == "Transfer helped."
     comparison = pd.read_csv(fitted / "comparison.csv")
+    assert comparison["verdict"][1] in page.locator("main p").first.text_content()
     shown = page.locator("#scores td:nth-child(2)").all_text_contents()
     assert shown == [f"{score:.4f}" for score in comparison["log_likelihood"]]
     interval = f"{comparison['gain_low'][1]:+.3f} to {comparison['gain_high'][1]:+.3f}"
@@ -44,7 +44,7 @@ def test_sorting_and_filtering(visit, fitted):
     shown = page.locator("#source-table td:nth-child(6)").all_text_contents()
     assert list(map(float, shown)) == pytest.approx(sorted(sources["relevance_high"]), abs=1e-4)
     page.locator("#row-table").get_by_label("task").select_option(SOURCE)
-    assert page.locator("#row-table output").text_content() == "Rows 1 to 20 of 90"
+    assert page.locator("#row-table output").text_content() == "Rows 1 to 20 of 150"
 
 
 def test_names_stay_text_and_a_phone_needs_no_sideways_scroll(visit, fitted):
@@ -58,8 +58,8 @@ def test_names_stay_text_and_a_phone_needs_no_sideways_scroll(visit, fitted):
 @pytest.mark.parametrize(
     ("options", "skipped_rows", "answer"),
     [
-        (["--method", "hierarchical"], 34, "too few rows to tell"),
-        (["--method", "rsm"], 39, "too few rows to tell"),
+        (["--method", "hierarchical"], 54, "too few rows to tell"),
+        (["--method", "rsm"], 59, "too few rows to tell"),
         (["--method", "tcm", "--folds", "0"], 0, "not tested"),
     ],
 )

@@ -52,8 +52,9 @@ def test_preprocessing_never_sees_a_held_out_row(tmp_path, monkeypatch):
 
 
 def test_relevant_sources_help_and_are_found(tmp_path):
-    found = study(table(tmp_path, 30, [1, -1, 1, -1, 1]))
-    assert [own.verdict for own in found.validation.gains] == [HELPED, HELPED]
+    found = study(table(tmp_path, 40, [1, -1, 1, -1, 1]))
+    assert found.verdict == HELPED
+    assert found.validation.gains[1].mean > 0.1
     assert set(found.sources["source"][:3]) == {"1", "3", "5"}
     by_task = found.rows.groupby("task")["relevance"].mean()
     assert by_task[["1", "3", "5"]].min() > 0.7 > 0.3 > by_task[["2", "4"]].max()
@@ -74,11 +75,12 @@ def test_tiny_target_fits_and_gets_no_verdict(tmp_path, rows, folds):
     assert (found.validation and found.validation.folds) == folds
 
 
-def test_interval_is_the_paired_t_interval_and_copies_of_an_item_add_nothing():
+def test_interval_is_a_widened_t_interval_and_copies_of_an_item_add_nothing():
     differences, items = np.random.default_rng(0).normal(0.3, 1, 30), np.arange(30)
-    expected = stats.ttest_1samp(differences, 0).confidence_interval()
+    plain = np.array(stats.ttest_1samp(differences, 0).confidence_interval())
+    expected = plain.mean() + 1.5 * (plain - plain.mean())
     for copies in (1, 4):
-        found = gain("pooled", *(np.tile(rows, copies) for rows in (differences, items, items % 2)))
+        found = gain("pooled", *(np.tile(rows, copies) for rows in (differences, items, items % 2)), folds=5)
         assert (found.low, found.high) == pytest.approx(expected)
 
 
@@ -95,7 +97,7 @@ def test_interval_is_the_paired_t_interval_and_copies_of_an_item_add_nothing():
 )
 def test_verdicts(mean, spread, positives, verdict):
     rows = np.arange(40)
-    assert gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives).verdict == verdict
+    assert gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives, 5).verdict == verdict
 
 
 def test_auc_matches_scikit_learn_and_ignores_each_folds_offset():

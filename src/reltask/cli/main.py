@@ -20,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         import_module(f"reltask.cli.{arguments.command}").run(arguments)
+    except BrokenPipeError:  # as in `reltask fit ... | head`; the files are written before any summary
+        return 0
     except (UserError, OSError) as error:
         print(f"reltask {arguments.command}: {error}", file=sys.stderr)
         return 1

@@ -61,7 +61,7 @@ class Values:
 
 def infer_kind(cells: pd.Series) -> Kind:
     filled = cells[cells != ""]
-    if 2 * filled.str.fullmatch(_DATE).sum() > len(filled):
+    if filled.head(_FEW_VALUES).str.fullmatch(_DATE).mean() > 0.5:
         raise UserError(
             f"Column {cells.name!r} holds dates, such as {quoted(filled.iloc[0])}. Turn them into a number, "
             "such as an age in days, or name the column with --ignore or --categorical."

@@ -12,7 +12,7 @@ from reltask.support.errors import UserError, suggest
 from reltask.tables import limits
 from reltask.tables.columns import Kind, Values, fold_value, infer_kind, typed_columns
 from reltask.tables.labels import UNLABELLED, read_labels
-from reltask.tables.numbers import is_missing
+from reltask.tables.numbers import has_no_values
 from reltask.tables.options import TableOptions
 from reltask.tables.reading import read_sheet
 from reltask.tables.sheet import Sheet, fold, listed, quoted
@@ -109,7 +109,7 @@ def _feature_kinds(sheet: Sheet, roles: dict[int, str], notes: list[str]) -> dic
             kinds[name] = "category"
         elif role is not None:
             continue
-        elif is_missing(cells).all():
+        elif has_no_values(cells):
             notes += [f"Column {quoted(name)} has no values and was left out."] if name else []
         elif _ROW_NUMBERS.fullmatch(name):
             notes.append(f"Column {position + 1} has no name and was left out.")

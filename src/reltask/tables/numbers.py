@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from reltask.support.arrays import Bools, Floats
 from reltask.support.errors import UserError
@@ -27,24 +28,44 @@ def _matches(cells: pd.Series, pattern: str) -> Bools:
     return cells.str.fullmatch(pattern).to_numpy(dtype=bool)
 
 
+def _plain_numbers(cells: pd.Series) -> Floats | None:
+    """The usual column, with only numbers such as -1.5 and empty cells, is read without any pattern."""
+    try:
+        numbers = pa.array(cells.mask(cells == "")).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    values = np.asarray(numbers)
+    return (
+        values if np.count_nonzero(np.abs(values) <= _LARGEST) == len(values) - numbers.null_count else None
+    )
+
+
 def is_missing(cells: pd.Series) -> Bools:
     return cells.str.lower().isin(MISSING).to_numpy()
 
 
+def has_no_values(cells: pd.Series) -> bool:
+    return bool(is_missing(cells.head(1)).all() and is_missing(cells).all())
+
+
 def looks_numeric(cells: pd.Series) -> bool:
     """Whether at least half of the filled cells are numbers. The others are then mistakes, not categories."""
+    if _plain_numbers(cells) is not None:
+        return True
     return bool(2 * _matches(cells, _MEANT_AS_NUMBER).sum() >= (~is_missing(cells)).sum())
 
 
 def decimal_mark(sheet: Sheet, columns: Sequence[pd.Series]) -> str:
     """The mark that most of the numbers in `columns` need. 1.234 and 1,234 could have either."""
+    # Outside semicolon files, only a comma gives reason for doubt.
+    marks = "[.,]" if sheet.separator == ";" else ","
+    suspects = [cells.str.contains(marks).to_numpy(dtype=bool) for cells in columns]
+    if not any(suspect.any() for suspect in suspects):
+        return "."
     only_point = only_comma = 0
     doubt = None
-    for cells in columns:
-        # Outside semicolon files, a point with no comma anywhere near it is a decimal point.
-        suspect = cells.str.contains("[.,]" if sheet.separator == ";" else ",").to_numpy(dtype=bool)
-        point = _matches(cells, _pattern("."))
-        comma = _matches(cells, _pattern(",")) & (suspect | point)
+    for cells, suspect in zip(columns, suspects, strict=True):
+        point, comma = _matches(cells, _pattern(".")), _matches(cells, _pattern(","))
         only_point += int((point & ~comma).sum())
         only_comma += int((comma & ~point).sum())
         if doubt is None and (either := np.flatnonzero(point & comma & suspect)).size:
@@ -59,6 +80,8 @@ def decimal_mark(sheet: Sheet, columns: Sequence[pd.Series]) -> str:
 
 def parse_numbers(sheet: Sheet, cells: pd.Series, decimal: str, advice: str = "") -> Floats:
     """A missing cell is NaN. Anything else that is not a number is reported with its row."""
+    if decimal == "." and (plain := _plain_numbers(cells)) is not None:
+        return plain
     valid = _matches(cells, _pattern(decimal))
     digits = cells[valid].str.replace(f"[^-\u22120-9eE{decimal}]", "", regex=True)
     digits = digits.str.replace("\u2212", "-", regex=False).str.replace(",", ".", regex=False)

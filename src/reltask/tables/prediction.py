@@ -10,7 +10,7 @@ from reltask.support.errors import UserError
 from reltask.tables.columns import Values, typed_columns
 from reltask.tables.encoders import CategoryEncoder
 from reltask.tables.model_file import Model
-from reltask.tables.numbers import is_missing
+from reltask.tables.numbers import has_no_values, is_missing
 from reltask.tables.options import FileOptions
 from reltask.tables.reading import read_sheet
 from reltask.tables.sheet import Sheet, fold, listed
@@ -49,7 +49,7 @@ def _notes(model: Model, sheet: Sheet, features: pd.DataFrame) -> list[str]:
                 f"of the rows: {listed(cells[unseen].unique().tolist(), most=5)}. They count as an average "
                 "value."
             )
-        elif encoder.kind != "category" and is_missing(sheet.column(encoder.column)).all():
+        elif encoder.kind != "category" and has_no_values(sheet.column(encoder.column)):
             notes.append(f"Column {encoder.column!r} has no values.")
     blank = np.arange(len(sheet))
     for encoder in model.encoders:

@@ -77,7 +77,7 @@ def cross_validate(
     ]
     ours, *others = log_probas[:, np.arange(len(rows)), labels]
     gains = [
-        gain(name, ours - theirs, dataset.items[rows], labels)
+        gain(name, ours - theirs, dataset.items[rows], labels, folds)
         for name, theirs in zip(names[1:], others, strict=True)
     ]
     return Validation(folds, pd.DataFrame(scores), gains)
@@ -99,8 +99,12 @@ def _log_probabilities(
     )
 
 
-def gain(baseline: str, differences: Floats, items: Ints, labels: Ints) -> Gain:
-    """A t interval for the mean of paired differences, in which the rows of an item count as one draw."""
+def gain(baseline: str, differences: Floats, items: Ints, labels: Ints, folds: int) -> Gain:
+    """A t interval for the mean of paired differences, in which the rows of an item count as one draw.
+
+    The folds share training rows, so the plain interval is too narrow. Nadeau and Bengio's correction
+    widens it, and benchmarks/interval_coverage.py measures the result.
+    """
     mean = float(differences.mean())
     _, item = np.unique(items, return_inverse=True)
     totals = np.bincount(item, differences - mean)
@@ -109,6 +113,7 @@ def gain(baseline: str, differences: Floats, items: Ints, labels: Ints) -> Gain:
     if n < LEAST_ITEMS or min(len(np.unique(item[labels == label])) for label in (0, 1)) < LEAST_PER_CLASS:
         return Gain(baseline, mean, np.nan, np.nan, TOO_FEW)
     error = np.sqrt(n / (n - 1) * (totals**2).sum()) / len(differences)
+    error *= np.sqrt(1 + folds / (folds - 1))
     reach = float(stats.t.ppf(0.975, n - 1) * error)
     low, high = mean - reach, mean + reach
     if low > 0 or high < 0:
