@@ -119,7 +119,7 @@ def test_messages_come_close_to_exact_marginals_and_closer_than_ignoring_the_lin
 def test_expected_counts_are_the_gradient_of_the_weighted_log_partition(infer, extras, sizes):
     potentials, batch = random_case(3, sizes, [4, 2, 1], context=extras, edges=extras, coupling=0.5)
     weights = np.array([0.5, 2.0, 1.5])
-    counts = infer(potentials, batch).expected_counts(weights[batch.sentence])
+    counts = infer(potentials, batch).expected_counts(weights)
     pairs = list(zip(potentials.nodes, counts.nodes, strict=True))
     pairs += [(table, counts.tables[scope]) for scope, table in potentials.tables.items()]
     pairs += [(potentials.edges, counts.edges)] if extras else []

@@ -23,9 +23,12 @@ from reltask.sequences.potentials import (
     lookback,
     transition,
 )
-from reltask.sequences.stages import EdgeStage, Stage
-from reltask.sequences.trellis import Trellis, viterbi
+from reltask.sequences.stages import LastStage, Stage
+from reltask.sequences.trellis import Nodes, Trellis
+from reltask.sequences.viterbi import viterbi
 from reltask.support.arrays import Floats, Ints
+
+_FEW_LABELS = 5
 
 
 class ExactPosterior:
@@ -37,12 +40,13 @@ class ExactPosterior:
         self._agreements = Clique(
             potentials.tables, map(agreement, chains), tuple((chain, CURRENT) for chain in chains)
         )
-        node = self._agreements.factor[..., None]
-        for chain in reversed(chains):
-            factors, log_scale = exponentiate(potentials.nodes[chain], batch)
-            node = node * np.expand_dims(factors, [other for other in chains if other != chain])
-            self._log_scale += log_scale
-        self._node = node.reshape(math.prod(self._sizes), -1)
+        factors = [self._exponentiate(scores) for scores in potentials.nodes]
+        rest = np.ones((1, len(batch.sentence)))
+        for factor in factors[1:]:
+            rest = (rest[:, None] * factor).reshape(-1, len(batch.sentence))
+        link = np.broadcast_to(self._agreements.factor, self._sizes).reshape(self._sizes[0], -1).copy()
+        self._nodes = Nodes(factors[0], link, rest)
+        self._edges = None if potentials.edges is None else self._exponentiate(potentials.edges)
 
         self._cliques: list[Clique] = []
         self._stages: list[Stage] = []
@@ -55,10 +59,8 @@ class ExactPosterior:
             outer = math.prod(self._sizes[:chain]) // clique.factor.shape[0]
             inner = math.prod(self._sizes[chain + 1 :]) // clique.factor.shape[1]
             self._cliques.append(clique)
-            if chain == chains[-1] and potentials.edges is not None:
-                edges, log_scale = exponentiate(potentials.edges, batch)
-                self._stages.append(EdgeStage(clique.factor, edges, outer))
-                self._log_scale += log_scale
+            if chain == chains[-1] and (self._edges is not None or self._sizes[chain] <= _FEW_LABELS):
+                self._stages.append(LastStage(clique.factor, self._edges, outer))
             else:
                 self._stages.append(Stage(clique.factor, outer, inner))
 
@@ -72,32 +74,36 @@ class ExactPosterior:
 
     @cached_property
     def _trellis(self) -> Trellis:
-        return Trellis(self._batch, self._node, self._stages)
+        return Trellis(self._batch, self._nodes, self._stages)
 
     def log_partition(self) -> Floats:
         return self._trellis.log_partition + self._log_scale
 
     def marginals(self) -> list[Floats]:
-        return self._per_chain(self._trellis.marginals)
+        found = self._nodes.zeros()
+        for _ in self._trellis.backward(found):
+            pass
+        return self._per_chain(found)
 
     def expected_counts(self, weights: Floats | None = None) -> Potentials:
-        joint, after = self._trellis.marginals, self._trellis.after
-        if weights is not None:
-            joint, after = joint * weights, after * weights[self._batch.size :]
-        counts = Potentials(self._per_chain(joint), {})
-        if len(self._sizes) > 1:
-            counts.tables |= self._agreements.split(joint.sum(axis=1).reshape(self._sizes))
-        for at, (clique, stage) in enumerate(zip(self._cliques, self._stages, strict=True)):
-            of_table, of_edges = stage.counts(self._trellis.before[at], after[at])
-            counts.tables |= clique.split(of_table)
-            if of_edges is not None:
-                counts.edges = of_edges
-        return counts
+        marginals = self._nodes.zeros()
+        totals = [np.zeros(stage.table.shape) for stage in self._stages]
+        of_edges = np.zeros((0, 0, 0) if self._edges is None else self._edges.shape)
+        for at, moves, before, after in self._trellis.backward(marginals, weights):
+            self._stages[at].count(before, after, moves, totals[at], of_edges)
+        tables = self._agreements.split(marginals.link.reshape(self._sizes))
+        for clique, total in zip(self._cliques, totals, strict=True):
+            tables |= clique.split(total * clique.factor)
+        return Potentials(self._per_chain(marginals), tables, None if self._edges is None else of_edges)
 
     def best_labels(self) -> Ints:
-        return np.array(np.unravel_index(viterbi(self._batch, self._node, self._stages), self._sizes))
+        return np.array(np.unravel_index(viterbi(self._batch, self._nodes, self._stages), self._sizes))
 
-    def _per_chain(self, joint: Floats) -> list[Floats]:
-        chains = range(len(self._sizes))
-        joint = joint.reshape(*self._sizes, -1)
-        return [joint.sum(axis=tuple(other for other in chains if other != chain)) for chain in chains]
+    def _exponentiate(self, scores: Floats) -> Floats:
+        factors, log_scale = exponentiate(scores, self._batch)
+        self._log_scale += log_scale
+        return factors
+
+    def _per_chain(self, marginals: Nodes) -> list[Floats]:
+        rest, axes = marginals.rest.reshape(*self._sizes[1:], -1), range(len(self._sizes) - 1)
+        return [marginals.first, *(rest.sum(axis=tuple(a for a in axes if a != axis)) for axis in axes)]

@@ -22,8 +22,9 @@ from reltask.sequences.potentials import (
     lookback,
     transition,
 )
-from reltask.sequences.stages import EdgeStage, Stage
-from reltask.sequences.trellis import Trellis, viterbi
+from reltask.sequences.stages import LastStage, Stage
+from reltask.sequences.trellis import Nodes, Trellis
+from reltask.sequences.viterbi import viterbi
 from reltask.support.arrays import Floats, Ints
 
 _DAMPING = 0.3  # the share of its last value that a message keeps, against oscillation
@@ -54,13 +55,13 @@ class MessagePosterior:
 
     def log_partition(self) -> Floats:
         # Upward messages are left unnormalised, which makes the links' own terms in Bethe's formula vanish.
-        return np.sum([chain.trellis.log_partition + chain.log_scale for chain in self._chains], axis=0)
+        return np.sum([chain.log_partition + chain.log_scale for chain in self._chains], axis=0)
 
     def marginals(self) -> list[Floats]:
         return [chain.marginals for chain in self._chains]
 
     def expected_counts(self, weights: Floats | None = None) -> Potentials:
-        weights = np.ones(len(self._batch.sentence)) if weights is None else weights
+        weights = (np.ones(self._batch.size) if weights is None else weights)[self._batch.sentence]
         of_starts, of_moves = np.split(weights, [self._batch.size])
         counts = Potentials([marginals * weights for marginals in self.marginals()], {})
         for chain in self._chains:
@@ -77,13 +78,11 @@ class MessagePosterior:
 
     def best_labels(self) -> Ints:
         """Each chain's best path, given the messages that it has received."""
-        return np.array([viterbi(self._batch, chain.node(), [chain.stage()]) for chain in self._chains])
+        return np.array([viterbi(self._batch, chain.nodes(), [chain.stage()]) for chain in self._chains])
 
 
 class _Chain:
     """One chain, its link to the chain below, and the messages it has received. The last has a z of size one."""
-
-    trellis: Trellis
 
     def __init__(self, potentials: Potentials, chain: int, batch: Batch):
         tables, (size, below, *_) = potentials.tables, [*potentials.sizes[chain:], 1]
@@ -102,25 +101,29 @@ class _Chain:
             self.edges, log_scale = exponentiate(potentials.edges, batch)
             self.log_scale += log_scale
 
-        self.marginals = np.zeros(self._node.shape)
+        self.log_partition, self.marginals = np.zeros(batch.size), np.zeros(self._node.shape)
+        self._before, self._after = np.zeros((2, size, len(batch.origins)))  # around each move
         self.from_above: Floats | None = None  # (y, y', moves)
         self.from_below = np.ones((size, below, len(batch.origins)))  # (y, z', moves)
         self.start_from_above, self.start_from_below = np.ones((2, size, batch.size))
 
     def update(self) -> None:
-        self.trellis = Trellis(self._batch, self.node(), [self.stage()])
-        self.marginals = self.trellis.marginals
+        nodes = self.nodes()
+        trellis, found = Trellis(self._batch, nodes, [self.stage()]), nodes.zeros()
+        for _, moves, before, after in trellis.backward(found):
+            self._before[:, moves], self._after[:, moves] = before, after
+        self.log_partition, self.marginals = trellis.log_partition, found.first
 
-    def node(self) -> Floats:
+    def nodes(self) -> Nodes:
         node = self._node.copy()
         node[:, : self._batch.size] *= self.start_from_above * self.start_from_below
-        return node
+        return Nodes(node, np.ones((len(node), 1)), np.ones((1, node.shape[1])))
 
     def stage(self) -> Stage:
         if self._is_top:
             return _TopStage(self.upper.factor, self.from_below)
         size = len(self._node)
-        return EdgeStage(np.ones((1, 1, size, size)), self._own_edges() * self.above())
+        return LastStage(np.ones((1, 1, size, size)), self._own_edges() * self.above())
 
     def send_down(self, lower: "_Chain", damping: float) -> None:
         # (z', z, y) @ (z', y, moves)
@@ -140,11 +143,11 @@ class _Chain:
 
     def for_above(self) -> Floats:
         """The belief in (y, y') at each move, without the message from above."""
-        return self.trellis.before[0][:, None] * self._own_edges() * self.trellis.after[0]
+        return self._before[:, None] * self._own_edges() * self._after
 
     def for_below(self) -> Floats:
         """The belief in (y, z') at each move, without the message from below."""
-        return self.trellis.before[0][:, None] * (self.upper.factor.swapaxes(1, 2) @ self._ahead())
+        return self._before[:, None] * (self.upper.factor.swapaxes(1, 2) @ self._ahead())
 
     def start_for_above(self) -> Floats:
         return self.start_without(self.start_from_above)
@@ -153,7 +156,7 @@ class _Chain:
         return self.marginals[:, : self._batch.size] / message
 
     def upper_counts(self, weights: Floats) -> Floats:
-        behind = (self.trellis.before[0] * weights)[:, None] * self.from_below
+        behind = (self._before * weights)[:, None] * self.from_below
         return self.upper.factor * (self._ahead() @ behind.swapaxes(1, 2))
 
     @property
@@ -166,7 +169,7 @@ class _Chain:
 
     def _ahead(self) -> Floats:
         """The backward message times every factor of (y, y') but `upper`; (y', moves) if there are none."""
-        ahead = self.trellis.after[0] * self.above()
+        ahead = self._after * self.above()
         return ahead if self.edges is None else ahead * self.edges
 
 

@@ -123,7 +123,7 @@ class Posterior(Protocol):
         """Per chain, (labels, columns)."""
 
     def expected_counts(self, weights: Floats | None = None) -> Potentials:
-        """The gradient of the log-partitions' sum. `weights` gives each column its sentence's weight."""
+        """The gradient of the log-partitions' sum, which `weights` can weigh by sentence."""
 
     def best_labels(self) -> Ints:
         """The labelling with the highest F, (chains, columns)."""

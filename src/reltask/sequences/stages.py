@@ -29,10 +29,10 @@ class Stage:
         """The table with a last axis for the sentences."""
         return self.table[..., None]
 
-    def counts(self, before: Floats, after: Floats) -> tuple[Floats, Floats | None]:
-        """The expected counts of the table and of the edges, from the messages on both sides of all moves."""
+    def count(self, before: Floats, after: Floats, moves: slice, totals: Floats, of_edges: Floats) -> None:
+        """Adds to `totals`, which times the table are its expected counts, and to the edges' counts."""
         products = self._matrices(before) @ self._matrices(after).swapaxes(3, 4)
-        return products.sum(axis=0) * self.table, None
+        totals += products[0] if len(products) == 1 else products.sum(axis=0)
 
     def _multiply(self, table: Floats, states: Floats) -> Floats:
         result = np.empty(states.shape)
@@ -43,55 +43,67 @@ class Stage:
         return states.reshape(*self.shape[:4], -1).swapaxes(2, 3)
 
 
-class EdgeStage(Stage):
-    """The last chain's stage, when every move has factors of its own: `edges` is (previous, current, moves)."""
+class LastStage(Stage):
+    """The last chain's stage as compiled loops, which beat matrix products when it has few labels.
 
-    def __init__(self, table: Floats, edges: Floats, outer: int = 1):
+    Each move may have factors of its own: `edges` is (previous, current, moves).
+    """
+
+    def __init__(self, table: Floats, edges: Floats | None, outer: int = 1):
         super().__init__(table, outer)
-        self._edges = np.ascontiguousarray(edges)
+        self._edges = None if edges is None else np.ascontiguousarray(edges)
 
     def forward(self, states: Floats, moves: slice) -> Floats:
-        return _advance(self.table, self._edges, moves.start, np.ascontiguousarray(states), False)
+        return _advance(self.table, self._edges, moves.start, states, False)
 
     def backward(self, states: Floats, moves: slice) -> Floats:
-        return _advance(self.table, self._edges, moves.start, np.ascontiguousarray(states), True)
+        return _advance(self.table, self._edges, moves.start, states, True)
 
     def factor(self, moves: slice) -> Floats:
-        return self.table[..., None] * self._edges[:, :, moves]
+        return self.table[..., None] * (1 if self._edges is None else self._edges[:, :, moves])
 
-    def counts(self, before: Floats, after: Floats) -> tuple[Floats, Floats | None]:
-        return _count(self.table, self._edges, np.ascontiguousarray(before), np.ascontiguousarray(after))
+    def count(self, before: Floats, after: Floats, moves: slice, totals: Floats, of_edges: Floats) -> None:
+        _count(self.table, self._edges, moves.start, before, after, totals, of_edges)
 
 
 @jit()
-def _advance(table: Floats, edges: Floats, first_move: int, states: Floats, backwards: bool) -> Floats:
-    above, own, width = len(table), len(edges), states.shape[1]
+def _advance(table: Floats, edges: Floats | None, first_move: int, states: Floats, backwards: bool) -> Floats:
+    above, own, width, offset = len(table), table.shape[2], np.uint64(states.shape[1]), np.uint64(first_move)
     result = np.zeros(states.shape)
     for group in range(len(states) // own):
+        neighbour = group % above
         for previous in range(own):
             for current in range(own):
-                source = states[group * own + (current if backwards else previous)]
-                target = result[group * own + (previous if backwards else current)]
-                edge = edges[previous, current, first_move:]
-                shared = table[group % above, 0, previous, current]
-                for sentence in range(width):
-                    target[sentence] += shared * edge[sentence] * source[sentence]
+                source = group * own + (current if backwards else previous)
+                target = group * own + (previous if backwards else current)
+                shared = table[neighbour, 0, previous, current]
+                for n in range(width):
+                    factor = shared if edges is None else shared * edges[previous, current, offset + n]
+                    result[target, n] += factor * states[source, n]
     return result
 
 
 @jit(reorder_sums=True)
-def _count(table: Floats, edges: Floats, before: Floats, after: Floats) -> tuple[Floats, Floats]:
-    above, own = len(table), len(edges)
-    of_table, of_edges = np.zeros(table.shape), np.zeros(edges.shape)
+def _count(
+    table: Floats,
+    edges: Floats | None,
+    first_move: int,
+    before: Floats,
+    after: Floats,
+    totals: Floats,
+    of_edges: Floats,
+) -> None:
+    above, own, width, offset = len(table), table.shape[2], np.uint64(before.shape[1]), np.uint64(first_move)
     for group in range(len(before) // own):
+        neighbour = group % above
         for previous in range(own):
             for current in range(own):
-                left, right = before[group * own + previous], after[group * own + current]
-                edge, counted = edges[previous, current], of_edges[previous, current]
-                shared, total = table[group % above, 0, previous, current], 0.0
-                for move in range(len(edge)):
-                    probability = left[move] * shared * edge[move] * right[move]
-                    counted[move] += probability
-                    total += probability
-                of_table[group % above, 0, previous, current] += total
-    return of_table, of_edges
+                left, right = group * own + previous, group * own + current
+                shared, total = table[neighbour, 0, previous, current], 0.0
+                for n in range(width):
+                    product = before[left, n] * after[right, n]
+                    if edges is not None:
+                        product *= edges[previous, current, offset + n]
+                        of_edges[previous, current, offset + n] += shared * product
+                    total += product
+                totals[neighbour, 0, previous, current] += total

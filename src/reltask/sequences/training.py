@@ -20,7 +20,7 @@ from reltask.support.errors import UserError
 
 MAX_EXACT_STATES = 100_000
 _AUTO_EXACT_STATES = 5_000
-_CELLS_PER_BATCH = 1 << 18
+_CELLS_PER_BATCH = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,10 @@ class Objective:
         self.discriminant, self.inference = discriminant, inference
         self._loss, self._margin = loss, margin
         self.penalties = discriminant.penalties(alphas)
+        _keep_freed_memory()
+        features = _commonest_first(examples.features)
         self._batches = [
-            (batch, examples.features[batch.tokens], examples.labels.take(batch.tokens, axis=1))
+            (batch, features[batch.tokens], examples.labels.take(batch.tokens, axis=1))
             for batch in inference.batches(examples.sizes, examples.lengths)
         ]
         # Between the counts themselves and no scaling, their root took the fewest iterations.
@@ -97,20 +99,19 @@ class Objective:
         return (value if math.isfinite(value + gradient.sum()) else math.inf), gradient
 
     def _losses(self, potentials: Potentials, batch: Batch, labels: Ints) -> tuple[Floats, Potentials]:
-        ones = np.ones(labels.shape[1])
         if self._loss == "hamming":
             # Lowering the true label by the margin is raising all others, as far as differences go.
             for node, own in zip(potentials.nodes, labels, strict=True):
                 node[own, np.arange(len(own))] -= self._margin
         posterior = self.inference.posterior(potentials, batch)
         losses = posterior.log_partition() - potentials.score(batch, labels)
-        weights = None
+        weights = np.ones(batch.size)
         if self._loss == "zero_one":
             # With p the truth's probability, the sum is (p + exp(margin) (1 - p)) / p.
             share = math.exp(-self._margin) + math.expm1(-self._margin) * np.expm1(-losses.clip(min=0))
-            losses, weights = losses + self._margin + np.log(share), 1 / share[batch.sentence]
+            losses, weights = losses + self._margin + np.log(share), 1 / share
         slopes = posterior.expected_counts(weights)
-        slopes.subtract(batch, labels, ones if weights is None else weights)
+        slopes.subtract(batch, labels, weights[batch.sentence])
         return losses, slopes
 
 
@@ -152,3 +153,17 @@ def train(objective: Objective, max_iter: int, tol: float) -> ChainModel:
     return ChainModel(
         objective.discriminant, found.theta, objective.inference, found.iterations, found.converged
     )
+
+
+def _commonest_first(features: Features) -> Features:
+    """In this order the branches that depend on a feature's number of weights are mostly predicted."""
+    occurrences = np.bincount(features.ravel() + 1)[features + 1]
+    return np.take_along_axis(features, np.argsort(-occurrences, axis=1, kind="stable"), axis=1)
+
+
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc stops handing smaller ones back to the system.
+
+    Otherwise a third of the time goes on faulting the same pages in again for every batch.
+    """
+    np.empty(30 << 20, dtype=np.uint8)

@@ -1,89 +1,120 @@
-"""Forward-backward and Viterbi over a batch. `node` is (states, columns); factors are positive, not logs."""
+"""Forward-backward over a batch. Messages are (states, sentences), and factors are positive, not logs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from reltask.sequences.batches import Batch
 from reltask.sequences.stages import Stage
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats
+from reltask.support.jit import jit
+
+
+class Nodes(NamedTuple):
+    """State (i, j) has the factor first[i, column] link[i, j] rest[j, column]. Also holds marginals."""
+
+    first: Floats
+    link: Floats
+    rest: Floats
+
+    def zeros(self) -> "Nodes":
+        return Nodes(*map(np.zeros_like, self))
+
+
+class Crossing(NamedTuple):
+    """The messages on both sides of a stage. With its factor between them, they multiply to a probability."""
+
+    stage: int
+    moves: slice
+    before: Floats
+    after: Floats
 
 
 class Trellis:
-    """Sums over paths. Messages are rescaled at every token, so no length of sentence underflows.
+    """Sums over paths. Messages are rescaled at every token, so no length of sentence underflows."""
 
-    `before[s]` and `after[s]`, both (states, moves), are the forward message into stage s and the backward
-    message out of it; with the stage's factor between them, they multiply to a probability.
-    """
-
-    def __init__(self, batch: Batch, node: Floats, stages: Sequence[Stage]):
-        shape = (len(stages), len(node), len(batch.origins))
-        self.before, self.after = np.empty(shape), np.empty(shape)
-        self.marginals = np.empty(node.shape)
-        scales = np.empty(node.shape[1])
-
-        forward = np.ones((len(node), batch.size))
+    def __init__(self, batch: Batch, nodes: Nodes, stages: Sequence[Stage]):
+        self._batch, self._nodes, self._stages = batch, nodes, stages
+        self._scales = np.empty(len(batch.sentence))
+        self._forward: list[list[Floats]] = []  # per step: into each stage, and then past the nodes
+        forward = np.ones((nodes.link.size, batch.size))
         for step in batch.steps:
+            messages = []
             if step.start:
                 moves = batch.moves_into(step)
-                forward = forward[:, : step.stop - step.start]
-                for at, stage in enumerate(stages):
-                    self.before[at, :, moves] = forward
+                forward = np.ascontiguousarray(forward[:, : step.stop - step.start])
+                for stage in stages:
+                    messages.append(forward)
                     forward = stage.forward(forward, moves)
-            forward *= node[:, step]
-            forward *= 1 / forward.sum(axis=0, out=scales[step])
-            self.marginals[:, step] = forward
-        self.log_partition = batch.per_sentence(np.log(scales))
+            _observe(forward, *nodes, step.start, self._scales[step])
+            self._forward.append([*messages, forward])
+        self.log_partition = batch.per_sentence(np.log(self._scales))
 
-        backward = np.empty((len(node), 0))
-        for step in reversed(batch.steps):
-            continuing = backward.shape[1]
-            self.marginals[:, step.start : step.start + continuing] *= backward
-            if step.start:
-                moves = batch.moves_into(step)
-                ahead = node[:, step] * (1 / scales[step])
-                ahead[:, :continuing] *= backward
-                backward = ahead
-                for at in reversed(range(len(stages))):
-                    self.after[at, :, moves] = backward
-                    backward = stages[at].backward(backward, moves)
-
-
-def viterbi(batch: Batch, node: Floats, stages: Sequence[Stage]) -> Ints:
-    """The state at each column on its sentence's best path."""
-    best = np.ones((len(node), batch.size))
-    inputs: list[list[Floats]] = []
-    states = np.empty(node.shape[1], dtype=np.int64)
-    for step in batch.steps:
-        inputs.append([])
-        if step.start:
-            best = best[:, : step.stop - step.start]
-            for stage in stages:
-                inputs[-1].append(best.reshape(*stage.shape, -1))
-                best = _maximise(inputs[-1][-1], stage.factor(batch.moves_into(step))).reshape(best.shape)
-        best = best * node[:, step]
-        best /= best.max(axis=0)
-        states[step] = best.argmax(axis=0)  # right for the sentences that end here; the rest is overwritten
-
-    for step, before in zip(batch.steps[:0:-1], inputs[:0:-1], strict=True):
-        moves, state = batch.moves_into(step), states[step]
-        for stage, best in zip(stages[::-1], before[::-1], strict=True):
-            state = _trace_back(state, best, stage.factor(moves))
-        states[batch.origins[moves]] = state
-    return states
+    def backward(self, marginals: Nodes, weights: Floats | None = None) -> Iterator[Crossing]:
+        """Adds to `marginals` as it goes. All probabilities are multiplied by their sentence's weight."""
+        weights = np.ones(self._batch.size) if weights is None else weights
+        backward = np.empty((self._nodes.link.size, 0))
+        for step, messages in zip(self._batch.steps[::-1], self._forward[::-1], strict=True):
+            backward = _retreat(
+                messages[-1], backward, weights, *self._nodes, step.start, self._scales[step], *marginals
+            )
+            moves = self._batch.moves_into(step)
+            for at in reversed(range(len(messages) - 1)):
+                yield Crossing(at, moves, messages[at], backward)
+                backward = self._stages[at].backward(backward, moves)
 
 
-def _maximise(best: Floats, factor: Floats) -> Floats:
-    result = np.zeros(best.shape)
-    for previous in range(best.shape[2]):
-        onwards = factor[:, :, previous].swapaxes(1, 2)[:, :, :, None]
-        np.maximum(result, best[:, :, previous, None] * onwards, out=result)
+@jit()
+def _observe(forward: Floats, first: Floats, link: Floats, rest: Floats, start: int, scales: Floats) -> None:
+    """Multiplies in the nodes' factors, and moves each sentence's total to `scales`."""
+    width, offset = np.uint64(len(scales)), np.uint64(start)
+    scales[:] = 0.0
+    for i in range(len(first)):
+        for j in range(len(rest)):
+            state, shared = i * len(rest) + j, link[i, j]
+            for n in range(width):
+                forward[state, n] *= first[i, offset + n] * shared * rest[j, offset + n]
+                scales[n] += forward[state, n]
+    inverse = 1 / scales
+    for state in range(len(forward)):
+        for n in range(width):
+            forward[state, n] *= inverse[n]
+
+
+@jit(reorder_sums=True)
+def _retreat(
+    forward: Floats,
+    backward: Floats,
+    weights: Floats,
+    first: Floats,
+    link: Floats,
+    rest: Floats,
+    start: int,
+    scales: Floats,
+    of_first: Floats,
+    of_link: Floats,
+    of_rest: Floats,
+) -> Floats:
+    """Adds a step's marginals, and returns the backward message with the nodes' factors multiplied in.
+
+    `backward` covers the sentences that go on; one that ends here starts from its weight.
+    """
+    width, going_on, offset = np.uint64(len(scales)), np.uint64(backward.shape[1]), np.uint64(start)
+    result, inverse = np.empty(forward.shape), 1 / scales
+    for i in range(len(first)):
+        for j in range(len(rest)):
+            state, shared, total = i * len(rest) + j, link[i, j], 0.0
+            for n in range(going_on):
+                result[state, n] = backward[state, n]
+            for n in range(going_on, width):
+                result[state, n] = weights[n]
+            for n in range(width):
+                probability = forward[state, n] * result[state, n]
+                of_first[i, offset + n] += probability
+                of_rest[j, offset + n] += probability
+                total += probability
+            for n in range(width):
+                result[state, n] *= first[i, offset + n] * shared * rest[j, offset + n] * inverse[n]
+            of_link[i, j] += total
     return result
-
-
-def _trace_back(state: Ints, best: Floats, factor: Floats) -> Ints:
-    outer, above, current, below, inner = np.unravel_index(state, best.shape[:-1])
-    sentence = np.arange(len(state))
-    factor = np.broadcast_to(factor, (*factor.shape[:-1], len(state)))
-    paths = best[outer, above, :, below, inner, sentence] * factor[above, below, :, current, sentence]
-    return np.ravel_multi_index((outer, above, paths.argmax(axis=1), below, inner), best.shape[:-1])
