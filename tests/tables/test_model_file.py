@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from reltask.models.predictive import Predictive, Scaling
 from reltask.support.errors import UserError
+from reltask.tables import model_file
 from reltask.tables.dataset import read_dataset
 from reltask.tables.encoders import encode
 from reltask.tables.fitting import fit_method
 from reltask.tables.methods import METHODS
-from reltask.tables.model_file import load_model
+from reltask.tables.model_file import SavedPredictive, load_model
 from reltask.tables.options import FileOptions, TableOptions
 from reltask.tables.prediction import predict_table
 from reltask.tables.study import study_table
@@ -40,11 +42,10 @@ def test_version_1_predicts_what_the_docs_say(predict):
     )
     saved = json.loads(VERSION_1.read_text())["predictive"]
     z = np.c_[(features[:, :-1] - saved["center"][:-1]) / saved["scale"][:-1], [0, 0], [1, 1]]
+    covariances = [0.25 * np.eye(8) + 0.125, 2 * np.eye(8)]
     expected = sum(
         share * expit(z @ weights / np.sqrt(1 + np.pi / 8 * np.diag(z @ covariance @ z.T)))
-        for share, weights, covariance in zip(
-            saved["shares"], saved["weights"], saved["covariances"], strict=True
-        )
+        for share, weights, covariance in zip(saved["shares"], saved["weights"], covariances, strict=True)
     )
     table, notes = predict(ROWS)
     np.testing.assert_allclose(table["probability"], expected, rtol=1e-12)
@@ -93,6 +94,20 @@ def test_saved_model_predicts_as_the_estimator_does_and_holds_no_row(tmp_path, m
     estimator = fit_method(method, X, dataset.labels, dataset.tasks, target=1, seed=0)
     np.testing.assert_allclose(reloaded, estimator.predict_proba(X)[:, 1], rtol=1e-9)
     assert not any(cell in model.to_json().lower() for cell in ["secret", "infinity", *map(str, x)])
+
+
+def test_a_wide_model_keeps_its_mean_and_covariance_in_fewer_components(monkeypatch):
+    def moments(mixture):
+        squares = mixture.covariances + np.einsum("mi,mj->mij", mixture.weights, mixture.weights)
+        return np.vstack([mixture.shares @ mixture.weights, np.tensordot(mixture.shares, squares, 1)])
+
+    rng = np.random.default_rng(0)
+    roots, scaling = rng.standard_normal((9, 4, 4)), Scaling(np.zeros(3), np.ones(3))
+    whole = Predictive(scaling, rng.dirichlet(np.ones(9)), rng.standard_normal((9, 4)), roots @ roots.mT)
+    monkeypatch.setattr(model_file, "_MOST_NUMBERS", 30)
+    saved = SavedPredictive.of(whole).restore()
+    assert len(saved.shares) == 3 and saved.shares[0] == whole.shares.max()
+    np.testing.assert_allclose(moments(saved), moments(whole))
 
 
 @pytest.mark.parametrize(

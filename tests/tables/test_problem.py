@@ -58,7 +58,7 @@ def test_no_item_stands_on_both_sides_and_the_sources_keep_half(frame, problems)
 
 
 def test_random_targets_and_caps(problems):
-    drawn = problems(range(30), sources=2, source_rows=7, test_rows=9)
+    drawn = problems(range(30), ignore=["item"], sources=2, source_rows=7, test_rows=9)
     assert {str(problem["task_names"][0]) for problem in drawn} == {"007", "NA", "b", "c", "d"}
     for problem in drawn:
         sizes = np.bincount(problem["tasks"])

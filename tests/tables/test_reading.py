@@ -206,6 +206,14 @@ def test_roles(read):
     assert list(read(content, item="note", text=["note"], ignore=["id", "junk"]).features) == ["code", "note"]
 
 
+def test_a_column_called_item_is_the_item_unless_named_otherwise(read):
+    content = "task,label,Item,patient_id\na,1,7,1\nb,0,7,2\n"
+    dataset = read(content)
+    assert (dataset.items.tolist(), list(dataset.features)) == ([0, 0], ["patient_id"])
+    assert "taken as --item" in dataset.notes[0] and "'patient_id' is used as a number" in dataset.notes[1]
+    assert read(content, categorical=["item"]).items.tolist() == [0, 1]
+
+
 MANY = "task,label,x\n" + "".join(f"a,{row % 2},{{}}{row}\n" for row in range(60))
 REFUSED = {
     "empty": ("", {}, "file is empty"),

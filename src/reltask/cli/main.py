@@ -64,7 +64,11 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("columns", "Any column not named is a feature.").add_argument
     add("--positive", metavar="CLASS", help="the positive class, unless labels are like yes/no or 1/0")
-    add("--item", metavar="COL", help="column whose value never stands on both sides of a split")
+    add(
+        "--item",
+        metavar="COL",
+        help="column whose value never stands on both sides of a split (default: item)",
+    )
     for name, summary in [
         ("--ignore", "columns to leave out"),
         ("--text", "columns of free text"),

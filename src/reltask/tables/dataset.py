@@ -19,6 +19,7 @@ from reltask.tables.sheet import Sheet, fold, listed, quoted
 
 # What pandas and R call the row numbers that they save along with a table.
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+_IDENTIFIER = re.compile(r"(.*[ _.])?id|index|row")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Dataset:
     tasks: Ints  # each row's index into `task_names`
     task_names: list[str]
     items: Ints  # rows that share a number stay on one side of a split
-    item_names: pd.Series | None
+    item_names: pd.Series | None  # the item column, under its name
     notes: list[str]  # what the reader should know about how the file was understood
 
     def task_number(self, name: str) -> int:
@@ -50,6 +51,10 @@ def read_dataset(path: Path, options: TableOptions) -> Dataset:
     sheet = read_sheet(path, [options.task, options.label], options)
     roles = _roles(sheet, options)
     notes: list[str] = []
+    if options.item is None and sheet.has("item") and sheet.matches("item")[0] not in roles:
+        options = options.model_copy(update={"item": "item"})
+        roles = _roles(sheet, options)
+        notes.append("Column 'item' was taken as --item. If it is a feature, name it with --categorical.")
     tasks = _tasks(sheet, sheet.column(options.task), notes)
     labels, classes = read_labels(sheet, sheet.column(options.label), options.positive)
     kinds = _feature_kinds(sheet, roles, notes)
@@ -115,6 +120,8 @@ def _feature_kinds(sheet: Sheet, roles: dict[int, str], notes: list[str]) -> dic
             notes.append(f"Column {position + 1} has no name and was left out.")
         else:
             kinds[name] = infer_kind(cells.rename(name))
+            if kinds[name] == "number" and _IDENTIFIER.fullmatch(fold(name)):
+                notes.append(f"Column {name!r} is used as a number. If it is an identifier, --ignore it.")
     if not kinds:
         raise UserError(
             "The table has no feature columns besides those named as task, label, item or ignored."

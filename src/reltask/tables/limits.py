@@ -7,7 +7,7 @@ ROWS = 5_000_000
 COLUMNS = 5_000
 CELLS = 100_000_000  # rows x columns as read, and rows x features after encoding
 CELL_CHARACTERS = 1_000_000
-FEATURES = 500  # after encoding; a fit holds matrices of this size squared
+FEATURES = 1_600  # after encoding; a fit holds matrices of this size squared
 TASKS = 10_000
 
 

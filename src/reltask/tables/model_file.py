@@ -15,7 +15,8 @@ from reltask.tables.encoders import Encoder, PlainData, encode, feature_names
 
 FORMAT: Final = "reltask-model"
 VERSION: Final = 1
-_ROWS_PER_CHUNK = 50_000
+_CELLS_PER_CHUNK = 2**22
+_MOST_NUMBERS = 2_000_000  # in the covariances, which would take gigabytes for a thousand features
 
 
 class SavedPredictive(PlainData):
@@ -25,23 +26,50 @@ class SavedPredictive(PlainData):
     scale: list[PositiveFloat | None]
     shares: list[NonNegativeFloat]
     weights: list[list[float]]
-    covariances: list[list[list[float]]] | None
+    covariances: list[list[float]] | None  # each one's lower triangle, row by row
 
     @classmethod
     def of(cls, predictive: Predictive) -> Self:
+        triangles = None
+        if predictive.covariances is not None:
+            rows, columns = np.tril_indices(predictive.weights.shape[1])
+            predictive = with_fewer_components(predictive, max(2, _MOST_NUMBERS // len(rows)))
+            triangles = np.asarray(predictive.covariances)[:, rows, columns].tolist()
         return cls(
             center=predictive.scaling.center.tolist(),
             scale=[None if np.isinf(scale) else scale for scale in predictive.scaling.scale.tolist()],
             shares=predictive.shares.tolist(),
             weights=predictive.weights.tolist(),
-            covariances=None if predictive.covariances is None else predictive.covariances.tolist(),
+            covariances=triangles,
         )
 
     def restore(self) -> Predictive:
         scale = np.array([np.inf if scale is None else scale for scale in self.scale])
-        covariances = None if self.covariances is None else np.array(self.covariances)
+        covariances = None
+        if self.covariances is not None:
+            rows, columns = np.tril_indices(size := len(scale) + 1)
+            covariances = np.empty((len(self.shares), size, size))
+            covariances[:, rows, columns] = covariances[:, columns, rows] = np.array(self.covariances)
         scaling = Scaling(np.array(self.center), scale)
         return Predictive(scaling, np.array(self.shares), np.array(self.weights), covariances)
+
+
+def with_fewer_components(predictive: Predictive, most: int) -> Predictive:
+    """Replaces the lightest components by one Gaussian with their joint mean and covariance."""
+    shares, weights, covariances = predictive.shares, predictive.weights, predictive.covariances
+    if covariances is None or len(shares) <= most:
+        return predictive
+    kept, merged = np.split(np.argsort(-shares, kind="stable"), [most - 1])
+    parts = np.zeros(len(shares))
+    parts[merged] = shares[merged] / (shares[merged].sum() or 1)
+    offsets = weights - (mean := parts @ weights)
+    covariance = np.tensordot(parts, covariances, 1) + (parts * offsets.T) @ offsets
+    return Predictive(
+        predictive.scaling,
+        np.append(shares[kept], shares[merged].sum()),
+        np.vstack([weights[kept], mean]),
+        np.concatenate([covariances[kept], [covariance]]),
+    )
 
 
 class Model(PlainData):
@@ -60,10 +88,11 @@ class Model(PlainData):
     def _check_shapes(self) -> Self:
         saved, width = self.predictive, len(feature_names(self.encoders))
         shape = (len(saved.shares), width + 1)
+        triangles = (len(saved.shares), (width + 1) * (width + 2) // 2)
         if not (
             len(saved.center) == len(saved.scale) == width
             and np.shape(saved.weights) == shape
-            and (saved.covariances is None or np.shape(saved.covariances) == (*shape, width + 1))
+            and (saved.covariances is None or np.shape(saved.covariances) == triangles)
         ):
             raise ValueError(f"the arrays of predictive do not fit the encoders' {width} features")
         if abs(sum(saved.shares) - 1) > 1e-6:
@@ -74,8 +103,9 @@ class Model(PlainData):
         """`probability` of the positive class, and `prediction` in the labels' own spelling."""
         predictive = self.predictive.restore()
         probability: Floats = np.empty(len(rows))
-        for first in range(0, len(rows), _ROWS_PER_CHUNK):
-            chunk = slice(first, first + _ROWS_PER_CHUNK)
+        step = _CELLS_PER_CHUNK // predictive.weights.shape[1]
+        for first in range(0, len(rows), step):
+            chunk = slice(first, first + step)
             probability[chunk] = np.exp(
                 predictive.log_proba(encode(self.encoders, features, rows[chunk]))[:, 1]
             )

@@ -30,7 +30,10 @@ class TableOptions(FileOptions):
     positive: str | None = Field(
         None, description="The positive class; needed unless labels are like yes/no, TRUE/FALSE or 1/0"
     )
-    item: str | None = Field(None, description="Column whose value never stands on both sides of a split")
+    item: str | None = Field(
+        None,
+        description="Column whose value never stands on both sides of a split; by default `item`, if there is one",
+    )
     ignore: list[str] = Field([], description="Columns to leave out")
     text: list[str] = Field([], description="Columns of free text")
     categorical: list[str] = Field([], description="Columns to take as categories, whatever they look like")

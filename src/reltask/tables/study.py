@@ -76,7 +76,7 @@ def study_table(
         method=method,
         target=target,
         task_column=options.task,
-        item_column=options.item,
+        item_column=None if dataset.item_names is None else str(dataset.item_names.name),
         negative=dataset.classes[0],
         positive=dataset.classes[1],
         encoders=encoders,
