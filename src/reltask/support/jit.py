@@ -24,6 +24,9 @@ def jit(*, reorder_sums: bool = False, inline: bool = False) -> Callable[[Functi
                 function,
                 cache=True,
                 error_model="numpy",
+                # Else a call goes to whichever copy of the callee was loaded first. The copies are optimised
+                # differently, so the last digits would depend on the cache and on what ran before.
+                forceinline=True,
                 fastmath={"contract", "reassoc", "nsz"} if reorder_sums else {"contract"},
                 inline="always" if inline else "never",
             )
