@@ -6,7 +6,7 @@ for experiment, analysis in plan.analyses.items():
             f"analyse_{experiment}"
         input:
             ticket=analysis.ticket,
-            scores=[ancient(path) for path in analysis.inputs],
+            scores=analysis.inputs,
         output:
             [
                 report(str(path), caption=f"../report/{path.stem}.rst", category=experiment)

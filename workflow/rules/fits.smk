@@ -1,7 +1,7 @@
 rule fit_methods:
     input:
         ticket=ancient(lambda wildcards: plan.fits[wildcards.batch].ticket),
-        problems=ancient(lambda wildcards: plan.fits[wildcards.batch].inputs),
+        problems=lambda wildcards: plan.fits[wildcards.batch].inputs,
     output:
         plan.store / "fits/{batch}.json",
     message:

@@ -1,8 +1,9 @@
-# A path in the store ends in a digest of all that the file depends on, so dates do not matter: `ancient`.
+# A path in the store ends in a digest of its ticket's content, so the ticket's date does not matter.
+# No other input may be `ancient`: Snakemake then drops the jobs downstream of one that it reruns.
 rule generate_problems:
     input:
         ticket=ancient(lambda wildcards: plan.problems[wildcards.batch].ticket),
-        corpora=ancient(lambda wildcards: plan.problems[wildcards.batch].inputs),
+        corpora=lambda wildcards: plan.problems[wildcards.batch].inputs,
     output:
         plan.store / "problems/{batch}.npz",
     message:
