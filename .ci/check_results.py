@@ -1,0 +1,45 @@
+"""Checks that a default run is whole and has the paper's shapes. Takes the results folder."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+from scipy.stats import wilcoxon
+
+results = Path(sys.argv[1])
+scores = {
+    name: pd.read_csv(results / name / "replicates.csv").pivot(
+        index=["domain", "replicate"], columns="method", values="log_likelihood"
+    )
+    for name in ("exp1", "exp2", "exp1_ample", "exp2_ample", "exp3")
+}
+right1, right2, ample = scores["exp1"].loc["d10"], scores["exp2"].loc["d10"], scores["exp2_ample"]
+with_prior = (
+    scores["exp3"].loc["d01":"d07", ["rsm_map", "tcm_map", "single_task_map", "all_together_map"]].mean()
+)
+verdicts = pd.read_csv(results / "claims.csv")["verdict"]
+
+
+def p_better(table: pd.DataFrame, a: str, b: str) -> float:
+    """Two-sided, or 1 if `a` is not ahead."""
+    return wilcoxon(table[a], table[b]).pvalue if (table[a] - table[b]).median() > 0 else 1.0
+
+
+# What is measured, and the value that it must stay below.
+checks = {
+    "missing scores": (sum(table.isna().sum().sum() for table in scores.values()), 1),
+    "missing problems": (1700 - sum(map(len, scores.values())), 1),
+    "claims not run": ((verdicts == "not run").sum(), 1),
+    "exp1 d10: p of rsm > tcm": (p_better(right1, "rsm", "tcm"), 0.01),
+    "exp1 d10: median of bound - rsm": ((right1["bound"] - right1["rsm"]).median(), 0.08),
+    "exp2 d10: p of tcm > rsm": (p_better(right2, "tcm", "rsm"), 0.01),
+    "exp2_ample: worst mean of bound - rsm_map": (
+        (ample["bound"] - ample["rsm_map"]).groupby("domain").mean().max(),
+        0.05,
+    ),
+    "exp2_ample: p of rsm_map > single_task_map": (p_better(ample, "rsm_map", "single_task_map"), 0.01),
+    "exp3, 0.5 to 0.8: best other prior - rsm_map": (with_prior.iloc[1:].max() - with_prior["rsm_map"], 0),
+}
+for name, (value, limit) in checks.items():
+    print(f"{'ok  ' if value < limit else 'FAIL'} {name}: {value:.3g} (must be below {limit})")
+sys.exit(not all(value < limit for value, limit in checks.values()))
