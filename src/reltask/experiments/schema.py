@@ -14,7 +14,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class CorporaSection(StrictModel):
     source: Literal["auto", "nltk", "conda-forge"] = Field(
-        "auto", description="Where to download from; NLTK's search path is always looked at first"
+        "auto", description="`auto`, `nltk` or `conda-forge`; NLTK's search path is always looked at first"
     )
 
 
@@ -25,7 +25,8 @@ class MethodSection(StrictModel):
     preset: str | None = Field(None, description="A set of parameters from `presets`")
     params: Params = Field({}, description="Arguments of the class, on top of the preset")
     rows: Literal["target", "pooled", "tasks"] | None = Field(
-        None, description="What `fit` gets; by default `tasks` if it takes `tasks=`, else `target`"
+        None,
+        description="`target`, `pooled` or `tasks`; by default `tasks` if `fit` takes them, else `target`",
     )
 
 
@@ -55,13 +56,13 @@ class ExperimentSection(StrictModel):
     )
     settings: Params = Field({}, description="The kind's settings, for every domain")
     domains: Params = Field(max_length=1000, description="By name, the settings in which each domain differs")
-    figure: FigureSection = Field(FigureSection(), description="See below")
+    figure: FigureSection = Field(FigureSection.model_construct(), description="See below")
 
 
 class TopSection(StrictModel):
     seed: int = Field(2007, description="Every random stream derives from it")
     results_dir: str = Field("results", min_length=1, description="Where everything is written")
-    corpora: CorporaSection = Field(CorporaSection(), description="See below")
+    corpora: CorporaSection = Field(CorporaSection.model_construct(), description="See below")
     presets: dict[str, Params] = Field({}, description="Named sets of parameters that methods share")
     methods: dict[str, MethodSection] = Field({}, description="The estimators, by name")
     experiments: dict[str, ExperimentSection] = Field({}, description="The experiments, by name")

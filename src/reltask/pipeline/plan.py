@@ -76,7 +76,8 @@ class Plan:
         domain_key = digest(recipe, [path.name for path in corpora.values()], files, generator.digest)
 
         methods: dict[str, dict[str, Any]] = {}
-        method_keys, sources = {}, {}
+        method_keys: dict[str, str] = {}
+        sources: dict[str, str] = {}
         for method, section in experiment.methods.items():
             fitter = _fitter_code(experiment, method)
             methods[method] = {

@@ -28,7 +28,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Reads a file of `write_csv` back. In `text_columns`, `NA` and `007` keep their spelling."""
     converters = dict.fromkeys(text_columns, _unescape)
-    numeric = [name for name in pd.read_csv(path, nrows=0) if name not in converters]
+    numeric = [name for name in pd.read_csv(path, nrows=0).columns if name not in converters]
     return pd.read_csv(
         path, converters=converters, keep_default_na=False, na_values=dict.fromkeys(numeric, "")
     )

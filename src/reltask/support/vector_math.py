@@ -40,6 +40,6 @@ def sum_of_logs(values: Floats) -> float:
     mantissas = 1.0
     for i in range(len(values)):
         bits = np.float64(values[i]).view(np.int64)
-        exponents += (bits >> 52) - 1023
+        exponents += int(bits >> 52) - 1023
         mantissas *= np.int64((bits & _MANTISSA_BITS) | _EXPONENT_OF_ONE).view(np.float64)
     return math.log(mantissas) + exponents * math.log(2.0)

@@ -113,11 +113,11 @@ def _relevance_scores(estimator: Any, relevant: Array, tasks: Array) -> dict[str
     """A source counts as relevant if the target's concept labelled any of its rows."""
     scores = {}
     source_is_relevant = np.bincount(tasks, relevant)[1:] > 0
-    if np.shape(getattr(estimator, "relevance_", None)) == source_is_relevant.shape:
+    if np.shape(getattr(estimator, "relevance_", 0.0)) == source_is_relevant.shape:
         relevance = np.asarray(estimator.relevance_, dtype=float)
         scores["source_auc"] = auc(source_is_relevant, relevance)
         if not source_is_relevant.all():
             scores["false_relevance"] = float(relevance[~source_is_relevant].mean())
-    if np.shape(getattr(estimator, "row_relevance_", None)) == tasks.shape:
+    if np.shape(getattr(estimator, "row_relevance_", 0.0)) == tasks.shape:
         scores["row_auc"] = auc(relevant[tasks > 0], np.asarray(estimator.row_relevance_)[tasks > 0])
     return scores

@@ -53,7 +53,7 @@ def _descend(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[fl
     new_theta, new_gradient = np.empty(size), np.empty(size)
     steps, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
     value = evaluate(terms, theta, gradient, np.empty((0, 0)))
-    remembered = np.int64(0)
+    remembered = int(np.int64(0))  # a literal would have its callees compiled twice
     for iteration in range(max_iter):
         if iteration == 3 or iteration == 8 or iteration % _RESCALE_EVERY == 0:
             guess_curvature(terms, theta, curvature)
