@@ -1,6 +1,5 @@
 """The classifier that gains from relevant data and is not hurt by the rest."""
 
-from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,15 +9,37 @@ from tqdm import tqdm
 
 from reltask.models.base import TaskClassifier, TaskData
 from reltask.models.experts.axes import Axes, one_thread
-from reltask.models.experts.gaussians import Gaussians, Scales
-from reltask.models.experts.pool import P, chain
-from reltask.models.experts.shares import GRID
-from reltask.models.experts.target import condition, merge
+from reltask.models.experts.gaussians import Scales
+from reltask.models.experts.search import Account, Search
+from reltask.models.experts.summary import Relevance, condense
+from reltask.models.experts.target import Target, unrelated
 from reltask.models.predictive import Predictive
+from reltask.support.arrays import Floats, Ints
+
+_UNRELATED_CHANCE = 0.06  # that the sources do not even tell how steep the target is
+_MATTERS = 1e-3
 
 
 class AdaptiveTransferClassifier(TaskClassifier):
-    """The sources share a pool of logistic experts; the target is near one of them, or near none."""
+    """The sources share a pool of logistic experts. The target is near one of them, a mix of two, or new.
+
+    Each source's rows are labelled by one or two experts, from which it deviates by a learned amount.
+    Predictions average over what the pool may be, and over the target's place in it. There is nothing to
+    tune; docs/adaptive.md has the model.
+
+    target: the task to predict.
+    random_state: seeds the search for the pool.
+    verbose: shows a progress bar on stderr.
+
+    Fitted, in the order of `sources_`:
+        `relevance_`: the expected share of a source's rows that an expert of the target's labelled.
+        `relevance_interval_` (sources, 2): the 95% posterior interval of that share.
+    Also:
+        `row_relevance_`: for each training row, the probability that it is such a row; 1 for the target's.
+        `no_transfer_probability_`: the probability that the target shares no expert with any source.
+        `coef_` (1, d), `intercept_` (1,): the posterior mean of the target's weights, in the units of X.
+        `converged_`: whether the target's fit settled under every hypothesis that matters.
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **TaskClassifier._parameter_constraints,
@@ -33,88 +54,38 @@ class AdaptiveTransferClassifier(TaskClassifier):
 
     @one_thread()
     def _fit_tasks(self, data: TaskData) -> Predictive:
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         axes = Axes.of(data)
-        rows = axes.signed_rows(data)
+        rows, n_target = axes.signed_rows(data), data.bounds[1]
         expected = Scales.expected(rows.shape[1], axes.n_varying)
-        first = data.bounds[1]
-        bounds, n_sources = data.bounds[1:] - first, data.n_tasks - 1
-        states, weights = [], []
-        if n_sources:
-            scores = []
-            for start in tqdm(P["starts"].split(","), disable=not self.verbose):
-                run = list(
-                    islice(
-                        chain(rows[first:], bounds, expected, start, rng),
-                        P["sweeps"] - P["keep"] * P["gap"],
-                        P["sweeps"],
-                    )
-                )
-                scores.append(np.mean([s.score for s in run]))
-                states += run[P["gap"] - 1 :: P["gap"]]
-            w = softmax(P["temp"] * np.array(scores)) * (1 - P["floor"])
-            w[0] += P["floor"]
-            weights = np.repeat(w, P["keep"]) / P["keep"]
-            self._debug = (scores, states)
-        hyps = []
-        null = 0.0
-        learned = np.zeros(rows.shape[1])
-        for t, (state, weight) in enumerate(zip(states, weights)):
-            if weight < 0.003:
-                continue
-            users = np.bincount(state.expert_of.ravel(), (state.shares > 0).ravel(), len(state.experts.mean))
-            odds = np.where(users > 0, (users - P["sig"]) / (np.maximum(n_sources - users, 0) + 1), 0)
-            new = (P["sig"] * np.count_nonzero(users) + 0.5) / (n_sources + 1)
-            total = odds.sum() + new
-            null += weight * new / total
-            learned += weight * np.log(state.scales.expert + state.scales.deviation)
-            for k in np.argsort(-odds)[: min(12, np.count_nonzero(users))]:
-                mean = state.experts.mean[k]
-                for factor, share in P["devs"]:
-                    cov = (
-                        state.experts.covariance[k]
-                        + np.diag(factor * state.scales.deviation)
-                        + P["steepvar"] * factor * np.outer(mean, mean)
-                    )
-                    hyps.append(((1 - P["null"]) * weight * odds[k] / total * share, mean, cov, t, k))
-        null = P["null"] + (1 - P["null"]) * null
-        zero = np.zeros(rows.shape[1])
-        for factor, share in ((1 / 16, 0.1), (0.25, 0.1), (1, 0.1), (4, 0.1), (16, 0.1)):
-            v = expected.expert * factor
-            v[-1] = expected.expert[-1]
-            hyps.append((null * share, zero, np.diag(v), -1, -1))
-        if n_sources:
-            hyps.append((null * 0.5, zero, np.diag(np.exp(learned)), -1, -1))
-        fits = [condition(rows[:first], h[1], h[2]) for h in hyps]
-        post = softmax(np.log([h[0] for h in hyps]) + [f[2] for f in fits])
-        self.converged_ = all(f[3] for f, p in zip(fits, post) if p > 1e-3)
-        self.no_transfer_probability_ = float(sum(p for p, h in zip(post, hyps) if h[3] < 0))
-        row = np.zeros(len(rows))
-        row[:first] = 1
-        dist = np.zeros((n_sources, len(GRID)))
-        for t, state in enumerate(states):
-            pk = np.zeros(len(state.experts.mean))
-            for p, h in zip(post, hyps):
-                if h[3] == t:
-                    pk[h[4]] += p
-            a, b = pk[state.expert_of].T
-            row[first:] += np.repeat(a, np.diff(bounds)) * state.from_first + np.repeat(
-                b, np.diff(bounds)
-            ) * (1 - state.from_first)
-            same = state.expert_of[:, 0] == state.expert_of[:, 1]
-            dist += (
-                np.where(same, 0, a)[:, None] * state.chances
-                + np.where(same, 0, b)[:, None] * state.chances[:, ::-1]
-            )
-            dist[:, -1] += same * a
-        dist[:, 0] += np.maximum(1 - dist.sum(axis=1), 0)
-        self.relevance_ = np.clip(dist @ GRID, 0, 1)
-        cdf = dist.cumsum(axis=1)
-        self.relevance_interval_ = np.column_stack([GRID[(cdf >= q).argmax(axis=1)] for q in (0.05, 0.95)])
-        self.row_relevance_ = data.in_callers_order(np.clip(row, 0, 1))
-        shares, parts = merge(
-            post, Gaussians(np.array([f[0] for f in fits]), np.array([f[1] for f in fits])), 64
+        target, source_bounds = Target(rows[:n_target], expected), data.bounds[1:] - n_target
+        accounts = self._search(rows[n_target:], source_bounds, target, expected)
+
+        groups = [target.weigh(unrelated(expected)), *(account.findings for account in accounts)]
+        priors = [_UNRELATED_CHANCE, *((1 - _UNRELATED_CHANCE) * account.chance for account in accounts)]
+        findings, sizes = [found for group in groups for found in group], list(map(len, groups))
+        with np.errstate(divide="ignore"):
+            chances = softmax(np.log(priors).repeat(sizes) + [found.log_weight for found in findings])
+
+        relevance = Relevance(source_bounds)
+        for account, its_chances in zip(accounts, np.split(chances, np.cumsum(sizes))[1:-1], strict=True):
+            relevance.add(account.labelling, account.findings, its_chances)
+        self.relevance_, self.relevance_interval_ = relevance.of_sources, relevance.intervals
+        self.row_relevance_ = data.in_callers_order(
+            np.append(np.ones(n_target), relevance.of_rows.clip(0, 1))
         )
-        predictive = axes.predictive(shares, *parts)
-        self.coef_, self.intercept_ = data.scaling.in_units_of_x((shares @ predictive.weights)[None])
+        self.no_transfer_probability_ = min(1.0, float(chances @ [not found.experts for found in findings]))
+        self.converged_ = bool(chances @ [not found.converged for found in findings] < _MATTERS)
+
+        predictive = condense(findings, chances, axes, rows)
+        self.coef_, self.intercept_ = data.scaling.in_units_of_x(predictive.shares[None] @ predictive.weights)
         return predictive
+
+    def _search(self, rows: Floats, bounds: Ints, target: Target, expected: Scales) -> list[Account]:
+        if not len(rows):
+            return []
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        search = Search(rows, bounds, expected, rng)
+        with tqdm(
+            total=search.n_steps, desc="Fitting", unit="sweep", leave=False, disable=not self.verbose
+        ) as bar:
+            return search.accounts(target, bar.update)

@@ -53,4 +53,4 @@ class HierarchicalClassifier(TaskClassifier):
         self.source_coef_, self.source_intercept_ = coefficients[1:], intercepts[1:]
         self.shared_coef_, self.shared_intercept_ = data.scaling.in_units_of_x(axes.basis @ shared.mean[0])
         self.slope_spread_, self.intercept_spread_ = np.sqrt(scales.deviation[[0, -1]])
-        return axes.predictive(np.ones(1), tasks.mean[:1], tasks.covariance[:1])
+        return axes.predictive(np.ones(1), tasks.mean[:1], tasks.covariance[:1], scales.total[:1])

@@ -47,8 +47,11 @@ class Axes:
         rows *= data.signs[:, None]
         return rows
 
-    def predictive(self, shares: Floats, means: Floats, covariances: Floats) -> Predictive:
-        return Predictive(self.scaling, shares, means @ self.basis.T, self.basis @ covariances @ self.basis.T)
+    def predictive(self, shares: Floats, means: Floats, covariances: Floats, unseen: Floats) -> Predictive:
+        """`unseen` is each component's variance in the directions off these axes, where it is the prior's."""
+        off_axes = np.eye(len(self.basis)) - self.basis @ self.basis.T
+        covariances = self.basis @ covariances @ self.basis.T + unseen[:, None, None] * off_axes
+        return Predictive(self.scaling, shares, means @ self.basis.T, covariances)
 
 
 @cache

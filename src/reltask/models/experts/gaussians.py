@@ -17,6 +17,7 @@ from reltask.support.jit import jit
 # What the hyperpriors expect, as variances of a logit, each with the weight of one observed coefficient.
 EXPERT_VARIANCE = 4.0
 DEVIATION_VARIANCE = 0.5
+NOBODY = -1  # the expert of a slot that is not in use
 
 
 class Scales(NamedTuple):
@@ -24,6 +25,10 @@ class Scales(NamedTuple):
 
     expert: Floats
     deviation: Floats
+
+    @property
+    def total(self) -> Floats:
+        return self.expert + self.deviation
 
     @classmethod
     def expected(cls, size: int, n_features: int) -> "Scales":
@@ -48,15 +53,17 @@ def factorise(matrix: Floats) -> None:
 
 
 @jit(reorder_sums=True)
-def invert(matrix: Floats, diagonal: Floats) -> Floats:
-    """The inverse of the positive definite matrix + diag(diagonal)."""
+def invert(matrix: Floats, diagonal: Floats) -> tuple[Floats, float]:
+    """The inverse of the positive definite matrix + diag(diagonal), and that sum's log determinant."""
     size = len(matrix)
     factor = matrix.copy()
     for i in range(size):
         factor[i, i] += diagonal[i]
     factorise(factor)
     root = np.zeros((size, size))  # the factor's inverse, transposed
+    log_determinant = 0.0
     for i in range(size):
+        log_determinant += 2 * math.log(factor[i, i])
         root[i, i] = 1 / factor[i, i]
         for j in range(i + 1, size):
             total = 0.0
@@ -64,7 +71,15 @@ def invert(matrix: Floats, diagonal: Floats) -> Floats:
             for k in range(j - i):
                 total += left[k] * right[k]
             root[i, j] = -total / factor[j, j]
-    return np.dot(root, root.T)
+    return np.dot(root, root.T), log_determinant
+
+
+@jit(reorder_sums=True)
+def inner(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
 
 
 @jit(reorder_sums=True)
@@ -79,11 +94,13 @@ def times(matrix: Floats, vector: Floats) -> Floats:
 
 
 @jit()
-def lift(messages: Messages, deviation: Floats, out: Messages) -> None:
+def lift(messages: Messages, expert_of: Ints, deviation: Floats, out: Messages) -> None:
     """What each message says of an expert, once the deviation from that expert is integrated out."""
     tightness = 1 / deviation
-    for slot in range(len(messages.shift)):
-        covariance = invert(messages.precision[slot], tightness)
+    for slot in range(len(expert_of)):
+        if expert_of[slot] == NOBODY:
+            continue
+        covariance, _ = invert(messages.precision[slot], tightness)
         mean = times(covariance, messages.shift[slot])
         for i in range(len(deviation)):
             out.shift[slot, i] = tightness[i] * mean[i]
@@ -98,7 +115,8 @@ def gather(lifted: Messages, expert_of: Ints, n_experts: int) -> Messages:
     size = lifted.shift.shape[1]
     total = Messages(np.zeros((n_experts, size, size)), np.zeros((n_experts, size)))
     for slot in range(len(expert_of)):
-        add_message(total, expert_of[slot], lifted, slot, 1.0)
+        if expert_of[slot] != NOBODY:
+            add_message(total, expert_of[slot], lifted, slot, 1.0)
     return total
 
 
@@ -113,7 +131,7 @@ def add_message(total: Messages, expert: int, lifted: Messages, slot: int, sign:
 @jit()
 def _solve(total: Messages, tightness: Floats) -> None:
     for expert in range(len(total.shift)):
-        covariance = invert(total.precision[expert], tightness)
+        covariance, _ = invert(total.precision[expert], tightness)
         mean = times(covariance, total.shift[expert])
         for i in range(len(mean)):
             total.shift[expert, i] = mean[i]
@@ -127,45 +145,49 @@ def expert_posteriors(lifted: Messages, expert_of: Ints, scales: Scales) -> Gaus
     return Gaussians(total.shift, total.precision)
 
 
-@jit()
-def weight_posteriors(
-    lifted: Messages, expert_of: Ints, experts: Gaussians, deviation: Floats, out: Gaussians
-) -> Floats:
-    """Writes each slot's posterior to `out`. Returns the deviations' statistics (2, D) for `rescale`."""
-    size = len(deviation)
-    statistics = np.zeros((2, size))
-    for slot in range(len(expert_of)):
-        precision = lifted.precision[slot]
-        mean, covariance = experts.mean[expert_of[slot]], experts.covariance[expert_of[slot]]
-        pull = times(precision, mean)
-        cross = np.dot(precision, covariance)
-        unexplained = np.dot(cross, precision)
-        for i in range(size):
-            offset = deviation[i] * (lifted.shift[slot, i] - pull[i])
-            out.mean[slot, i] = mean[i] + offset
-            for j in range(size):
-                out.covariance[slot, i, j] = (
-                    covariance[i, j]
-                    - deviation[i] * cross[i, j]
-                    - deviation[j] * cross[j, i]
-                    - deviation[i] * deviation[j] * (precision[i, j] - unexplained[i, j])
-                )
-            out.covariance[slot, i, i] += deviation[i]
-            statistics[0, i] += offset**2
-            statistics[1, i] += deviation[i] * (precision[i, i] - unexplained[i, i])
-    return statistics
-
-
-def rescale(scales: Scales, expected: Scales, experts: Gaussians, deviations: Floats) -> Scales:
-    """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
-    determined = 1 - np.einsum("kii->ki", experts.covariance) / scales.expert
-    return Scales(
-        _variances((experts.mean**2).sum(axis=0), determined.sum(axis=0), expected.expert),
-        _variances(deviations[0], deviations[1], expected.deviation),
+def weight_posteriors(lifted: Messages, expert: Gaussians, deviation: Floats) -> Gaussians:
+    """The posterior of each slot's own weights, where all have the one `expert`."""
+    mean, covariance = expert.mean[0], expert.covariance[0]
+    spread = deviation[:, None] * lifted.precision
+    follows = np.eye(len(mean)) - spread
+    return Gaussians(
+        follows @ mean + deviation * lifted.shift, follows * deviation + follows @ covariance @ follows.mT
     )
 
 
 @jit()
+def _deviation_statistics(lifted: Messages, expert_of: Ints, experts: Gaussians, deviation: Floats) -> Floats:
+    """Sums (2, D) of the squared deviations, and of how far the data determine them."""
+    statistics = np.zeros((2, len(deviation)))
+    for slot in range(len(expert_of)):
+        if expert_of[slot] == NOBODY:
+            continue
+        precision = lifted.precision[slot]
+        pull = times(precision, experts.mean[expert_of[slot]])
+        cross = np.dot(precision, experts.covariance[expert_of[slot]])
+        for i in range(len(deviation)):
+            statistics[0, i] += (deviation[i] * (lifted.shift[slot, i] - pull[i])) ** 2
+            statistics[1, i] += deviation[i] * (precision[i, i] - inner(cross[i], precision[i]))
+    return statistics
+
+
+def rescale(
+    lifted: Messages, expert_of: Ints, experts: Gaussians, scales: Scales, expected: Scales
+) -> Scales:
+    """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
+    determined = (1 - np.einsum("kii->ki", experts.covariance) / scales.expert).sum(axis=0)
+    # Under a mixture the evidence is flat in steepness from some point on, so the slopes' hyperprior
+    # needs an exponential tail.
+    determined[0] += math.sqrt(scales.expert[0] / expected.expert[0]) / 2
+    squared_deviations, determined_deviations = _deviation_statistics(
+        lifted, expert_of, experts, scales.deviation
+    )
+    return Scales(
+        _variances((experts.mean**2).sum(axis=0), determined, expected.expert),
+        _variances(squared_deviations, determined_deviations, expected.deviation),
+    )
+
+
 def _variances(squares: Floats, determined: Floats, expected: Floats) -> Floats:
     slopes = (squares[:-1].sum() + expected[0]) / (determined[:-1].sum() + 1)
     variances = np.full(len(expected), slopes)

@@ -30,21 +30,17 @@ def fit_hierarchy(rows: Floats, bounds: Ints, expected: Scales, max_iter: int, t
     """Alternates expectation propagation with steps of the scales, until neither moves by `tol`."""
     n_tasks, size = len(bounds) - 1, rows.shape[1]
     messages, lifted = Messages.empty(n_tasks, size), Messages.empty(n_tasks, size)
-    tasks = Gaussians(np.zeros((n_tasks, size)), np.zeros((n_tasks, size, size)))
     sites, expert_of = np.zeros((2, len(rows))), np.zeros(n_tasks, dtype=np.int64)
-    scales = expected
+    scales, before = expected, np.full((n_tasks, size), np.inf)
     for n_iter in range(1, max_iter + 1):
-        before = tasks.mean.copy()
-        lift(messages, scales.deviation, lifted)
+        lift(messages, expert_of, scales.deviation, lifted)
         shared = expert_posteriors(lifted, expert_of, scales)
-        deviations = weight_posteriors(lifted, expert_of, shared, scales.deviation, tasks)
-        next_scales = rescale(scales, expected, shared, deviations)
+        tasks = weight_posteriors(lifted, shared, scales.deviation)
+        next_scales = rescale(lifted, expert_of, shared, scales, expected)
         moved = np.abs(tasks.mean - before) / np.sqrt(np.einsum("kii->ki", tasks.covariance))
-        converged = (
-            n_iter > 1 and max(moved.max(), np.abs(np.log(np.divide(next_scales, scales))).max()) < tol
-        )
+        converged = max(moved.max(), np.abs(np.log(np.divide(next_scales, scales))).max()) < tol
         if converged or n_iter == max_iter:
             break
         update_tasks(rows, bounds, tasks.mean, tasks.covariance, _STEP, sites, messages)
-        scales = next_scales
+        scales, before = next_scales, tasks.mean
     return Hierarchy(shared, tasks, scales, n_iter, bool(converged))
