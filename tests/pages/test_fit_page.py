@@ -44,7 +44,7 @@ def test_sorting_and_filtering(visit, fitted):
     shown = page.locator("#source-table td:nth-child(6)").all_text_contents()
     assert list(map(float, shown)) == pytest.approx(sorted(sources["relevance_high"]), abs=1e-4)
     page.locator("#row-table").get_by_label("task").select_option(SOURCE)
-    assert page.locator("#row-table output").text_content() == "Rows 1 to 20 of 150"
+    assert page.locator("#row-table output").text_content() == "Rows 1 to 15 of 150"
 
 
 def test_names_stay_text_and_a_phone_needs_no_sideways_scroll(visit, fitted):

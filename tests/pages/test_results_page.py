@@ -80,7 +80,7 @@ def test_claims_come_first_and_link_to_their_evidence(visit, report):
 
 def test_sorting_filtering_and_paging(visit, report, replicates):
     grid = visit(report).locator("[id^=replicates-]")
-    assert grid.locator("output").text_content() == "Rows 1 to 20 of 25,000"
+    assert grid.locator("output").text_content() == "Rows 1 to 15 of 25,000"
     for ascending in (True, False):
         grid.get_by_role("button", name="log_likelihood").click()
         expected = replicates["log_likelihood"].sort_values(ascending=ascending)[:PAGE_ROWS]
@@ -92,7 +92,7 @@ def test_sorting_filtering_and_paging(visit, report, replicates):
     chosen = replicates[(replicates["domain"] == MARKUP) & (replicates["method"] == "tcm")]
     expected = chosen["log_likelihood"].sort_values(ascending=False)[PAGE_ROWS : 2 * PAGE_ROWS]
     assert column(grid, 4) == [format_cell(value) for value in expected]
-    assert grid.locator("output").text_content() == "Rows 21 to 40 of 2,500"
+    assert grid.locator("output").text_content() == "Rows 16 to 30 of 2,500"
 
     grid.get_by_label("Search").fill("nothing has this")
     assert (column(grid, 1), grid.locator("output").text_content()) == ([], "No rows")

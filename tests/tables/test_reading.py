@@ -152,6 +152,14 @@ def test_first_accent_far_into_the_file(read, encoding):
     assert read(content.encode(encoding)).task_names == ["Genève", "plain"]
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_long_texts_with_commas_and_line_breaks(read, separator):
+    story = "Profits rose, sales fell, and\nthe board, as ever, met.\n" * 20
+    frame = pd.DataFrame({"task": "a", "label": [0, 1] * 40, "story": story.strip()})
+    dataset = read(frame.to_csv(sep=separator, index=False), text=["story"])
+    assert dataset.features["story"].tolist() == frame["story"].tolist()
+
+
 @pytest.mark.parametrize("name", ["table.csv", "table.xlsx", "table.parquet"])
 def test_tasks_keep_their_names(read, name):
     tasks = ["NA", "007", "7", "1.10", "1.1", "null"]

@@ -34,9 +34,8 @@ def read_labels(sheet: Sheet, cells: pd.Series, positive: str | None) -> tuple[I
     values = Values.of(cells, fold_value)
     name = dict(zip(values.keys, values.names, strict=True))
     classes = [key for key in values.keys if key not in MISSING]
-    if len(classes) == 1:
-        # "none" or "-" can be the other class itself; NA and ? cannot.
-        classes += [key for key in values.keys if key == "none" or (key == "-" and classes == ["+"])]
+    if classes == ["+"] and "-" in name:
+        classes.append("-")
     if len(classes) != 2:
         raise UserError(f"The label column {cells.name!r} {_not_two_classes(sheet, values, classes)}")
 

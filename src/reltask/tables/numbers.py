@@ -10,7 +10,7 @@ from reltask.support.arrays import Bools, Floats
 from reltask.support.errors import UserError
 from reltask.tables.sheet import Sheet, quoted
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-", "\\n")
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "-", "\\n")
 _LARGEST = 1e100  # squares of larger numbers overflow when they are summed
 _SPACES = " \u00a0\u202f'\u2019"
 _SIGN = "[-+\u2212]?"

@@ -32,7 +32,7 @@ class TableOptions(FileOptions):
     )
     item: str | None = Field(
         None,
-        description="Column whose value never stands on both sides of a split; by default `item`, if there is one",
+        description="Column whose value never stands on both sides of a split; by default any `item`",
     )
     ignore: list[str] = Field([], description="Columns to leave out")
     text: list[str] = Field([], description="Columns of free text")

@@ -98,6 +98,8 @@ def _content(path: Path) -> bytes:
 
 
 def _sniff(sample: str) -> str:
+    if sample.count('"') % 2 and len(sample) == _SNIFFED_CHARACTERS:
+        sample = sample.rpartition('"')[0]  # cut off inside a quoted cell, which would discredit quoting
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise UserError("Cannot tell what separates the cells. Name it with --separator.")
@@ -116,7 +118,8 @@ def _text_rows(text: io.TextIOWrapper, separator: str) -> Iterator[Row]:
     except csv.Error as error:
         raise UserError(
             f"Cannot read line {line}: {str(error).expandtabs(1)}. A cell that begins with a double quote "
-            f"must end with one, and may hold at most {limits.CELL_CHARACTERS:,} characters."
+            f"must end with one, and may hold at most {limits.CELL_CHARACTERS:,} characters. "
+            f"If the cells are not separated by {separator!r}, name the --separator."
         ) from error
 
 

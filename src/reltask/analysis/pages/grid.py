@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-PAGE_ROWS = 20
+PAGE_ROWS = 15
 _MOST_CHOICES = 50
 
 
@@ -45,4 +45,4 @@ def format_cell(value: object) -> str:
         return str(value)
     if math.isnan(value):
         return ""
-    return f"{value + 0.0:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.2e}"
+    return f"{value + 0.0:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e6 else f"{value:.2e}"

@@ -61,7 +61,7 @@ def write_report(results_dir: Path, experiments: Sequence[str], path: Path) -> N
         "results.html",
         claims=claims[claims["verdict"] != "not run"].to_dict("records"),
         not_run=claims[claims["verdict"] == "not run"].to_dict("records"),
-        verdicts=claims["verdict"].value_counts(sort=False).to_dict(),
+        verdicts=claims["verdict"].value_counts().to_dict(),
         experiments=[_experiment(results_dir / name, name) for name in experiments],
         titles=_TABLES,
         config_text=partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, default_flow_style=None),
@@ -75,20 +75,28 @@ def _experiment(folder: Path, name: str) -> _Experiment:
         for table in _TABLES
         if table not in _OPTIONAL_TABLES or (folder / f"{table}.csv").exists()
     }
+    if "conclusion" in (tests := tables["wilcoxon"]):  # before the numbers, where no scrolling hides it
+        tests.insert(list(tests).index("method_b") + 1, "conclusion", tests.pop("conclusion"))
+    provenance = json.loads((folder / "provenance.json").read_text(encoding="utf-8"))
+    methods = list(provenance["config"]["methods"])
     schematic = folder / "schematic.png"
     return _Experiment(
         name,
-        json.loads((folder / "provenance.json").read_text(encoding="utf-8")),
+        provenance,
         embedded_png(folder / "figure.png"),
         embedded_png(schematic) if schematic.exists() else None,
-        [_means(str(metric), rows) for metric, rows in tables["summary"].groupby("metric", sort=False)],
+        [
+            _means(str(metric), rows, methods)
+            for metric, rows in tables["summary"].groupby("metric", sort=False)
+        ],
         {table: Grid.of(rows) for table, rows in tables.items()},
     )
 
 
-def _means(metric: str, summary: pd.DataFrame) -> _Means:
+def _means(metric: str, summary: pd.DataFrame, configured: list[str]) -> _Means:
     rows = {(row["domain"], row["method"]): row for row in summary.to_dict("records")}
-    methods = list(summary["method"].unique())
+    scored = list(summary["method"].unique())
+    methods = [method for method in dict.fromkeys([*configured, *scored]) if method in scored]
     domains = {
         domain: [rows.get((domain, method)) for method in methods] for domain in summary["domain"].unique()
     }
