@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 import zipfile
 import zlib
@@ -36,6 +37,7 @@ from reltask.tables.sheet import (
 # A short table says too little to choose among all legacy encodings: "Genève" can pass for Big5.
 _DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SNIFFED_CHARACTERS = 2**16
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"?')
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".jsonl", ".feather"}
 
 
@@ -98,9 +100,8 @@ def _content(path: Path) -> bytes:
 
 
 def _sniff(sample: str) -> str:
-    if sample.count('"') % 2 and len(sample) == _SNIFFED_CHARACTERS:
-        sample = sample.rpartition('"')[0]  # cut off inside a quoted cell, which would discredit quoting
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    # Quoting is not in question, and the commas of long quoted texts would outvote the real separator.
+    dialect = Detector().detect(_QUOTED_CELL.sub("x", sample), delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise UserError("Cannot tell what separates the cells. Name it with --separator.")
     return dialect.delimiter or ","  # a table of one column has none
