@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_expit, logsumexp
 
 from reltask.support.arrays import Floats
 
@@ -61,6 +60,9 @@ class Predictive:
         if self.covariances is not None:
             for logit, covariance in zip(logits, self.covariances, strict=True):
                 logit /= np.sqrt(1 + np.pi / 8 * np.einsum("ij,ij->i", design @ covariance, design))
+        # log_expit and logsumexp, written out because scipy's took longer than a small fit.
         with np.errstate(divide="ignore"):
-            terms = np.log(self.shares)[:, None, None] + log_expit(logits[:, :, None] * [-1.0, 1.0])
-        return np.minimum(logsumexp(terms, axis=0), 0.0)
+            common = np.log(self.shares)[:, None] - np.log1p(np.exp(-np.abs(logits)))
+        terms = common + np.minimum([-logits, logits], 0.0)
+        top = terms.max(axis=1)
+        return np.minimum(top + np.log(np.exp(terms - top[:, None]).sum(axis=1)), 0.0).T
