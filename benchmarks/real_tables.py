@@ -23,7 +23,7 @@ from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
 
 TARGET_ROWS = {"landmine": 20, "heart": 20, "computer_buy": 8, "crowd_treat": 20}
 MAX_SOURCES, MAX_SOURCE_ROWS = 40, 200
-# Prior variances of the shared weights, a task's own slopes and its own intercept. Hindsight picks among them.
+# Prior variances of the shared weights, a task's own slopes and its own intercept. Hindsight picks one.
 BASELINES = {
     "target only": [(0, own, 4) for own in (0.03, 0.1, 0.3, 1)],
     "pooled": [(shared, 0, 0) for shared in (0.1, 1)],

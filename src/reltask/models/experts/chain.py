@@ -1,4 +1,4 @@
-"""A Markov chain over the sources' structure (which experts there are, and whom they label), and its starts."""
+"""A Markov chain over which experts there are and which sources they label, and its starts."""
 
 from typing import NamedTuple
 
@@ -117,7 +117,7 @@ def common(chain: Chain, target: Messages) -> None:
 
 
 def anchored(chain: Chain, target: Messages) -> None:
-    """As `common`, but that expert starts at the target, and takes the rows that sources' own cannot explain."""
+    """As `common`, but that expert starts at the target, and takes what sources' own cannot explain."""
     separate(chain, target)
     for _ in range(2):
         chain.sweep(redraw=False)

@@ -17,6 +17,8 @@ from reltask.support.jit import jit
 # What the hyperpriors expect, as variances of a logit, each with the weight of one observed coefficient.
 EXPERT_VARIANCE = 4.0
 DEVIATION_VARIANCE = 0.5
+# Their tails fall by e with each _TAIL of a logit's deviation: separable rows put no limit on steepness.
+_TAIL = 4.0
 NOBODY = -1  # the expert of a slot that is not in use
 
 
@@ -176,20 +178,18 @@ def rescale(
 ) -> Scales:
     """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
     determined = (1 - np.einsum("kii->ki", experts.covariance) / scales.expert).sum(axis=0)
-    # Under a mixture the evidence is flat in steepness from some point on, so the slopes' hyperprior
-    # needs an exponential tail.
-    determined[0] += math.sqrt(scales.expert[0] / expected.expert[0]) / 2
     squared_deviations, determined_deviations = _deviation_statistics(
         lifted, expert_of, experts, scales.deviation
     )
+    unit = _TAIL**2 / EXPERT_VARIANCE * expected.expert
     return Scales(
-        _variances((experts.mean**2).sum(axis=0), determined, expected.expert),
-        _variances(squared_deviations, determined_deviations, expected.deviation),
+        _variances((experts.mean**2).sum(axis=0), determined, expected.expert, scales.expert / unit),
+        _variances(squared_deviations, determined_deviations, expected.deviation, scales.deviation / unit),
     )
 
 
-def _variances(squares: Floats, determined: Floats, expected: Floats) -> Floats:
-    slopes = (squares[:-1].sum() + expected[0]) / (determined[:-1].sum() + 1)
+def _variances(squares: Floats, determined: Floats, expected: Floats, squared_tails: Floats) -> Floats:
+    slopes = (squares[:-1].sum() + expected[0]) / (determined[:-1].sum() + 1 + math.sqrt(squared_tails[0]))
     variances = np.full(len(expected), slopes)
-    variances[-1] = (squares[-1] + expected[-1]) / (determined[-1] + 1)
+    variances[-1] = (squares[-1] + expected[-1]) / (determined[-1] + 1 + math.sqrt(squared_tails[-1]))
     return variances

@@ -31,16 +31,20 @@ def fit_hierarchy(rows: Floats, bounds: Ints, expected: Scales, max_iter: int, t
     n_tasks, size = len(bounds) - 1, rows.shape[1]
     messages, lifted = Messages.empty(n_tasks, size), Messages.empty(n_tasks, size)
     sites, expert_of = np.zeros((2, len(rows))), np.zeros(n_tasks, dtype=np.int64)
-    scales, before = expected, np.full((n_tasks, size), np.inf)
+    scales, step = expected, _STEP
+    before = last_move = np.zeros((n_tasks, size))
     for n_iter in range(1, max_iter + 1):
         lift(messages, expert_of, scales.deviation, lifted)
         shared = expert_posteriors(lifted, expert_of, scales)
         tasks = weight_posteriors(lifted, shared, scales.deviation)
         next_scales = rescale(lifted, expert_of, shared, scales, expected)
-        moved = np.abs(tasks.mean - before) / np.sqrt(np.einsum("kii->ki", tasks.covariance))
-        converged = max(moved.max(), np.abs(np.log(np.divide(next_scales, scales))).max()) < tol
+        move = (tasks.mean - before) / np.sqrt(np.einsum("kii->ki", tasks.covariance))
+        change = max(np.abs(move).max() * _STEP / step, np.abs(np.log(np.divide(next_scales, scales))).max())
+        converged = n_iter > 1 and change < tol
         if converged or n_iter == max_iter:
             break
-        update_tasks(rows, bounds, tasks.mean, tasks.covariance, _STEP, sites, messages)
-        scales, before = next_scales, tasks.mean
+        if np.vdot(move, last_move) < -0.5 * np.vdot(last_move, last_move):  # it swings
+            step = max(0.6 * step, 0.1)
+        update_tasks(rows, bounds, tasks.mean, tasks.covariance, step, sites, messages)
+        scales, before, last_move = next_scales, tasks.mean, move
     return Hierarchy(shared, tasks, scales, n_iter, bool(converged))

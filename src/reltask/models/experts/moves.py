@@ -126,9 +126,9 @@ def _choose(
     rows: Floats, fit: Fit, options: Ints, side: int, kept: int, odds: Floats, new_odds: float,
     mixed_chance: float, total: Messages, scales: Scales, noise: Floats,
 ) -> tuple[int, float]:  # fmt: skip
-    """Draws one of the `options` for a side, and leaves its fit in `fit`. Also returns their joint log evidence.
+    """Draws one of the `options` for a side, and leaves its fit in `fit`. Also returns the log evidence.
 
-    The first option is the present one. A set of one or of two experts has odds in proportion to their product.
+    The first option is the present one. Two experts have odds in proportion to the product of theirs.
     """
     singles, squares = new_odds, 0.0
     for value in odds:

@@ -18,7 +18,7 @@ _SETTLING = 3  # sweeps before the scales move, and again before any expert is r
 _HOLDING = 9  # sweeps of a held structure
 _GROWING = 4  # sweeps on all rows, after a search on a sample
 _MOST_REDRAWS, _FEWEST_REDRAWS = 16, 4
-_WORK = 1e10  # sweeps that redraw, times sources, times axes cubed
+_WORK = 2e9  # for a chain's sweeps that redraw, each counted as sources * axes^3 + rows * axes^2
 _MIN_SAMPLE, _SAMPLE_PER_AXIS = 400, 20  # rows of each source
 _TRUST = 0.6  # in a difference of scores, per root of the number of sources
 _HIERARCHY_FLOOR = 0.05
@@ -33,10 +33,17 @@ PLANS = (
     Plan(starts.together, free=False),
     Plan(starts.common, free=False),
     Plan(starts.anchored, free=False),
+    Plan(starts.separate, free=True),
     Plan(starts.common, free=True),
     Plan(starts.scattered, free=True),
-    Plan(starts.separate, free=True),
 )
+_ESSENTIAL_PLANS = 4  # when not even the fewest redraws fit into _WORK
+
+
+class _Step(NamedTuple):
+    grow: bool = False
+    redraw: bool = False
+    keep: bool = False
 
 
 class Labelling(NamedTuple):
@@ -63,20 +70,22 @@ class Search:
         self._expected, self._rng = expected, rng
         sizes, n_axes = np.diff(bounds), rows.shape[1]
         self._n_sources = len(sizes)
-        self._n_redraws = int(np.clip(_WORK / (len(sizes) * n_axes**3), _FEWEST_REDRAWS, _MOST_REDRAWS))
         limit = max(_MIN_SAMPLE, _SAMPLE_PER_AXIS * n_axes)
         if sizes.max() > limit:
             picks = [start + rng.permutation(n)[:limit] for start, n in zip(bounds[:-1], sizes, strict=True)]
             self._sample = rows[np.concatenate(picks)], np.append(0, np.minimum(sizes, limit).cumsum())
+        affordable = int(_WORK / (len(sizes) * n_axes**3 + len(self._sample[0]) * n_axes**2))
+        self._n_redraws = min(max(affordable, _FEWEST_REDRAWS), _MOST_REDRAWS)
+        self._plans = PLANS if affordable >= _FEWEST_REDRAWS else PLANS[:_ESSENTIAL_PLANS]
 
     @property
     def n_steps(self) -> int:
-        return sum(len(self._schedule(plan)) for plan in PLANS)
+        return sum(len(self._schedule(plan)) for plan in self._plans)
 
     def accounts(self, target: Target, on_step: Callable[[], object]) -> list[Account]:
         """The chances of the accounts sum to one."""
         plan_numbers, scores, kept = [], [], []
-        for number, plan in enumerate(PLANS):
+        for number, plan in enumerate(self._plans):
             for structure in self._run(plan, target, on_step):
                 plan_numbers.append(number)
                 scores.append(structure.score)
@@ -94,7 +103,7 @@ class Search:
             for chance, parts in zip((chances / counts)[plan_numbers], kept, strict=True)
         ]
 
-    def _schedule(self, plan: Plan) -> list["_Step"]:
+    def _schedule(self, plan: Plan) -> list[_Step]:
         if plan.free:
             n_kept = min(3, self._n_redraws // 4)
             early = [_Step()] * _SETTLING + [_Step(redraw=True)] * (self._n_redraws - 2 * n_kept)
@@ -116,9 +125,3 @@ class Search:
             on_step()
             if step.keep:
                 yield structure
-
-
-class _Step(NamedTuple):
-    grow: bool = False
-    redraw: bool = False
-    keep: bool = False

@@ -43,7 +43,7 @@ def condense(findings: Sequence[Finding], chances: Floats, axes: Axes, rows: Flo
 
 
 def _groups(points: Floats, weights: Floats, limit: int) -> Floats:
-    """Memberships (groups, points). Each next group forms around the point that is worst served, by weight."""
+    """Memberships (groups, points). Each next group forms around the worst-served point, by weight."""
     distances, nearest = np.full(len(points), float(points.shape[1])), np.zeros(len(points), dtype=np.int64)
     for group in range(limit):
         losses = weights * distances

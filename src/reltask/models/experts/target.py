@@ -46,7 +46,7 @@ KINSHIPS = (
 # One of many experts with a single user is too unlikely to be worth six hypotheses.
 _SIMPLE_KINSHIP = (Kinship(1.0, 1.0, 0.0, 0.5, 0.0),)
 # Chances of multiples of the expected variance, for a target that is not even as steep as the sources.
-_UNRELATED = ((0.1, 1 / 16), (0.2, 1 / 4), (0.3, 1.0), (0.25, 4.0), (0.15, 16.0))
+_UNRELATED = ((0.1, 1 / 16), (0.2, 1 / 4), (0.3, 1.0), (0.25, 4.0), (0.12, 16.0), (0.03, 128.0))
 
 
 class Hypothesis(NamedTuple):

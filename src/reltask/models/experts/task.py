@@ -82,7 +82,7 @@ def posterior(prior: Prior, messages: Messages, slot: int) -> tuple[Floats, Floa
 
 @jit(reorder_sums=True)
 def _look(rows: Floats, prior: Prior, fit: Fit, slot: int) -> tuple[Floats, float]:
-    """A slot's cavities, and its term of the evidence: what predicting each row from all others overstates."""
+    """A slot's cavities, and what it adds to their log-probabilities to make the log evidence."""
     mean, covariance, evidence = posterior(prior, fit.messages, slot)
     precision, shift = fit.sites[slot, PRECISION], fit.sites[slot, SHIFT]
     table = cavities(rows, mean, covariance, precision, shift)
@@ -105,7 +105,7 @@ def _log_product(values: Floats) -> float:
 
 @jit()
 def share_posterior(first: Floats, second: Floats, prior: Floats, chances: Floats) -> float:
-    """The log of the prior mean of prod(share * first + (1 - share) * second). Writes the share's `chances`."""
+    """The log of the prior mean of prod(share * first + (1 - share) * second). Writes `chances`."""
     for cell in range(N_CELLS):
         chances[cell] = prior[cell]
     larger = np.empty(len(first))
