@@ -61,6 +61,7 @@ def test_names_stay_text_and_a_phone_needs_no_sideways_scroll(visit, fitted):
         (["--method", "hierarchical"], 54, "too few rows to tell"),
         (["--method", "rsm"], 59, "too few rows to tell"),
         (["--method", "tcm", "--folds", "0"], 0, "not tested"),
+        (["--method", "single_task"], 0, "no transfer to judge"),
     ],
 )
 def test_pages_with_parts_missing(visit, fit, options, skipped_rows, answer):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _TABLES = ("sources", "rows", "predictions", "coefficients", "comparison")
 _FILES = ("model.json", "report.html", *(f"{table}.csv" for table in _TABLES))
 _SOURCES_SHOWN = 5
+_WIDEST = 110
 _SLOW_BYTES = 20_000_000
 _SLOW_CELLS = 100_000
 
@@ -62,15 +63,9 @@ def _print_summary(study: "Study", answer: list[str], out: Path) -> None:
         named = ", ".join(f"{row['source']!r} {row['relevance']:.2f}" for row in top)
         lines.append(f"Most relevant sources: {named}.")
     lines += [f"Note: {note}" for note in study.notes]
+    width = min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns)
     for line in lines:
-        print(
-            textwrap.fill(
-                line,
-                min(100, shutil.get_terminal_size().columns),
-                subsequent_indent="  ",
-                break_on_hyphens=False,
-            )
-        )
+        print(textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False))
     if len(study.predictions):
         print(f"Predictions for its unlabelled rows ({len(study.predictions):,}): {out / 'predictions.csv'}")
     print(f"Model: {out / 'model.json'}\nReport: {out / 'report.html'}")

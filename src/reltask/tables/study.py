@@ -13,6 +13,7 @@ from reltask.tables.encoders import CategoryEncoder, Encoder, encode, feature_na
 from reltask.tables.explanation import coefficient_table, row_identifiers, row_table, source_table
 from reltask.tables.fitting import fit_method
 from reltask.tables.labels import UNLABELLED
+from reltask.tables.methods import NO_SOURCES
 from reltask.tables.model_file import Model, SavedPredictive
 from reltask.tables.options import TableOptions
 from reltask.tables.validation import TOO_FEW, Validation, cross_validate, usable_folds
@@ -63,7 +64,9 @@ def study_table(
     names = feature_names(encoders)
     used_folds = usable_folds(dataset, task, folds)
     verbose = progress and len(train) * len(names) >= _LARGE_CELLS
-    with tqdm(total=used_folds + 1, desc="Fitting", unit="fit", disable=not progress, leave=False) as bar:
+    with tqdm(
+        total=used_folds + 1, desc="Models fitted", unit="fit", disable=not progress, leave=False
+    ) as bar:
         X, y, tasks = encode(encoders, dataset.features, train), dataset.labels[train], dataset.tasks[train]
         estimator = fit_method(method, X, y, tasks, task, seed, verbose)
         del X
@@ -85,12 +88,13 @@ def study_table(
     notes = _notes(dataset, task, encoders)
     if not estimator.converged_:
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
+    verdict = validation.gains[0].verdict if validation else TOO_FEW
     wanted = np.flatnonzero((dataset.tasks == task) & (dataset.labels == UNLABELLED))
     return Study(
         model=model,
         target_rows=len(own),
         target_positives=int(dataset.labels[own].sum()),
-        verdict=validation.gains[0].verdict if validation else TOO_FEW if folds else NOT_TESTED,
+        verdict=verdict if folds and method != NO_SOURCES else NOT_TESTED,
         validation=validation,
         no_transfer_probability=getattr(estimator, "no_transfer_probability_", None),
         sources=source_table(dataset, estimator),

@@ -14,6 +14,7 @@ import pandas as pd
 from reltask.analysis.pages.grid import Grid
 from reltask.analysis.pages.rendering import render
 from reltask.support.files import file_digest
+from reltask.tables.methods import NO_SOURCES
 from reltask.tables.study import NOT_TESTED, Study
 from reltask.tables.validation import (
     HELPED,
@@ -35,6 +36,7 @@ _HEADLINES = {
     TOO_FEW: "There are too few rows to tell whether transfer helped.",
     NOT_TESTED: "Whether transfer helped was not tested, since --folds is 0.",
 }
+_NO_TRANSFER = f"{NO_SOURCES} uses no source, so there is no transfer to judge."
 _AGAINST = {HELPED: "better", HURT: "worse"}
 
 
@@ -62,7 +64,7 @@ class _Forest:
 
 def answer(study: Study) -> list[str]:
     """The verdict, then the figures behind it."""
-    sentences = [_HEADLINES[study.verdict]]
+    sentences = [_NO_TRANSFER if study.model.method == NO_SOURCES else _HEADLINES[study.verdict]]
     if study.validation is not None:
         sentences += [_compare(study.model.method, gain) for gain in study.validation.gains]
     if study.verdict == TOO_FEW and (study.validation is None or math.isnan(study.validation.gains[0].low)):
