@@ -35,15 +35,15 @@ class Cascade(Labeller):
         self,
         *,
         window: int = 2,
-        folds: int = 5,
-        alpha: float = 0.3,
-        helper_alpha: float = 0.05,
+        folds: int = 4,
+        alpha: float = 0.005,
+        helper_alpha: float = 0.01,
         loss: str = "log",
         margin: float = 6.0,
         edge_factors: bool = True,
         decoding: str = "marginal",
-        max_iter: int = 200,
-        tol: float = 0.05,
+        max_iter: int = 500,
+        tol: float = 4e-5,
     ):
         self.window = window
         self.folds = folds

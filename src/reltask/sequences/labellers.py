@@ -16,13 +16,13 @@ class LinearChainCRF(Labeller):
     def __init__(
         self,
         *,
-        alpha: float = 0.05,
+        alpha: float = 0.002,
         loss: str = "log",
         margin: float = 6.0,
         edge_factors: bool = True,
         decoding: str = "marginal",
-        max_iter: int = 200,
-        tol: float = 0.05,
+        max_iter: int = 500,
+        tol: float = 4e-5,
     ):
         self.alpha = alpha
         self.loss = loss
@@ -58,18 +58,18 @@ class JointLabeller(Labeller):
     def __init__(
         self,
         *,
-        alpha: float = 3.0,
-        helper_alpha: float = 0.3,
+        alpha: float = 5.0,
+        helper_alpha: float = 0.15,
         loss: str = "hamming",
         margin: float = 6.0,
         context_factors: bool = True,
         edge_factors: bool = True,
-        smoothness: float = 3.0,
+        smoothness: float = 10.0,
         inference: str = "auto",
         max_sweeps: int = 10,
         decoding: str = "marginal",
-        max_iter: int = 200,
-        tol: float = 0.05,
+        max_iter: int = 500,
+        tol: float = 1e-4,
     ):
         self.alpha = alpha
         self.helper_alpha = helper_alpha
@@ -101,12 +101,12 @@ class FactorialCRF(JointLabeller):
         self,
         *,
         alpha: float = 0.3,
-        helper_alpha: float = 0.05,
+        helper_alpha: float = 0.01,
         inference: str = "auto",
         max_sweeps: int = 10,
         decoding: str = "marginal",
-        max_iter: int = 200,
-        tol: float = 0.05,
+        max_iter: int = 500,
+        tol: float = 4e-5,
     ):
         self.alpha = alpha
         self.helper_alpha = helper_alpha

@@ -69,6 +69,7 @@ class Objective:
     ):
         self.discriminant, self.inference = discriminant, inference
         self._loss, self._margin = loss, margin
+        self.n_tokens = len(examples.features)
         self.penalties = discriminant.penalties(alphas)
         _keep_freed_memory()
         features = _commonest_first(examples.features)
@@ -149,7 +150,8 @@ class ChainModel:
 
 
 def train(objective: Objective, max_iter: int, tol: float) -> ChainModel:
-    found = minimise(objective, objective.curvature, max_iter, tol)
+    """Stops when the next step promises less than `tol` for each token."""
+    found = minimise(objective, objective.curvature, max_iter, tol * objective.n_tokens)
     return ChainModel(
         objective.discriminant, found.theta, objective.inference, found.iterations, found.converged
     )
