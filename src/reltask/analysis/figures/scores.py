@@ -18,6 +18,7 @@ from reltask.support.arrays import Bools, Floats
 
 _LOWEST_LOG_LIKELIHOOD_SHOWN = -1.5  # by default; one diverged method would flatten all the others
 _MIN_POINTS_FOR_BANDS = 4
+_WIDEST_BAND = 0.3
 
 
 @dataclass(frozen=True)
@@ -138,14 +139,12 @@ def _draw_curves(axes: Axes, members: list[Series], continuum: Continuum, limits
         at = np.where(banded, x, x + step * (index - (len(members) - 1) / 2) / len(members))
         layer = 3 - index / len(members)
         axes.plot(at[curve], series.mean[curve], linewidth=1.3, zorder=layer, **series.style)
-        band = (shown & banded)[curve].tolist()
-        axes.fill_between(
-            x[curve], series.low[curve], series.high[curve], band, color=colour, alpha=0.15, lw=0
-        )
-        # A point with no neighbour on the scale gets no band, so it has a bar.
-        lone = shown & ~banded
-        lone[curve] |= np.array(band) & (np.convolve(band, [1, 0, 1])[1:-1] == 0)
-        axes.errorbar(at[lone], series.mean[lone], series.errors()[:, lone], ls="", lw=0.9, **series.style)
+        # A band as wide as the scale would bury the other methods, so such a series has bars.
+        narrow = np.median(series.high - series.low) < _WIDEST_BAND * (limits[1] - limits[0])
+        if narrow and banded.any():
+            axes.fill_between(x[curve], series.low[curve], series.high[curve], color=colour, alpha=0.15, lw=0)
+        bars = shown & ~(banded & narrow)
+        axes.errorbar(at[bars], series.mean[bars], series.errors()[:, bars], ls="", lw=0.6, **series.style)
         for beyond, edge, inwards, marker in _off_scale(series, limits, "v^"):
             height = edge + inwards * (0.02 + 0.035 * stacked[beyond]) * (limits[1] - limits[0])
             axes.plot(

@@ -1,0 +1,73 @@
+import math
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from reltask.analysis.figures.scores import draw_scores
+
+NUMBERED = ["d01", "d02", "d03", "d04"]
+
+
+@pytest.fixture
+def draw(tmp_path, monkeypatch):
+    """Draws the means of each method by domain, and returns the figure's panels."""
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: (figures.append(self), save(self, *a, **k)))
+
+    def panels(domains, means, **options):
+        rows = [
+            (domain, method, "log_likelihood", mean, mean - 0.01, mean + 0.01)
+            for method, values in means.items()
+            for domain, mean in zip(domains, values, strict=True)
+        ]
+        config = {
+            "name": "e",
+            "description": "",
+            "domains": {name: {"settings": {"size": 10 - place}} for place, name in enumerate(domains)},
+            "methods": {name: {"label": name, "panel": str(name.endswith("_map"))} for name in means},
+            "figure": {"x": None, "x_label": None, "y_limits": [-1, 0]} | options,
+        }
+        summary = pd.DataFrame(rows, columns=["domain", "method", "metric", "mean", "ci_low", "ci_high"])
+        draw_scores(summary, config, "score", tmp_path / "figure")
+        return [axes for axes in figures[-1].axes if axes.axison]
+
+    return panels
+
+
+def points(axes, marker):
+    return [tuple(point) for line in axes.lines if line.get_marker() == marker for point in line.get_xydata()]
+
+
+def test_a_prior_variant_has_its_own_panel_and_the_same_colour(draw):
+    left, right = draw(
+        NUMBERED, {"other": [-0.5] * 4, "rsm": [-0.1, -0.2, -0.3, -0.4], "rsm_map": [-0.2] * 4}
+    )
+    assert points(left, "s") == [(0, -0.1), (1, -0.2), (2, -0.3), (3, -0.4)]
+    assert points(right, "s") == [(0, -0.2), (1, -0.2), (2, -0.2), (3, -0.2)]
+    assert (
+        len({line.get_color() for axes in (left, right) for line in axes.lines if line.get_marker() == "s"})
+        == 1
+    )
+
+
+def test_means_off_the_scale_are_marked_inside_it(draw):
+    (axes,) = draw(NUMBERED, {"wild": [-0.5, -7, -math.inf, -0.9]})
+    assert [x for x, y in points(axes, "v") if -1 < y < -0.9] == [1, 2]
+
+
+def test_an_added_domain_stands_beside_the_curve(draw):
+    (axes,) = draw(["added", *NUMBERED], {"rsm": [-0.9, -0.1, -0.2, -0.3, -0.4]})
+    assert axes.lines[0].get_ydata().tolist() == [-0.1, -0.2, -0.3, -0.4]
+    assert (4, -0.9) in points(axes, "o")
+
+
+def test_a_setting_can_be_the_x_axis(draw):
+    (axes,) = draw(NUMBERED, {"rsm": [-0.1, -0.2, -0.3, -0.4]}, x="size")
+    assert points(axes, "o") == [(7, -0.4), (8, -0.3), (9, -0.2), (10, -0.1)]
+
+
+def test_named_domains_get_a_row_each(draw):
+    (axes,) = draw(["near", "far"], {"rsm": [-0.1, -math.inf]}, y_limits=None)
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["near", "far"]
+    assert points(axes, "o") == [(-0.1, 0)] and [y for _, y in points(axes, "<")] == [1]
