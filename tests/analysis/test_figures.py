@@ -17,7 +17,13 @@ def draw(tmp_path, monkeypatch):
 
     def panels(domains, means, **options):
         rows = [
-            (domain, method, "log_likelihood", mean, mean - 0.01, mean + 0.01)
+            (
+                domain,
+                method,
+                "log_likelihood",
+                mean,
+                *([mean - 0.01, mean + 0.01] if mean > -math.inf else [None] * 2),
+            )
             for method, values in means.items()
             for domain, mean in zip(domains, values, strict=True)
         ]
