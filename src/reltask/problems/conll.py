@@ -24,10 +24,7 @@ def read_conll(content: bytes, name: str, columns: Sequence[str]) -> list[list[T
     sentences: list[list[Token]] = [[]]
     header = [column.casefold() for column in columns]
     for number, line in _lines(content, name):
-        # Tabs come first, since a token between tabs may hold a space.
-        fields = [field.strip(" ") for field in line.split("\t" if "\t" in line else " ") if field.strip(" ")]
-        if len(fields) != len(columns):
-            fields = re.findall("[^ \t]+", line)
+        fields = _fields(line, len(columns))
         sentence = sentences[-1]
         if not fields or fields[0].upper() == "-DOCSTART-":
             if sentence:
@@ -44,11 +41,18 @@ def read_conll(content: bytes, name: str, columns: Sequence[str]) -> list[list[T
 def _lines(content: bytes, name: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(content.splitlines(), 1):
         try:
-            yield number, line.decode().removeprefix("\ufeff").strip(" \t")
+            yield number, line.decode().removeprefix("\ufeff").strip(" ")
         except UnicodeDecodeError:
             raise UserError(
                 f"{name}, line {number}: this is not UTF-8. Save the file as UTF-8 text."
             ) from None
+
+
+def _fields(line: str, wanted: int) -> list[str]:
+    """Tabs come first, since a word between tabs may hold a space."""
+    cells = [cell.strip(" ") for cell in line.split("\t")]
+    filled = [cell for cell in cells if cell]
+    return filled if wanted in (len(cells), len(filled)) else re.findall("[^ \t]+", line)
 
 
 def _problem(fields: Sequence[str], columns: Sequence[str], position: int) -> str | None:

@@ -16,6 +16,7 @@ from reltask.problems.seeds import Seeds
 from reltask.support.errors import UserError, suggest
 
 MAX_LABELS = 500
+MAX_TASKS = 6
 
 _CONLL2000_COLUMNS = ["word", "pos", "chunk"]
 _CONLL2000_TEST_TOKENS = 47_377
@@ -51,13 +52,13 @@ class Settings(ProblemSettings):
     label_columns: list[str] | None = Field(
         None,
         min_length=1,
-        max_length=6,
+        max_length=MAX_TASKS,
         description="The tasks in pipeline order, ending with chunks; by default every column but the words",
     )
     chunk_types: list[str] | None = Field(
         None,
         max_length=MAX_LABELS,
-        description="Types of chunk kept in the last task; `[]` is all. By default NP, or all in your own files",
+        description="Types of chunk to keep; `[]` is all. By default NP, or all in your own files",
     )
 
     @model_validator(mode="after")
@@ -72,8 +73,8 @@ class Settings(ProblemSettings):
                 raise ValueError(f"`columns` has no {name!r}. {suggest(name, self.columns)}")
             if self.columns.count(name) > 1 or used.count(name) > 1:
                 raise ValueError(f"the column {name!r} is named twice.")
-        if len(self.tasks()) > 6:
-            raise ValueError("name at most 6 tasks in `label_columns`.")
+        if len(self.tasks()) > MAX_TASKS:
+            raise ValueError(f"name at most {MAX_TASKS} tasks in `label_columns`.")
         return self
 
     def tasks(self) -> list[str]:
@@ -159,7 +160,7 @@ def _sentences(content: bytes, name: str, settings: Settings) -> list[Sentence]:
     def select(token: Token) -> tuple[str, ...]:
         if not _CHUNK_TAG.fullmatch(chunk := token.fields[wanted[-1]]):
             raise UserError(
-                f"{name}, line {token.line}: {chunk!r} in the column {settings.tasks()[-1]!r} is no chunk tag. "
+                f"{name}, line {token.line}: {chunk!r} in column {settings.tasks()[-1]!r} is no chunk tag. "
                 "The last of `label_columns` must hold O, or B-, I-, E- or S- and a type, as in B-NP."
             )
         return tuple([token.fields[at] for at in wanted])

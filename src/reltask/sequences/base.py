@@ -89,7 +89,7 @@ class Labeller(BaseEstimator, ABC):
         return _unflatten(columns[0] if self._plain_labels else list(zip(*columns, strict=True)), lengths)
 
     def predict_marginals(self, X: Sentences) -> list[list[Floats]]:
-        """For each of `tasks_` and each sentence, (tokens, labels) probabilities in the order of `classes_`."""
+        """For each of `tasks_` and each sentence, probabilities as (tokens, the task's `classes_`)."""
         features, lengths = self._features(X)
         with _one_thread():
             return [_unflatten(of_task, lengths) for of_task in self._marginals(features, lengths)]
@@ -114,7 +114,7 @@ class Labeller(BaseEstimator, ABC):
 
 
 def _one_thread() -> Any:
-    """BLAS rounds differently for each number of threads, and these matrices are too small to gain from more."""
+    """BLAS rounds differently for each number of threads, and these small matrices gain nothing from more."""
     return threadpool_limits(1, user_api="blas")
 
 

@@ -58,6 +58,7 @@ class Discriminant:
             self._inputs.append(
                 InputWeights(features[follows], moves, last**2, structure.density, _MIN_EDGE_COUNT)
             )
+        self.most_outcomes = max(inputs.n_outcomes for inputs in self._inputs)
         self._roots = [
             covariance_root(likeness(labels, follows, chain, size), structure.smoothness)
             for chain, size in enumerate(self.sizes if structure.smoothness else [])

@@ -82,7 +82,7 @@ class MessagePosterior:
 
 
 class _Chain:
-    """One chain, its link to the chain below, and the messages it has received. The last has a z of size one."""
+    """One chain, its link to the one below, and the messages it has received. The last's z has one value."""
 
     def __init__(self, potentials: Potentials, chain: int, batch: Batch):
         tables, (size, below, *_) = potentials.tables, [*potentials.sizes[chain:], 1]

@@ -21,6 +21,7 @@ from reltask.support.errors import UserError
 MAX_EXACT_STATES = 100_000
 _AUTO_EXACT_STATES = 5_000
 _CELLS_PER_BATCH = 1 << 20
+_FEWEST_TOKENS_PER_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,11 @@ class Inference:
     method: str = "exact"  # or "messages", or "auto" for exact wherever that is the quicker
     max_sweeps: int = 10
 
-    def batches(self, sizes: Sequence[int], lengths: Ints) -> Iterator[Batch]:
+    def batches(self, discriminant: Discriminant, lengths: Ints) -> Iterator[Batch]:
+        sizes = discriminant.sizes
         kind = ExactPosterior if self._is_exact(sizes) else MessagePosterior
-        return batches(lengths, max(256, _CELLS_PER_BATCH // kind.cells_per_token(sizes)))
+        cells = max(kind.cells_per_token(sizes), discriminant.most_outcomes)
+        return batches(lengths, max(_FEWEST_TOKENS_PER_BATCH, _CELLS_PER_BATCH // cells))
 
     def posterior(self, potentials: Potentials, batch: Batch) -> Posterior:
         if self._is_exact(potentials.sizes):
@@ -75,7 +78,7 @@ class Objective:
         features = _commonest_first(examples.features)
         self._batches = [
             (batch, features[batch.tokens], examples.labels.take(batch.tokens, axis=1))
-            for batch in inference.batches(examples.sizes, examples.lengths)
+            for batch in inference.batches(discriminant, examples.lengths)
         ]
         # Between the counts themselves and no scaling, their root took the fewest iterations.
         self.curvature = 2 * self.penalties + 0.1 * np.sqrt(discriminant.evidence)
@@ -126,7 +129,7 @@ class ChainModel:
 
     def posteriors(self, features: Features, lengths: Ints) -> Iterator[tuple[Batch, Posterior]]:
         tables = self.discriminant.tables(self.theta)
-        for batch in self.inference.batches(self.discriminant.sizes, lengths):
+        for batch in self.inference.batches(self.discriminant, lengths):
             potentials = self.discriminant.potentials(self.theta, tables, features[batch.tokens], batch)
             yield batch, self.inference.posterior(potentials, batch)
 
