@@ -8,7 +8,10 @@ import pytest
 import yaml
 from study import ROOT, SMALL, logged
 
+from reltask.experiments.config import load_config
 from reltask.pipeline.fingerprints import commit
+from reltask.pipeline.plan import Plan
+from reltask.problems.corpora.catalogue import CORPORA
 
 
 def reversed_keys(tree):
@@ -120,6 +123,13 @@ def test_provenance_is_saved_beside_the_tables(finished):
     assert {"logged_method", "reltask.problems.synthetic"} < provenance["sources"].keys()
     assert provenance["commit"] == commit()
     assert not (ROOT / ".git").exists() or len(provenance["commit"]) == 40
+
+
+def test_provenance_names_the_corpus():
+    provenance = Plan(load_config([ROOT / "config/config.yaml"])).analyses["exp3"].arguments["provenance"]
+    assert (
+        provenance["corpora"] == {"reuters": CORPORA["reuters"].digest} and "nltk" in provenance["packages"]
+    )
 
 
 def test_a_cluster_run_gives_the_same_bytes(finished, fresh):

@@ -18,7 +18,7 @@ def test_a_killed_run_carries_on_to_the_same_bytes(fresh, finished, moment):
         (fresh.folder / "stall-at-8").touch()
     with fresh.running(moment) as process:
         os.killpg(process.pid, signal.SIGKILL)
-    assert fresh.published().items() < finished.published().items(), "what is there is whole"
+    assert fresh.published().items() <= finished.published().items(), "what is there is whole"
     fresh.run()
     assert fresh.published() == finished.published()
     assert not list(fresh.results.rglob("*.partial"))

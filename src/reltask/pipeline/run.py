@@ -47,10 +47,10 @@ def begin(plan: Plan, outputs_to_make: Iterable[str]) -> None:
 
     folders = [plan.results, *(plan.results / name for name in plan.analyses)]
     for partial in [
-        *plan.store.rglob(".*.npz.*.partial"),
+        *plan.store.rglob(".*.partial"),
         *(p for f in folders for p in f.glob(".*.partial")),
     ]:
-        partial.unlink()
+        partial.unlink(missing_ok=True)
     _retract(plan, set(map(Path, outputs_to_make)))
 
 

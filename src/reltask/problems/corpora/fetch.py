@@ -24,17 +24,15 @@ _CONDA_FOLDER = "lib/nltk_data/corpora/"
 def fetch(name: str, source: str, experiments: list[str]) -> Members:
     """`source` is auto, nltk or conda-forge. `experiments` need the corpus, and are named if it fails."""
     failures = []
-    # One download from conda-forge caches every corpus, so a second job waits for it.
-    with lock(_cached(name).with_name("lock")):
-        for place, read in _sources(name, source):
-            try:
-                members = read()
-            except Exception as error:  # each library has its own errors, and the next source may work
-                failures.append(f"{place}: {error}")
-                continue
-            if content_digest(members) == CORPORA[name].digest:
-                return members
-            failures.append(f"{place}: the content is damaged or of another version")
+    for place, read in _sources(name, source):
+        try:
+            members = read()
+        except Exception as error:  # each library has its own errors, and the next source may work
+            failures.append(f"{place}: {error}")
+            continue
+        if content_digest(members) == CORPORA[name].digest:
+            return members
+        failures.append(f"{place}: the content is damaged or of another version")
     skipped = ", ".join(f"{experiment}: null" for experiment in experiments)
     raise UserError(
         f"The corpus {name!r} could not be had.\n"
@@ -50,12 +48,14 @@ def _sources(name: str, source: str) -> Iterator[tuple[str, Callable[[], Members
         for path in (Path(folder, "corpora", name), Path(folder, "corpora", f"{name}.zip")):
             if path.exists():
                 yield str(path), partial(_read_nltk_copy, name, path)
-    if _cached(name).exists():
-        yield str(_cached(name)), partial(read_archive, _cached(name))
-    if source in ("auto", "nltk"):
-        yield "NLTK's downloader", partial(_from_downloader, name)
-    if source in ("auto", "conda-forge"):
-        yield "conda-forge", partial(_from_conda_forge, name)
+    # One download from conda-forge caches every corpus, so a second job waits for it.
+    with lock(_cached(name).with_name("lock")):
+        if _cached(name).exists():
+            yield str(_cached(name)), partial(read_archive, _cached(name))
+        if source in ("auto", "nltk"):
+            yield "NLTK's downloader", partial(_from_downloader, name)
+        if source in ("auto", "conda-forge"):
+            yield "conda-forge", partial(_from_conda_forge, name)
 
 
 def _cached(name: str) -> Path:
