@@ -16,7 +16,7 @@ from reltask.models.experts.target import Target, unrelated
 from reltask.models.predictive import Predictive
 from reltask.support.arrays import Floats, Ints
 
-_UNRELATED_CHANCE = 0.06  # that the sources do not even tell how steep the target is
+_UNRELATED_CHANCE = 0.05  # that the sources do not even tell how steep the target is
 _MATTERS = 1e-3
 
 

@@ -21,7 +21,7 @@ _MOST_REDRAWS, _FEWEST_REDRAWS = 16, 4
 _WORK = 2e9  # for a chain's sweeps that redraw, each counted as sources * axes^3 + rows * axes^2
 _MIN_SAMPLE, _SAMPLE_PER_AXIS = 400, 20  # rows of each source
 _TRUST = 0.6  # in a difference of scores, per root of the number of sources
-_HIERARCHY_FLOOR = 0.05
+_HIERARCHY_FLOOR = 0.04
 
 
 class Plan(NamedTuple):
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
 
 
 PLANS = (
-    Plan(starts.together, free=False),
+    Plan(starts.together, free=False),  # the hierarchical model comes first: `accounts` builds on it
     Plan(starts.common, free=False),
     Plan(starts.anchored, free=False),
     Plan(starts.separate, free=True),
@@ -87,12 +87,14 @@ class Search:
         plan_numbers, scores, kept = [], [], []
         for number, plan in enumerate(self._plans):
             for structure in self._run(plan, target, on_step):
+                if number == 0:
+                    base_rate_variance = structure.scales.deviation[-1]
                 plan_numbers.append(number)
                 scores.append(structure.score)
                 labelling = Labelling(
                     structure.pairs.copy(), structure.chances.copy(), structure.from_first.copy()
                 )
-                kept.append((labelling, target.weigh(hypotheses(structure, target.rows))))
+                kept.append((labelling, target.weigh(hypotheses(structure, base_rate_variance, target.rows))))
         counts = np.bincount(plan_numbers)
         # The noise in a sum of scores grows with the root of their number, and no plan's model is true.
         chances = softmax(np.bincount(plan_numbers, scores) / counts * _TRUST / math.sqrt(self._n_sources))

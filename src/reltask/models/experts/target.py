@@ -14,9 +14,9 @@ from reltask.models.experts.sites import Messages
 from reltask.models.experts.task import GRID, copy_slot, empty_fit, improve, posterior, prior_around
 from reltask.support.arrays import Floats
 
-_WHOLE_BONUS = 2.0  # the target is likelier to follow an expert that several sources follow throughout
+_WHOLE_BONUS = 3.0  # the target is likelier to follow an expert that several sources follow throughout
 _MIXED_TARGET = 0.5  # the odds of a mixture, against those of one expert with as many users
-_LEAST_NEW_CHANCE = 0.09  # even if all sources agree
+_LEAST_NEW_CHANCE = 0.08  # even if all sources agree
 _EXPERTS_TRIED = 6
 _MIXTURES_TRIED = 3
 _MAX_ITER = 100
@@ -36,12 +36,12 @@ class Kinship(NamedTuple):
 
 
 KINSHIPS = (
-    Kinship(0.30, 1.0, 0.0, 0.1, 0.0),  # the expert itself
-    Kinship(0.25, 1.0, 0.0, 1.0, 0.0),  # one more source
-    Kinship(0.15, 1.0, 0.0, 1.0, 2.0),  # with a base rate of its own
-    Kinship(0.15, 1.0, 0.0, 4.0, 2.0),  # a distant relative
-    Kinship(0.10, 2.0, 0.5, 0.25, 0.0),  # with cleaner labels
-    Kinship(0.05, 0.4, 0.2, 1.0, 0.0),  # with noisier labels
+    Kinship(0.12, 1.0, 0.0, 0.1, 0.0),  # the expert itself
+    Kinship(0.35, 1.0, 0.0, 1.0, 0.0),  # one more source
+    Kinship(0.25, 1.0, 0.0, 1.0, 2.0),  # with a base rate of its own
+    Kinship(0.17, 1.0, 0.0, 4.0, 2.0),  # a distant relative
+    Kinship(0.08, 2.0, 0.5, 0.25, 0.0),  # with cleaner labels
+    Kinship(0.03, 0.4, 0.2, 1.0, 0.0),  # with noisier labels
 )
 # One of many experts with a single user is too unlikely to be worth six hypotheses.
 _SIMPLE_KINSHIP = (Kinship(1.0, 1.0, 0.0, 0.5, 0.0),)
@@ -81,8 +81,12 @@ def unrelated(expected: Scales) -> Iterator[Hypothesis]:
         yield _centred(chance, variances)
 
 
-def hypotheses(structure: Structure, rows: Floats) -> Iterator[Hypothesis]:
-    """The target as one more task: near an expert, a mixture that several sources are, or new."""
+def hypotheses(structure: Structure, base_rate_variance: float, rows: Floats) -> Iterator[Hypothesis]:
+    """The target as one more task: near an expert, a mixture that several sources are, or new.
+
+    `base_rate_variance` is that of the intercept among all sources. Experts can absorb it by sorting sources
+    by base rate, but the target's is no likelier to match one of theirs.
+    """
     pairs, n_sources = structure.pairs, len(structure.pairs)
     mixed = pairs[:, 1] != NOBODY
     users = np.bincount(pairs[pairs != NOBODY])
@@ -99,7 +103,8 @@ def hypotheses(structure: Structure, rows: Floats) -> Iterator[Hypothesis]:
     odds, mixture_odds = (values * (1 - new_chance) / old_odds for values in (odds, mixture_odds))
 
     means, covariances = structure.experts
-    deviation, unseen = structure.scales.deviation, structure.scales.total[0]
+    deviation, unseen = structure.scales.deviation.copy(), structure.scales.total[0]
+    deviation[-1] = max(deviation[-1], base_rate_variance)
     for expert in _promising(structure, odds, rows):
         mean = means[expert]
         for kin in KINSHIPS if users[expert] > 1 or n_sources < 4 else _SIMPLE_KINSHIP:
