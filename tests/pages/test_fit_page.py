@@ -37,6 +37,15 @@ def test_the_answer_comes_first_with_the_tables_numbers(visit, fitted):
     assert str(fitted) not in page.content()
 
 
+def test_many_sources_are_cut_to_the_most_relevant(visit, fit, monkeypatch):
+    monkeypatch.setattr("reltask.analysis.pages.fit._MOST_BARS", 2)
+    folder = fit("--method", "rsm", "--folds", "0")
+    page = visit(folder / "report.html")
+    sources = read_csv(folder / "sources.csv", ["source"])
+    assert page.locator("#sources .forest tbody th").all_text_contents() == sources["source"][:2].tolist()
+    assert f"above 0.5 for {(sources['relevance'] > 0.5).sum()} of the 8" in page.content()
+
+
 def test_sorting_and_filtering(visit, fitted):
     page = visit(fitted / "report.html")
     sources = read_csv(fitted / "sources.csv", ["source"])
