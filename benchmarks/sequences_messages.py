@@ -50,7 +50,7 @@ def accuracy_table(train, test):
         pairs = list(zip(marginals, exact, strict=True))
         distance = np.mean([np.abs(own - true).sum(axis=1) / 2 for own, true in pairs])
         same = np.mean([own.argmax(axis=1) == true.argmax(axis=1) for own, true in pairs])
-        name = "exact" if inference.method == "exact" else f"{inference.max_sweeps} sweeps"
+        name = "exact" if inference.method == "exact" else f"messages, max_sweeps={inference.max_sweeps}"
         error = np.abs(log_z - exact_log_z).mean()
         print(
             f"| {name} | {error:.3f} | {distance:.4f} | {100 * same:.2f} | {chunk_f1(labeller, *test):.2f} |"

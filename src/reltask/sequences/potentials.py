@@ -102,8 +102,11 @@ class Clique:
 
     def split(self, counts: Floats) -> dict[Scope, Floats]:
         """Each table's counts, from the clique's."""
-        every = list(range(counts.ndim))
-        return {scope: np.einsum(counts, every, axes).copy() for scope, axes in self._axes.items()}
+        found = {}
+        for scope, axes in self._axes.items():
+            own_first = np.moveaxis(counts, axes, range(len(axes)))
+            found[scope] = own_first.sum(axis=tuple(range(len(axes), counts.ndim)))
+        return found
 
 
 def exponentiate(scores: Floats, batch: Batch) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 
 MAX_EXACT_STATES = 100_000
-_AUTO_EXACT_STATES = 5_000
+_AUTO_EXACT_STATES = 15_000  # about where messages become the quicker
 _CELLS_PER_BATCH = 1 << 20
 _FEWEST_TOKENS_PER_BATCH = 256
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reltask.sequences.features import Features
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Array, Floats, Ints
 from reltask.support.jit import jit
 
 _UNSEEN_COUNT = 0.02  # how often a feature counts as having met each outcome, per occurrence
@@ -52,7 +52,7 @@ def _padded(n_outcomes: int) -> int:
 
 
 @jit()
-def _scores(bounds: Ints, outcomes: Ints, weights: Floats, features: Features, n_outcomes: int) -> Floats:
+def _scores(bounds: Array, outcomes: Array, weights: Floats, features: Features, n_outcomes: int) -> Floats:
     width = _padded(n_outcomes)
     scores, row = np.empty((n_outcomes, len(features))), np.zeros(width)
     for token in range(len(features)):
@@ -73,7 +73,7 @@ def _scores(bounds: Ints, outcomes: Ints, weights: Floats, features: Features, n
 
 @jit()
 def _add_gradient(
-    bounds: Ints, outcomes: Ints, gradient: Floats, features: Features, of_scores: Floats
+    bounds: Array, outcomes: Array, gradient: Floats, features: Features, of_scores: Floats
 ) -> None:
     width = _padded(len(of_scores))
     row = np.zeros(width)
