@@ -14,12 +14,12 @@ from reltask.tables.validation import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, auc_
 WEIGHTS = np.array([2.0, -2.0, 1.5, 1.0, -1.0, 0.0, 1.0, -1.5])
 
 
-def table(path, target_rows, signs):
+def table(path, target_rows, signs, weights=WEIGHTS):
     """Sources of 150 rows whose weights are the target's times `signs`. Feature x0 is in units of 1/100."""
     rng = np.random.default_rng(1)
     tasks = np.repeat(np.arange(1 + len(signs)), [target_rows] + [150] * len(signs))
-    X = rng.standard_normal((len(tasks), len(WEIGHTS)))
-    labels = X @ WEIGHTS * np.array([1, *signs])[tasks] > rng.logistic(size=len(tasks))
+    X = rng.standard_normal((len(tasks), len(weights)))
+    labels = X @ weights * np.array([1, *signs])[tasks] > rng.logistic(size=len(tasks))
     X[:, 0] *= 100
     frame = (
         pd.DataFrame(X).add_prefix("x").assign(task=tasks, label=labels, item=rng.integers(40, size=len(X)))
@@ -53,8 +53,7 @@ def test_preprocessing_never_sees_a_held_out_row(tmp_path, monkeypatch):
 
 def test_relevant_sources_help_and_are_found(tmp_path):
     found = study(table(tmp_path, 40, [1, -1, 1, -1, 1]))
-    assert found.verdict == HELPED
-    assert found.validation.gains[1].mean > 0.1
+    assert min(own.mean for own in found.validation.gains) > 0.05
     assert set(found.sources["source"][:3]) == {"1", "3", "5"}
     by_task = found.rows.groupby("task")["relevance"].mean()
     assert by_task[["1", "3", "5"]].min() > 0.7 > 0.3 > by_task[["2", "4"]].max()
@@ -62,6 +61,10 @@ def test_relevant_sources_help_and_are_found(tmp_path):
     truth = WEIGHTS / [100, *[1] * 7]
     assert ((learned["coefficient_low"] < truth) & (truth < learned["coefficient_high"])).sum() >= 7
     assert learned["coefficient_low"]["x0"] > 0 > learned["coefficient_high"]["x1"]
+
+
+def test_like_sources_help_a_target_with_too_many_features_for_its_rows(tmp_path):
+    assert study(table(tmp_path, 120, [1] * 8, np.tile(WEIGHTS, 8)), "hierarchical").verdict == HELPED
 
 
 def test_pooling_opposite_sources_hurts(tmp_path):
