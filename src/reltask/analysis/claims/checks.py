@@ -232,12 +232,13 @@ class Exceeds:
             return np.concatenate([self.quantity.of(scores, method, domain) for domain in self.domains])
 
         samples = {
-            f"{self.quantity.name} of {scores.name(self.method)} - {scores.name(other)}": (
+            f"{scores.name(self.method)} - {scores.name(other)}": (
                 statistics.paired_differences(values(self.method), values(other))
             )
             for other in self.others
         }
-        return _positive(samples, margin=0.0)
+        first, *rest = _positive(samples, margin=0.0)
+        return [first._replace(evidence=f"{self.quantity.name}, {first.evidence}"), *rest]
 
 
 class Quantity(NamedTuple):
