@@ -3,25 +3,25 @@ methods:
   adaptive: {estimator: reltask.AdaptiveTransferClassifier, label: adaptive, panel: With a prior}
   hierarchical: {estimator: reltask.HierarchicalClassifier, label: hierarchical, panel: With a prior}
 
-  chunker_only: {estimator: reltask.sequences.LinearChainCRF, label: Chunker without POS, panel: Pipelines}
+  chunker_only: {estimator: reltask.sequences.LinearChainCRF, label: Chunker without POS, panel: Labellers}
   cascade_weak:
     estimator: reltask.sequences.Cascade
     label: Weak cascade
-    panel: Pipelines
+    panel: Labellers
     params: {window: 0, folds: 0, edge_factors: false}
-  cascade: {estimator: reltask.sequences.Cascade, label: Strong cascade, panel: Pipelines}
+  cascade: {estimator: reltask.sequences.Cascade, label: Strong cascade, panel: Labellers}
   cascade_margin:
     estimator: reltask.sequences.Cascade
     label: Strong cascade, Hamming loss
-    panel: Pipelines
+    panel: Labellers
     params: {loss: hamming, alpha: 3, helper_alpha: 0.15, tol: 1.0e-4}
-  factorial: {estimator: reltask.sequences.FactorialCRF, label: Factorial CRF, panel: Joint models}
+  factorial: {estimator: reltask.sequences.FactorialCRF, label: Factorial CRF, panel: Labellers}
   joint_unsmoothed:
     estimator: reltask.sequences.JointLabeller
     label: Joint, no smoothness penalty
-    panel: Joint models
+    panel: Labellers
     params: {smoothness: 0}
-  joint: {estimator: reltask.sequences.JointLabeller, label: Joint, panel: Joint models}
+  joint: {estimator: reltask.sequences.JointLabeller, label: Joint, panel: Labellers}
 
 experiments:
   exp1: &with_ours
