@@ -2,8 +2,8 @@
 
     pip install gpboost && python benchmarks/adaptive_gpboost.py [--problems 12]
 
-GPBoost uses Laplace's approximation, leaves the shared weights unpenalised and gives each slope a variance of
-its own, so the two should agree closely but not exactly.
+GPBoost uses Laplace's approximation, and has no prior on the shared weights or on the variances,
+so the two should agree closely but not exactly.
 """
 
 import argparse
@@ -46,7 +46,7 @@ def with_gpboost(X, y, tasks, X_test):
 
 def with_ours(X, y, tasks, X_test):
     model = HierarchicalClassifier(0).fit(X, y, tasks)
-    return model.predict_proba(X_test)[:, 1], model.slope_spread_
+    return model.predict_proba(X_test)[:, 1], np.sqrt(np.mean(model.slope_spread_**2))
 
 
 def compare(problem):

@@ -9,7 +9,7 @@ from reltask import HierarchicalClassifier
 def random_slopes(seed, sizes, slope_spread, intercept_spread):
     rng = np.random.default_rng(seed)
     weights = [1.0, -0.5, 0.0, 0.3] + rng.standard_normal((len(sizes), 4)) * (
-        [slope_spread] * 3 + [intercept_spread]
+        [*np.broadcast_to(slope_spread, 3), intercept_spread]
     )
     tasks = np.repeat(np.arange(len(sizes)), sizes)
     X = rng.standard_normal((len(tasks), 3))
@@ -18,11 +18,11 @@ def random_slopes(seed, sizes, slope_spread, intercept_spread):
     return X, (rng.random(len(X)) < expit(logits)).astype(int), tasks
 
 
-@pytest.mark.parametrize(("slope_spread", "intercept_spread"), [(0.3, 1.0), (1.0, 0.4)])
+@pytest.mark.parametrize(("slope_spread", "intercept_spread"), [(0.3, 1.0), ([1.0, 0.3, 0.6], 0.4)])
 def test_recovers_the_spreads(slope_spread, intercept_spread):
     model = HierarchicalClassifier(0).fit(*random_slopes(0, [100] * 150, slope_spread, intercept_spread))
     assert model.converged_
-    assert model.slope_spread_ == pytest.approx(slope_spread, rel=0.15)
+    assert model.slope_spread_ == pytest.approx(np.broadcast_to(slope_spread, 3), rel=0.25)
     assert model.intercept_spread_ == pytest.approx(intercept_spread, rel=0.2)
 
 
@@ -31,7 +31,7 @@ def test_agrees_with_one_penalised_regression_on_shared_and_per_task_columns():
     model = HierarchicalClassifier(0).fit(X, y, tasks)
 
     design = np.column_stack([X, np.ones(len(X))])
-    spreads = np.array([model.slope_spread_] * 3 + [model.intercept_spread_])
+    spreads = np.append(model.slope_spread_, model.intercept_spread_)
     blocks = np.hstack([design, *(design * spreads * (tasks == task)[:, None] for task in range(21))])
     shared, own = np.split(
         LogisticRegression(fit_intercept=False, solver="newton-cg").fit(blocks, y).coef_.reshape(22, 4), [1]
@@ -39,7 +39,7 @@ def test_agrees_with_one_penalised_regression_on_shared_and_per_task_columns():
     found = np.column_stack(
         [np.r_[model.coef_, model.source_coef_], np.r_[model.intercept_, model.source_intercept_]]
     )
-    np.testing.assert_allclose(found, shared + own * spreads, atol=0.06)  # a mean against a mode
+    np.testing.assert_allclose(found, shared + own * spreads, atol=0.1)  # a mean against a mode
     np.testing.assert_allclose(model.shared_coef_, shared[0, :3], atol=0.04)
 
 

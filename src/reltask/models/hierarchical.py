@@ -18,15 +18,15 @@ class HierarchicalClassifier(TaskClassifier):
 
         p(c | x, S) = sigmoid(c (w + v_S) . x),    w ~ N(0, sigma^2),    v_S ~ N(0, tau^2)
 
-    The slopes of standardised features share one sigma and one tau, and the intercept has its own. All four
-    are set by the evidence. Predictions average over the posterior of the target's weights.
+    The slopes of standardised features share one sigma, and each has a tau that is drawn towards the others'.
+    The intercept has its own. The evidence sets them all. Predictions average over the target's posterior.
 
     target: the task to predict.
     max_iter, tol: it stops once no weight moves by `tol` posterior deviations, and no variance by that share.
 
     Fitted, in the units of X: the target's `coef_` (1, d) and `intercept_` (1,), `shared_coef_` (d,) and
     `shared_intercept_`, and in the order of `sources_`, `source_coef_` and `source_intercept_`. On
-    standardised features: tau as `slope_spread_` and `intercept_spread_`. Also `n_iter_` and `converged_`.
+    standardised features: tau as `slope_spread_` (d,) and `intercept_spread_`. Also `n_iter_`, `converged_`.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -35,7 +35,7 @@ class HierarchicalClassifier(TaskClassifier):
         "tol": [Interval(Real, 0, None, closed="left")],
     }
 
-    def __init__(self, target: Any = None, *, max_iter: int = 300, tol: float = 1e-3) -> None:
+    def __init__(self, target: Any = None, *, max_iter: int = 1000, tol: float = 1e-3) -> None:
         self.target = target
         self.max_iter = max_iter
         self.tol = tol
@@ -52,5 +52,6 @@ class HierarchicalClassifier(TaskClassifier):
         self.coef_, self.intercept_ = coefficients[:1], intercepts[:1]
         self.source_coef_, self.source_intercept_ = coefficients[1:], intercepts[1:]
         self.shared_coef_, self.shared_intercept_ = data.scaling.in_units_of_x(axes.basis @ shared.mean[0])
-        self.slope_spread_, self.intercept_spread_ = np.sqrt(scales.deviation[[0, -1]])
+        spreads = np.sqrt(axes.basis**2 @ scales.deviation)
+        self.slope_spread_, self.intercept_spread_ = spreads[:-1], spreads[-1]
         return axes.predictive(np.ones(1), tasks.mean[:1], tasks.covariance[:1], scales.total[:1])

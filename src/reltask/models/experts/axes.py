@@ -20,7 +20,7 @@ _CELLS = 2**24  # in one square matrix for each task
 
 @dataclass(frozen=True)
 class Axes:
-    """The principal axes of the features, and last the constant. The priors are the same on any axes."""
+    """Directions in which the features vary, and last the constant."""
 
     basis: Floats  # (d + 1, D), orthonormal
     scaling: Scaling
@@ -28,18 +28,14 @@ class Axes:
 
     @classmethod
     def of(cls, data: TaskData) -> "Axes":
-        features = data.design[:, :-1]
-        if features.shape[1] > len(features):
-            axes, deviations, _ = np.linalg.svd(features.T, full_matrices=False)
-            variances = deviations**2
-        else:
-            variances, axes = np.linalg.eigh((data.design.T @ data.design)[:-1, :-1])
+        """The features themselves if there is room, and otherwise their principal axes."""
+        features, varying = data.design[:, :-1], np.isfinite(data.scaling.scale)
         room = min(_MAX_AXES, max(_MIN_AXES, math.isqrt(_CELLS // data.n_tasks)))
-        largest = np.argsort(-variances, kind="stable")[:room]
-        axes = axes[:, largest[variances[largest] > 1e-12 * variances.max()]]
+        fits = varying.sum() <= min(room, len(features))
+        axes = np.eye(len(varying))[:, varying] if fits else _principal_axes(features, room)
         basis = np.zeros((len(axes) + 1, axes.shape[1] + 1))
         basis[:-1, :-1], basis[-1, -1] = axes, 1.0
-        return cls(basis, data.scaling, max(1, int(np.isfinite(data.scaling.scale).sum())))
+        return cls(basis, data.scaling, max(1, int(varying.sum())))
 
     def signed_rows(self, data: TaskData) -> Floats:
         """Rows (n, D) times their label's sign, so that a row's likelihood is sigmoid(w . row)."""
@@ -52,6 +48,16 @@ class Axes:
         off_axes = np.eye(len(self.basis)) - self.basis @ self.basis.T
         covariances = self.basis @ covariances @ self.basis.T + unseen[:, None, None] * off_axes
         return Predictive(self.scaling, shares, means @ self.basis.T, covariances)
+
+
+def _principal_axes(features: Floats, limit: int) -> Floats:
+    if features.shape[1] > len(features):
+        axes, deviations, _ = np.linalg.svd(features.T, full_matrices=False)
+        variances = deviations**2
+    else:
+        variances, axes = np.linalg.eigh(features.T @ features)
+    largest = np.argsort(-variances, kind="stable")[:limit]
+    return axes[:, largest[variances[largest] > 1e-12 * variances.max()]]
 
 
 @cache

@@ -23,7 +23,7 @@ NOBODY = -1  # the expert of a slot that is not in use
 
 
 class Scales(NamedTuple):
-    """Prior variances (D,): one value for all the slopes, and last the intercept's."""
+    """Prior variances (D,): the slopes', and last the intercept's."""
 
     expert: Floats
     deviation: Floats
@@ -158,7 +158,7 @@ def weight_posteriors(lifted: Messages, expert: Gaussians, deviation: Floats) ->
 
 
 @jit()
-def _deviation_statistics(lifted: Messages, expert_of: Ints, experts: Gaussians, deviation: Floats) -> Floats:
+def deviation_statistics(lifted: Messages, expert_of: Ints, experts: Gaussians, deviation: Floats) -> Floats:
     """Sums (2, D) of the squared deviations, and of how far the data determine them."""
     statistics = np.zeros((2, len(deviation)))
     for slot in range(len(expert_of)):
@@ -178,7 +178,7 @@ def rescale(
 ) -> Scales:
     """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
     determined = (1 - np.einsum("kii->ki", experts.covariance) / scales.expert).sum(axis=0)
-    squared_deviations, determined_deviations = _deviation_statistics(
+    squared_deviations, determined_deviations = deviation_statistics(
         lifted, expert_of, experts, scales.deviation
     )
     unit = _TAIL**2 / EXPERT_VARIANCE * expected.expert
