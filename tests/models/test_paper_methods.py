@@ -11,6 +11,7 @@ from reltask import (
     SingleTaskClassifier,
     TaskClusteringClassifier,
 )
+from reltask.experiments.scoring.classification import score
 
 
 @pytest.mark.parametrize("solver", ["cg", "lbfgs"])
@@ -86,6 +87,12 @@ def test_the_stopping_rule_sets_the_weight_on_separable_rows():
     ]
     assert plain[1].coef_ > 2 * plain[0].coef_
     assert SingleTaskClassifier(random_state=0).fit(X, y).coef_ < 4
+
+
+def test_two_rows_do_not_make_single_task_certain():
+    problems = [world(replicate, tasks=1, target_rows=2, test_rows=100) for replicate in range(30)]
+    scores = [score(SingleTaskClassifier(0, random_state=0), problem, None) for problem in problems]
+    assert np.mean([found["log_likelihood"] for found in scores]) > -1.2
 
 
 def test_the_iteration_cap_is_kept_and_reported():

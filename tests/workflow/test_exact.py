@@ -32,6 +32,7 @@ def test_our_compiled_estimators_give_the_same_bytes_cold_and_warm(fresh):
     methods = {
         "rsm": {"estimator": "reltask.RelevantSubtaskClassifier", "params": paper},
         "tcm_map": {"estimator": "reltask.TaskClusteringClassifier"},
+        "adaptive": {"estimator": "reltask.AdaptiveTransferClassifier"},
     }
     fresh.overlay({"methods": list(methods), "settings": {"source_rows": 600}}, methods=methods)
     fresh.environment["NUMBA_CACHE_DIR"] = str(fresh.folder / "compiled")

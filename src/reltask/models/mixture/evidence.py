@@ -8,6 +8,8 @@ from reltask.support.arrays import Floats, Ints
 
 # What the hyperprior expects of the logits, with the weight of one observed coefficient.
 _LOGIT_VARIANCE = 9.0
+# Fewer rows can understate a feature's spread many times over, which would make new rows' logits huge.
+_ROWS_FOR_A_SCALE = 10
 _MAX_ROUNDS = 12
 _SETTLED = 0.1
 
@@ -17,7 +19,8 @@ def choose_alpha(rows: Rows, slots: Ints, weights: Floats) -> tuple[float, Float
 
     MacKay's fixed point: alpha = (coefficients that the data determine) / (their sum of squares).
     """
-    expected_square = _LOGIT_VARIANCE / max(1, len(rows.signed) - 1)
+    trust = min(1.0, rows.bounds[-1] / _ROWS_FOR_A_SCALE) ** 4
+    expected_square = trust * _LOGIT_VARIANCE / max(1, len(rows.signed) - 1)
     alpha = 1 / expected_square
     theta = Objective(rows, slots, alpha).pack(weights)
     for _ in range(_MAX_ROUNDS):
