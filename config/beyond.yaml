@@ -37,7 +37,9 @@ experiments:
     kind: synthetic
     description: One classifier for every world
     replicates: 40
-    methods: [adaptive, hierarchical, rsm_map, tcm_map, single_task_map, all_together_map]
+    methods: [rsm_map, tcm_map, single_task_map, all_together_map, hierarchical, adaptive]
+    reference: adaptive
+    figure: {y_limits: [-1.1, 0]}
     settings:
       features: 5
       tasks: 10

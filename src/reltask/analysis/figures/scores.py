@@ -176,7 +176,7 @@ def _draw_rows(axes: Axes, members: list[Series], domains: list[str], limits: Se
                 place, at[beyond], marker, color=series.style["color"], markerfacecolor="white", markersize=6
             )
     axes.set(xlim=limits, ylim=(len(domains) - 0.5, -0.5))
-    axes.set_yticks(rows, [fitted(domain, 26) for domain in domains])
+    axes.set_yticks(rows, [fitted(domain, 30) for domain in domains])
     axes.grid(axis="x")
 
 
