@@ -5,7 +5,7 @@ ARGS ?=
 
 RUN = .venv/bin/python -m
 # The folder counts too: a copied .venv would keep running the source of the original.
-FINGERPRINT = (pwd; cat pyproject.toml requirements.txt) | cksum
+FINGERPRINT = pwd | cat - pyproject.toml requirements.txt | cksum
 
 .PHONY: results test setup install
 

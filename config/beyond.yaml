@@ -1,8 +1,5 @@
 # Beyond the paper, as an overlay on config.yaml: snakemake --cores 2 --configfile config/beyond.yaml
 methods:
-  adaptive: {estimator: reltask.AdaptiveTransferClassifier, label: adaptive, panel: With a prior}
-  hierarchical: {estimator: reltask.HierarchicalClassifier, label: hierarchical, panel: With a prior}
-
   chunker_only: {estimator: reltask.sequences.LinearChainCRF, label: Chunker without POS, panel: Labellers}
   cascade_weak:
     estimator: reltask.sequences.Cascade

@@ -38,6 +38,10 @@ methods:
     params: {n_components: 1}
     panel: *prior
 
+  # Not the paper's, and so in none of the experiments below. beyond.yaml adds them, and your overlay can.
+  adaptive: {estimator: reltask.AdaptiveTransferClassifier, panel: *prior}
+  hierarchical: {estimator: reltask.HierarchicalClassifier, panel: *prior}
+
 experiments:
   exp1:
     kind: synthetic

@@ -2,11 +2,9 @@
 results_dir: results/examples
 
 methods:
-  adaptive: {estimator: reltask.AdaptiveTransferClassifier}
-  hierarchical: {estimator: reltask.HierarchicalClassifier}
   # With one task, the hierarchy is a Bayesian logistic regression: the two baselines of `reltask fit`.
-  target_only: {estimator: reltask.HierarchicalClassifier, rows: target, label: target only}
-  pooled: {estimator: reltask.HierarchicalClassifier, rows: pooled}
+  target_only: {estimator: reltask.HierarchicalClassifier, rows: target, label: target only, panel: With a prior}
+  pooled: {estimator: reltask.HierarchicalClassifier, rows: pooled, panel: With a prior}
 
 experiments:
   # Leaves out the paper's experiments.

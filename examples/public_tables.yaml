@@ -1,6 +1,6 @@
 # Four public tables, which docs/tables.md credits. They are not shipped: put them in a folder called `data`.
 #   snakemake --cores 2 --configfile examples/clinics.yaml examples/public_tables.yaml
-# The first file defines the methods, and leaves out the paper's experiments.
+# The first file defines the two baselines, and leaves out the paper's experiments.
 experiments:
   clinics: null
   public_tables:
