@@ -105,7 +105,7 @@ def separate(chain: Chain, target: Messages) -> None:
 def scattered(chain: Chain, target: Messages) -> None:
     """Each source has two random experts of its own."""
     chain.steepen()
-    chain.pairs.flat = np.arange(chain.pairs.size)
+    chain.pairs[:] = np.arange(chain.pairs.size).reshape(chain.pairs.shape)
     shift = chain.sources.messages.shift
     shift[:] = 0.5 * chain.rng.standard_normal(shift.shape) / np.sqrt(chain.scales.expert)
 

@@ -179,7 +179,7 @@ def _choose(
 
 
 @jit()
-def _count(pair: Ints, lifted: Messages, total: Messages, users: Ints, sign: int) -> None:
+def _count(pair: Ints, lifted: Messages, total: Messages, users: Ints, sign: np.int64) -> None:
     for side in range(2):
         if pair[side] != NOBODY:
             add_message(total, pair[side], lifted, side, float(sign))

@@ -142,7 +142,7 @@ def improve(
     to stay below `bar`.
     """
     mixed = len(share_prior) > 0
-    slot_one, slot_two = np.int64(0), np.int64(1)  # numba would compile `_look` anew for each literal
+    slot_one, slot_two = int(np.int64(0)), int(np.int64(1))  # numba would compile `_look` for each literal
     evidence, change, step = -np.inf, np.inf, 0.8
     for iteration in range(max_iter):
         before, last_change = evidence, change
