@@ -4,6 +4,7 @@ rule fetch_corpus:
     output:
         plan.store / "corpora/{corpus}.zip",
     localrule: True  # compute nodes often have no network
+    priority: 1  # a download is slow, and the other experiments can run meanwhile
     message:
         "Getting the corpus {wildcards.corpus}"
     shell:

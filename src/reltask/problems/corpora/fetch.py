@@ -80,7 +80,7 @@ def _from_downloader(name: str) -> Members:
 
 
 def _from_conda_forge(name: str) -> Members:
-    print("Downloading conda-forge's nltk_data (about 450 MB). This happens once.", file=sys.stderr)
+    print("Downloading conda-forge's nltk_data (about 500 MB). This happens once.", file=sys.stderr)
     found = asyncio.run(_read_conda_package(f"{Channel('conda-forge').base_url}{_CONDA_PACKAGE}"))
     for corpus, members in found.items():
         write_archive(members, _cached(corpus))
