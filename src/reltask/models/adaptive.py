@@ -8,13 +8,14 @@ from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from reltask.models.base import TaskClassifier, TaskData
-from reltask.models.experts.axes import Axes, one_thread
+from reltask.models.experts.axes import Axes
 from reltask.models.experts.gaussians import Scales
 from reltask.models.experts.search import Account, Search
 from reltask.models.experts.summary import Relevance, condense
 from reltask.models.experts.target import Target, unrelated
 from reltask.models.predictive import Predictive
 from reltask.support.arrays import Floats, Ints
+from reltask.support.threads import one_thread
 
 _UNRELATED_CHANCE = 0.05  # that the sources do not even tell how steep the target is
 _MATTERS = 1e-3

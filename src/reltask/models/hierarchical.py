@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from reltask.models.base import TaskClassifier, TaskData
-from reltask.models.experts.axes import Axes, one_thread
+from reltask.models.experts.axes import Axes
 from reltask.models.experts.gaussians import Scales
 from reltask.models.experts.hierarchy import fit_hierarchy
 from reltask.models.predictive import Predictive
+from reltask.support.threads import one_thread
 
 
 class HierarchicalClassifier(TaskClassifier):

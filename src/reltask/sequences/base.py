@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from reltask.sequences.discriminant import Discriminant, Examples, Structure
 from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, Features, attribute, spellings
 from reltask.sequences.training import ChainModel, Inference, Objective, train
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
+from reltask.support.threads import one_thread
 
 Sentences = Sequence[Sequence[str]]
 Label = str | tuple[str, ...]
@@ -74,7 +74,7 @@ class Labeller(BaseEstimator, ABC):
             np.array([codes for _, codes in coded]),
             [len(classes) for classes in self.classes_],
         )
-        with _one_thread():
+        with one_thread():
             self.models_ = self._fit(examples)
         self.n_iter_ = max(model.iterations for model in self.models_)
         self.converged_ = all(model.converged for model in self.models_)
@@ -83,7 +83,7 @@ class Labeller(BaseEstimator, ABC):
     def predict(self, X: Sentences) -> list[list[Label]]:
         """Each token's labels for `tasks_`, as a tuple, or as a string if `fit` was given strings."""
         features, lengths = self._features(X)
-        with _one_thread():
+        with one_thread():
             codes = self._label(features, lengths).tolist()
         columns = [[classes[code] for code in own] for classes, own in zip(self.classes_, codes, strict=True)]
         return _unflatten(columns[0] if self._plain_labels else list(zip(*columns, strict=True)), lengths)
@@ -91,7 +91,7 @@ class Labeller(BaseEstimator, ABC):
     def predict_marginals(self, X: Sentences) -> list[list[Floats]]:
         """For each of `tasks_` and each sentence, probabilities as (tokens, the task's `classes_`)."""
         features, lengths = self._features(X)
-        with _one_thread():
+        with one_thread():
             return [_unflatten(of_task, lengths) for of_task in self._marginals(features, lengths)]
 
     def _features(self, X: Sentences) -> tuple[Features, Ints]:
@@ -111,11 +111,6 @@ class Labeller(BaseEstimator, ABC):
             discriminant, examples, alphas, self.loss, self.margin, inference or Inference()
         )
         return train(objective, self.max_iter, self.tol)
-
-
-def _one_thread() -> Any:
-    """BLAS rounds differently for each number of threads, and these small matrices gain nothing from more."""
-    return threadpool_limits(1, user_api="blas")
 
 
 def _flatten(X: Sentences) -> tuple[list[str], Ints]:

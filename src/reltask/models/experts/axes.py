@@ -1,16 +1,13 @@
 """The coordinates that inference works in."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from reltask.models.base import TaskData
 from reltask.models.predictive import Predictive, Scaling
+from reltask.models.principal_axes import principal_axes, with_constant
 from reltask.support.arrays import Floats
 
 _MAX_AXES = 512
@@ -32,10 +29,8 @@ class Axes:
         features, varying = data.design[:, :-1], np.isfinite(data.scaling.scale)
         room = min(_MAX_AXES, max(_MIN_AXES, math.isqrt(_CELLS // data.n_tasks)))
         fits = varying.sum() <= min(room, len(features))
-        axes = np.eye(len(varying))[:, varying] if fits else _principal_axes(features, room)
-        basis = np.zeros((len(axes) + 1, axes.shape[1] + 1))
-        basis[:-1, :-1], basis[-1, -1] = axes, 1.0
-        return cls(basis, data.scaling, max(1, int(varying.sum())))
+        axes = np.eye(len(varying))[:, varying] if fits else _widest_axes(features, room)
+        return cls(with_constant(axes), data.scaling, max(1, int(varying.sum())))
 
     def signed_rows(self, data: TaskData) -> Floats:
         """Rows (n, D) times their label's sign, so that a row's likelihood is sigmoid(w . row)."""
@@ -50,23 +45,6 @@ class Axes:
         return Predictive(self.scaling, shares, means @ self.basis.T, covariances)
 
 
-def _principal_axes(features: Floats, limit: int) -> Floats:
-    if features.shape[1] > len(features):
-        axes, deviations, _ = np.linalg.svd(features.T, full_matrices=False)
-        variances = deviations**2
-    else:
-        variances, axes = np.linalg.eigh(features.T @ features)
-    largest = np.argsort(-variances, kind="stable")[:limit]
-    return axes[:, largest[variances[largest] > 1e-12 * variances.max()]]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """BLAS rounds differently on different numbers of threads, and threads only slow small matrices."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
+def _widest_axes(features: Floats, limit: int) -> Floats:
+    axes, squares = principal_axes(features)
+    return axes[:, np.argsort(-squares, kind="stable")[:limit]]

@@ -13,6 +13,7 @@ from reltask.models.mixture.evidence import choose_alpha
 from reltask.models.mixture.objective import Objective, Parameters, Rows, single_slots
 from reltask.models.mixture.solvers import SOLVERS, lbfgs
 from reltask.models.predictive import Predictive
+from reltask.models.principal_axes import principal_axes, with_constant
 from reltask.support.arrays import Floats, Ints
 
 _INFORMED_JITTER = 0.3  # two regressions that start equal would stay equal
@@ -75,7 +76,9 @@ class MixtureClassifier(TaskClassifier):
 
     def _fit_tasks(self, data: TaskData) -> Predictive:
         rng = check_random_state(self.random_state)
-        basis = _principal_axes(data.design)
+        # The prior is the same on any orthonormal axes, and on these a diagonal curvature copes with
+        # correlated features. Directions with no variation get no weight.
+        basis = with_constant(principal_axes(data.design[:, :-1])[0])
         signed = basis.T @ data.design.T
         signed *= data.signs
         rows, slots = Rows(signed, data.bounds), self._slots(data.n_tasks)
@@ -99,24 +102,6 @@ class MixtureClassifier(TaskClassifier):
         return self._keep(
             data, fitted._replace(weights=fitted.weights @ basis.T), objective.membership(theta)
         )
-
-
-def _principal_axes(design: Floats) -> Floats:
-    """An orthonormal basis (d + 1, D) of the directions in which rows vary, and last the constant.
-
-    The prior is the same in any such basis, and in this one a diagonal curvature copes with correlated
-    features. Directions with no variation get no weight.
-    """
-    features = design[:, :-1]
-    if features.shape[1] > len(features):
-        axes, deviations, _ = np.linalg.svd(features.T, full_matrices=False)
-        variances = deviations**2
-    else:
-        variances, axes = np.linalg.eigh(features.T @ features)
-    axes = axes[:, variances > 1e-12 * variances.max()]
-    basis = np.zeros((len(axes) + 1, axes.shape[1] + 1))
-    basis[:-1, :-1], basis[-1, -1] = axes, 1.0
-    return basis
 
 
 def _separate_fits(rows: Rows) -> Floats:
