@@ -211,9 +211,9 @@ def _settings(
     try:
         settings = validate(model, shared | own, domain_path)
     except ConfigError as error:
-        key = str(error).removeprefix(f"{domain_path}.")
-        if any(re.match(rf"{re.escape(name)}[:.]", key) for name in shared.keys() - own.keys()):
-            error.args = (f"{path}.settings.{key}",)
+        key = error.path.removeprefix(f"{domain_path}.")
+        if {key, key.partition(".")[0]} & (shared.keys() - own.keys()):
+            raise ConfigError(f"{path}.settings.{key}", error.problem) from None
         raise
     for setting, file in settings.files().items():
         if not file.is_file():

@@ -71,6 +71,7 @@ class TopSection(StrictModel):
 class ConfigError(UserError):
     def __init__(self, path: str, problem: str) -> None:
         super().__init__(f"{path}: {problem}")
+        self.path, self.problem = path, problem
 
 
 def validate(model: type[Model], tree: Any, path: str = "") -> Model:

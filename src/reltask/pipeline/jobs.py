@@ -61,16 +61,16 @@ def write_receipt(ticket: dict[str, Any]) -> None:
     store = Path(ticket["store"])
     receipt = {
         "key": ticket["key"],
-        "inputs": [published_name(store, Path(path)) for path in ticket["inputs"]],
+        "inputs": [_published_name(store, Path(path)) for path in ticket["inputs"]],
         "outputs": _digests(store, map(Path, ticket["outputs"])),
     }
     write_text(Path(ticket["receipt"]), json.dumps(receipt))
 
 
-def published_name(store: Path, path: Path) -> str:
+def _published_name(store: Path, path: Path) -> str:
     """Relative to the results folder, which can therefore be moved."""
     return path.relative_to(store.parent).as_posix()
 
 
 def _digests(store: Path, paths: Iterable[Path]) -> dict[str, str]:
-    return {published_name(store, path): file_digest(path) for path in paths}
+    return {_published_name(store, path): file_digest(path) for path in paths}

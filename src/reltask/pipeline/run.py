@@ -8,7 +8,7 @@ from typing import IO, Any
 from reltask.experiments.config import load_config
 from reltask.experiments.method_checks import check_method
 from reltask.experiments.yaml_files import from_command_line
-from reltask.pipeline.jobs import JOBS_LOCK, published_name, read_receipt
+from reltask.pipeline.jobs import JOBS_LOCK, read_receipt
 from reltask.pipeline.plan import EXPERIMENT_FILES, Plan
 from reltask.support.errors import UserError
 from reltask.support.locks import lock
@@ -72,9 +72,7 @@ def _retract(plan: Plan, to_make: set[Path]) -> None:
     }
     for job in (plan.claims, plan.report):
         built_from = read_receipt(job.receipt).get("inputs", []) if job.receipt else []
-        if job.outputs[0] in to_make or {published_name(plan.store, path) for path in outdated} & {
-            *built_from
-        }:
+        if job.outputs[0] in to_make or any(plan.results / name in outdated for name in built_from):
             outdated.add(job.outputs[0])
     for path in outdated:
         path.unlink(missing_ok=True)
