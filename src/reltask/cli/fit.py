@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reltask.cli.outputs import check_outputs, write_outputs
 from reltask.support.csv_files import write_csv
 from reltask.support.files import write_text
+from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.dataset import read_dataset
 from reltask.tables.options import TableOptions
 
