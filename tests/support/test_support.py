@@ -1,4 +1,7 @@
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -61,3 +64,30 @@ def test_dependencies_follow_relative_lazy_and_parent_imports(tmp_path, monkeypa
     assert {"their_package", "their_package.helper", "reltask.models.mixture.kernels"} <= found.sources.keys()
     assert "their_package.unused" not in found.sources
     assert "numpy" in found.packages and "json" not in found.packages
+
+
+def run_compiled(tmp_path, **environment):
+    (tmp_path / "kernel.py").write_text(
+        "from reltask.support.jit import jit\n@jit()\ndef double(x):\n    return 2 * x\n"
+    )
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    code = "from kernel import double; print(double(21), len(double._cache_hits))"
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, cwd=tmp_path, env=inherited | environment, text=True).split()
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_compile_cache_is_made_again(tmp_path, suffix):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    run_compiled(tmp_path, **cache)
+    (file,) = tmp_path.glob(f"cache/**/*.{suffix}")
+    file.write_bytes(file.read_bytes()[:40])
+    assert run_compiled(tmp_path, **cache) == ["42", "0"]
+    assert run_compiled(tmp_path, **cache) == ["42", "1"]
+
+
+def test_with_nowhere_to_write_nothing_is_cached(tmp_path):
+    (tmp_path / "file").touch()  # not even root can make a folder below it
+    home = str(tmp_path / "file/home")
+    assert run_compiled(tmp_path, HOME=home, XDG_CACHE_HOME=home) == ["42", "0"]
+    assert not list(tmp_path.rglob("*.nbi"))

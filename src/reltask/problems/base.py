@@ -14,10 +14,8 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from reltask.support.arrays import Array
-
-# Named arrays of numbers or text, which are stored without pickle.
-Problem = dict[str, Array]
+# Named arrays, dense or sparse. `notes`, if there are any, are sentences for the report.
+Problem = dict[str, Any]
 
 
 class StrictModel(BaseModel):

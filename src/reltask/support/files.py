@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path, *, recursive: bool = False) -> None:
+    """Removes what `atomic_path` left behind in a process that was killed."""
+    for path in (folder.rglob if recursive else folder.glob)(".*.partial"):
+        if re.fullmatch(r"\..+\.[0-9a-f]{32}\.partial", path.name):
+            path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,9 +1,14 @@
-"""Numba compilation with a cache that notices edits to imported modules."""
+"""Numba compilation, with a cache that notices edits to imported modules and that no run depends on."""
 
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache, NullCache
 from platformdirs import user_cache_path
 
 from reltask.support.sources import dependencies
@@ -15,23 +20,51 @@ def jit(*, reorder_sums: bool = False, inline: bool = False) -> Callable[[Functi
     """Compiles a function on first use. `reorder_sums` lets a reduction run in vector lanes."""
 
     def compile_function(function: Function) -> Function:
-        # Numba checks only the function's own file, and would keep a stale copy of a callee from another.
-        digest = dependencies([function.__module__]).digest[:20]
-        users_setting = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = f"{users_setting or user_cache_path('reltask') / 'compiled'}/{digest}"
-        try:
-            compiled = numba.njit(
-                function,
-                cache=True,
-                error_model="numpy",
-                # Else a call goes to whichever copy of the callee was loaded first. The copies are optimised
-                # differently, so the last digits would depend on the cache and on what ran before.
-                forceinline=True,
-                fastmath={"contract", "reassoc", "nsz"} if reorder_sums else {"contract"},
-                inline="always" if inline else "never",
-            )
-        finally:
-            numba.config.CACHE_DIR = users_setting
+        compiled = numba.njit(
+            function,
+            error_model="numpy",
+            # Else a call goes to whichever copy of the callee was loaded first. The copies are optimised
+            # differently, so the last digits would depend on the cache and on what ran before.
+            forceinline=True,
+            fastmath={"contract", "reassoc", "nsz"} if reorder_sums else {"contract"},
+            inline="always" if inline else "never",
+        )
+        compiled._cache = _Cache(function)
         return cast(Function, compiled)
 
     return compile_function
+
+
+class _Cache(NullCache):
+    """Touches the disk only once the function is called, and goes without where it cannot write."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        # Numba checks only the function's own file, and would keep a stale copy of a callee from another.
+        self._digest = dependencies([function.__module__]).digest[:20]
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return self._on_disk.load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self._on_disk.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            self._on_disk.save_overload(signature, compiled)
+
+    @cached_property
+    def _on_disk(self) -> Any:
+        users_setting = numba.config.CACHE_DIR
+        folder = Path(users_setting or user_cache_path("reltask") / "compiled", self._digest)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            numba.config.CACHE_DIR = str(folder)
+            return FunctionCache(self._function)
+        except OSError:
+            return NullCache()
+        finally:
+            numba.config.CACHE_DIR = users_setting
