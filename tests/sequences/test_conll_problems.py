@@ -72,6 +72,20 @@ def test_files_as_people_save_them_read_alike(variant):
     ]
 
 
+def test_ranges_and_empty_nodes_are_skipped_only_where_tokens_are_numbered():
+    assert fields("1-2 del _\n1 de O\n2 el O\n2.1 _ _\n") == [[["1", "de", "O"], ["2", "el", "O"]]]
+    assert [token[0] for token in fields("won VBD O\n4-5 CD B-NP\n")[0]] == ["won", "4-5"]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_another_encoding_and_bilou_tags(tmp_path, encoding):
+    text = "Zoë N U-PER\nin P O\nNew N B-LOC\nTown N L-LOC\n\n"
+    (tmp_path / "train.txt").write_text(text + text.replace("in", "at"), encoding=encoding)
+    made = problem(train_file=str(tmp_path / "train.txt"), encoding=encoding, sentences=1)
+    [words], [labels] = unpack(made, "train")
+    assert words[0] == "Zoë" and [tag for _, tag in labels] == ["S-PER", "O", "B-LOC", "E-LOC"]
+
+
 def test_a_word_may_hold_a_space_between_tabs_or_a_no_break_space():
     assert fields("New York\tNNP\tB-NP\n1\xa0000 CD B-NP") == [
         [["New York", "NNP", "B-NP"], ["1\xa0000", "CD", "B-NP"]]

@@ -7,14 +7,14 @@ import pytest
 from scipy.special import expit
 
 from reltask.models.predictive import Predictive, Scaling
+from reltask.reading.dataset import read_dataset
+from reltask.reading.options import FileOptions, TableOptions
 from reltask.support.errors import UserError
 from reltask.tables import model_file
-from reltask.tables.dataset import read_dataset
 from reltask.tables.encoders import encode
 from reltask.tables.fitting import fit_method
 from reltask.tables.methods import METHODS
 from reltask.tables.model_file import SavedPredictive, load_model
-from reltask.tables.options import FileOptions, TableOptions
 from reltask.tables.prediction import predict_table
 from reltask.tables.study import study_table
 
@@ -113,8 +113,11 @@ def test_a_wide_model_keeps_its_mean_and_covariance_in_fewer_components(monkeypa
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format version 2"),
+        ('"version": 1', '"version": 3', "format version 3"),
         ("reltask-model", "other", "not a model.json"),
+        ("[[0.375,", "[[-0.375,", "damaged.*negative variance"),
+        ("[[0.375, 0.125,", "[[0.375, 9.0,", "damaged.*negative variance"),
+        ("[0.75, 0.25]", "[1.75, -0.75]", "damaged.*shares"),
         ("{", "", "not a model.json"),
         ('"mean": 2.5', '"mean": NaN', "damaged.*mean"),
         ('"flags_missing": true', '"flags_missing": false', "damaged.*do not fit"),

@@ -20,7 +20,7 @@ def frame():
     rows = np.arange(len(tasks))
     labels = np.where(rows % 80 == 79, "", rng.choice(["yes", "no"], len(rows)))
     gappy = np.where(rows % 3, rng.standard_normal(len(rows)), np.nan)
-    return pd.DataFrame({"task": tasks, "label": labels, "item": rows % 40, "line": rows, "x": gappy})
+    return pd.DataFrame({"task": tasks, "label": labels, "item": rows % 40, "line": rows + 0.5, "x": gappy})
 
 
 @pytest.fixture
@@ -85,6 +85,15 @@ def test_a_replicate_depends_on_its_own_seeds_alone(problems):
 def test_refusals(problems, settings, message):
     with pytest.raises(UserError, match=message):
         problems(**settings)
+
+
+def test_copies_stay_on_one_side_and_the_note_reaches_the_problem(tmp_path):
+    rng = np.random.default_rng(0)
+    own = pd.DataFrame(rng.standard_normal((60, 4))).add_prefix("x").assign(label=rng.integers(2, size=60))
+    pd.concat([own.assign(task=task) for task in "ab"]).to_csv(tmp_path / "copies.csv", index=False)
+    [problem] = generate(Settings(path=str(tmp_path / "copies.csv"), target="a"), [Seeds(1, "e", "d", 0)], {})
+    assert set(problem["X"][:, 0]).isdisjoint(problem["X_test"][:, 0]) and (problem["tasks"] == 1).any()
+    assert "120 rows have a copy" in " ".join(problem["notes"])
 
 
 def test_reading_the_config_needs_no_slow_import():

@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from reltask.reading.dataset import read_dataset
+from reltask.reading.options import TableOptions
 from reltask.tables import validation
-from reltask.tables.dataset import read_dataset
 from reltask.tables.explanation import mixture_quantile
-from reltask.tables.options import TableOptions
 from reltask.tables.study import study_table
 from reltask.tables.validation import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, auc_within_folds, gain, splits
 

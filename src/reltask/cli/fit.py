@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reltask.reading.dataset import read_dataset
+from reltask.reading.options import TableOptions
+from reltask.reading.roles import summary
 from reltask.support.csv_files import write_csv
 from reltask.support.files import write_text
 from reltask.support.outputs import check_outputs, write_outputs
-from reltask.tables.dataset import read_dataset
-from reltask.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from reltask.tables.study import Study
@@ -32,8 +33,7 @@ def run(arguments: Namespace) -> None:
     options = TableOptions(**{name: getattr(arguments, name) for name in TableOptions.model_fields})
     if not arguments.quiet and table.is_file() and table.stat().st_size >= _SLOW_BYTES:
         print(f"Reading {table}", file=sys.stderr)
-    dataset = read_dataset(table, options)
-    dataset.task_number(arguments.target)
+    dataset = read_dataset(table, options, arguments.target)
 
     # These take seconds to import, which a mistake in the table should not have to wait for.
     from reltask.analysis.pages.fit import answer, fit_page
@@ -62,6 +62,7 @@ def _print_summary(study: "Study", answer: list[str], out: Path) -> None:
     if top := sources.dropna(subset="relevance").head(_SOURCES_SHOWN).to_dict("records"):
         named = ", ".join(f"{row['source']!r} {row['relevance']:.2f}" for row in top)
         lines.append(f"Most relevant sources: {named}.")
+    lines += [f"{kind}: {names}" for kind, names in summary(study.columns)]
     lines += [f"Note: {note}" for note in study.notes]
     width = min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns)
     for line in lines:

@@ -11,7 +11,7 @@ from reltask.support.errors import UserError
 from reltask.tables.methods import METHODS
 
 _MOST_FOLDS = 100
-_TABLE_HELP = "CSV, TSV, either one gzipped, Parquet or xlsx"
+_TABLE_HELP = "CSV, TSV, either one gzipped, Parquet, xlsx or Stata"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -57,12 +57,14 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("table", type=Path, metavar="TABLE", help=f"{_TABLE_HELP}, with the rows of all tasks")
     add("--task", default="task", metavar="COL", help="column that names each row's task (default: task)")
-    add("--label", default="label", metavar="COL", help="column with the two classes (default: label)")
+    add("--label", default="label", metavar="COL", help="column with each row's class (default: label)")
     add("--target", required=True, metavar="NAME", help="task to learn; its rows with no label get predicted")
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the model, tables and report")
     add("--quiet", action="store_true", help="show no progress bar")
 
-    add = parser.add_argument_group("columns", "Any column not named is a feature.").add_argument
+    add = parser.add_argument_group(
+        "columns", "Any column not named is recognised by its name and its cells."
+    ).add_argument
     add("--positive", metavar="CLASS", help="the positive class, unless labels are like yes/no or 1/0")
     add(
         "--item",
@@ -70,9 +72,12 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
         help="column whose value never stands on both sides of a split (default: item)",
     )
     for name, summary in [
+        ("--task-columns", "in place of --task and --label: one column of labels for each task"),
+        ("--features", "use only these columns, and those named with their kind"),
         ("--ignore", "columns to leave out"),
         ("--text", "columns of free text"),
         ("--categorical", "columns to take as categories, such as numeric codes"),
+        ("--numeric", "columns to take as numbers, with no code such as 999 guessed"),
     ]:
         add(name, action="extend", nargs="+", default=[], metavar="COL", help=summary)
 
@@ -106,9 +111,17 @@ def _add_init_options(parser: argparse.ArgumentParser) -> None:
 def _add_file_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("file", "All are detected by default.").add_argument
     add("--encoding", metavar="NAME", help="needed for any but UTF-8, UTF-16 and Windows-1252")
-    add("--separator", choices=[",", ";", "|", "tab"], metavar="MARK", help="one of , ; | tab")
+    add("--separator", choices=[",", ";", "|", "tab", "space"], metavar="MARK", help="one of , ; | tab space")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add(
+        "--missing",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="CODE",
+        help="more codes of a missing value",
+    )
 
 
 def _folds(text: str) -> int:

@@ -5,11 +5,11 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
+from reltask.reading.options import FileOptions
 from reltask.support.csv_files import write_csv
 from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.model_file import load_model
-from reltask.tables.options import FileOptions
 from reltask.tables.prediction import predict_table
 
 _NOT_CSV = {".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx"}

@@ -12,6 +12,9 @@ MAX_FIELD_CHARACTERS = 500
 
 # `#` alone is a token, so only CoNLL-U's forms of comment are taken for one.
 _COMMENT = re.compile(r"#\s*(?:[\w.:-]+ ){1,3}=(?: |$)|# new(?:doc|par)$")
+# CoNLL-U numbers a contraction 4-5, above its words, and an elided word 4.1. Neither is a token.
+_NOT_A_TOKEN = re.compile(r"\d+[-.]\d+")
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Token(NamedTuple):
@@ -19,11 +22,13 @@ class Token(NamedTuple):
     fields: list[str]
 
 
-def read_conll(content: bytes, name: str, columns: Sequence[str]) -> list[list[Token]]:
-    """The sentences of a UTF-8 file whose lines have the named `columns`. `name` is for messages."""
+def read_conll(
+    content: bytes, name: str, columns: Sequence[str], encoding: str = "utf-8"
+) -> list[list[Token]]:
+    """The sentences of a file whose lines have the named `columns`. `name` is for messages."""
     sentences: list[list[Token]] = [[]]
     header = [column.casefold() for column in columns]
-    for number, line in _lines(content, name):
+    for number, line in _lines(content, name, encoding):
         fields = _fields(line, len(columns))
         sentence = sentences[-1]
         if not fields or fields[0].upper() == "-DOCSTART-":
@@ -35,17 +40,28 @@ def read_conll(content: bytes, name: str, columns: Sequence[str]) -> list[list[T
             sentence.append(Token(number, fields))
     if not sentences[0]:
         raise UserError(f"{name} holds no sentences.")
-    return [sentence for sentence in sentences if sentence]
+    return [_without_ranges(sentence) for sentence in sentences if sentence]
 
 
-def _lines(content: bytes, name: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(content.splitlines(), 1):
-        try:
-            yield number, line.decode().removeprefix("\ufeff").strip(" ")
-        except UnicodeDecodeError:
-            raise UserError(
-                f"{name}, line {number}: this is not UTF-8. Save the file as UTF-8 text."
-            ) from None
+def _without_ranges(sentence: list[Token]) -> list[Token]:
+    """Only where the first column counts the tokens, since 4-5 can also be a word."""
+    tokens = [token for token in sentence if not _NOT_A_TOKEN.fullmatch(token.fields[0])]
+    counts = all(token.fields[0] == str(number) for number, token in enumerate(tokens, 1))
+    return tokens if tokens and counts and len(tokens[0].fields) > 2 else sentence
+
+
+def _lines(content: bytes, name: str, encoding: str) -> Iterator[tuple[int, str]]:
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise UserError(f"There is no text encoding called {encoding!r}.") from None
+    except UnicodeDecodeError as error:
+        number = len(_LINE_END.split(content[: error.start].decode(encoding)))
+        raise UserError(
+            f"{name}, line {number}: this is not {encoding.upper()}. Name its `encoding`, such as cp1252."
+        ) from None
+    for number, line in enumerate(_LINE_END.split(text), 1):
+        yield number, line.removeprefix("\ufeff").strip(" ")
 
 
 def _fields(line: str, wanted: int) -> list[str]:

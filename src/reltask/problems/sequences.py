@@ -22,7 +22,8 @@ _CONLL2000_COLUMNS = ["word", "pos", "chunk"]
 _CONLL2000_TEST_TOKENS = 47_377
 _TOKENS_PER_SENTENCE = 24
 _BYTES_PER_TOKEN = 12
-_CHUNK_TAG = re.compile(r"O|[BIES](-.+)?")
+_CHUNK_TAG = re.compile(r"O|[BIESLU](-.+)?")
+_IOBES_OF_BILOU = {"L": "E", "U": "S"}
 
 Sentence = list[tuple[str, ...]]  # each token's word, then its labels
 
@@ -42,6 +43,7 @@ class Settings(ProblemSettings):
     test_file: str | None = Field(
         None, description="Your own test sentences; by default each replicate holds some out of `train_file`"
     )
+    encoding: str = Field("utf-8", description="Text encoding of your files")
     test_share: float = Field(
         0.2, gt=0, lt=1, description="Share of `train_file` that is held out if there is no `test_file`"
     )
@@ -161,11 +163,17 @@ def _sentences(content: bytes, name: str, settings: Settings) -> list[Sentence]:
         if not _CHUNK_TAG.fullmatch(chunk := token.fields[wanted[-1]]):
             raise UserError(
                 f"{name}, line {token.line}: {chunk!r} in column {settings.tasks()[-1]!r} is no chunk tag. "
-                "The last of `label_columns` must hold O, or B-, I-, E- or S- and a type, as in B-NP."
+                "The last of `label_columns` must hold O, or B-, I-, E-, S-, L- or U- and a type, as in B-NP."
             )
-        return tuple([token.fields[at] for at in wanted])
+        return (
+            *[token.fields[at] for at in wanted[:-1]],
+            _IOBES_OF_BILOU.get(chunk[0], chunk[0]) + chunk[1:],
+        )
 
-    return [list(map(select, sentence)) for sentence in read_conll(content, name, settings.columns)]
+    return [
+        list(map(select, sentence))
+        for sentence in read_conll(content, name, settings.columns, settings.encoding)
+    ]
 
 
 def _check_labels(sentences: Sequence[Sentence], settings: Settings, kept: Sequence[str]) -> None:

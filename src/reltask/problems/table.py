@@ -9,20 +9,20 @@ from pydantic import Field
 
 from reltask.problems.base import Problem, ProblemSettings
 from reltask.problems.seeds import Seeds
+from reltask.reading import limits
+from reltask.reading.options import TableOptions
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
-from reltask.tables import limits
-from reltask.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from reltask.tables.dataset import Dataset
+    from reltask.reading.dataset import Dataset
 
 _BYTES_PER_CELL = 5
 _GUESSED_FEATURES = 50
 
 
 class Settings(ProblemSettings, TableOptions):
-    path: str = Field(description="The table: CSV, TSV, either one gzipped, Parquet or xlsx")
+    path: str = Field(description="The table: CSV, TSV, either one gzipped, Parquet, xlsx or Stata")
     target: str | None = Field(
         None, description="Task to predict; by default each replicate draws one of the tasks large enough"
     )
@@ -54,10 +54,10 @@ class Settings(ProblemSettings, TableOptions):
 
 
 def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
-    from reltask.tables.dataset import read_dataset  # pandas is slow to import, and the config needs none
+    from reltask.reading.dataset import read_dataset  # pandas is slow to import, and the config needs none
 
     try:
-        dataset = read_dataset(Path(settings.path), settings)
+        dataset = read_dataset(Path(settings.path), settings, settings.target)
         targets = _targets(settings, dataset)
         for replicate in seeds:
             yield _problem(settings, dataset, int(replicate.rng("target").choice(targets)), replicate)
@@ -67,9 +67,16 @@ def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, P
 
 def _in_config_terms(message: str) -> str:
     """Messages about a table name command-line options, which here are settings of the same names."""
-    for name in TableOptions.model_fields:
-        message = message.replace(f"--{name}", f"`{name}:`")
+    for name in sorted(TableOptions.model_fields, key=len, reverse=True):
+        message = message.replace(f"--{name.replace('_', '-')}", f"`{name}:`")
     return message
+
+
+def _notes(dataset: "Dataset") -> list[str]:
+    from reltask.reading.roles import summary
+
+    read = [f"{kind}: {names}." for kind, names in summary(dataset.columns)]
+    return [f"How the columns were read. {' '.join(read)}", *dataset.notes]
 
 
 def _targets(settings: Settings, dataset: "Dataset") -> Ints:
@@ -105,8 +112,9 @@ def _problem(settings: Settings, dataset: "Dataset", target: int, seeds: Seeds) 
         "X_test": X_test,
         "y_test": dataset.labels[test].astype(np.int8),
         "task_names": np.array([dataset.task_names[dataset.tasks[part[0]]] for part in parts]),
-        "rows": train + 1,
-        "test_rows": test + 1,
+        "rows": dataset.rows[train],
+        "test_rows": dataset.rows[test],
+        "notes": np.array([_in_config_terms(note) for note in _notes(dataset)], dtype=str),
     }
 
 

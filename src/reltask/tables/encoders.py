@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from reltask.reading.levels import match_levels
+from reltask.reading.spelling import fold, words
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables import limits
-from reltask.tables.columns import fold_value
-from reltask.tables.sheet import fold
 
 MOST_LEVELS = 100
 MOST_WORDS = 5000
 TEXT_AXES = 50
 _MOST_TEXTS = 50_000
 _LEAST_ROWS = 2  # a value seen once teaches nothing, and saving it would copy that row into the model
-_WORD = re.compile(r"\w\w+")
+_WORD_OF_VERSION_1 = re.compile(r"\w\w+")
 
 
 class PlainData(BaseModel):
@@ -54,7 +54,7 @@ class CategoryEncoder(PlainData):
     kind: Literal["category"] = "category"
     column: str
     levels: list[str]
-    shares: list[float]
+    shares: list[Annotated[float, Field(ge=0, le=1)]]
 
     @classmethod
     def fit(cls, cells: pd.Series) -> Self:
@@ -76,8 +76,7 @@ class CategoryEncoder(PlainData):
 
     def level_numbers(self, cells: pd.Series) -> Ints:
         """-1 for a value that is none of the levels."""
-        number = {fold_value(level): index for index, level in enumerate(self.levels)}
-        return np.array([number.get(fold_value(name), -1) for name in cells.cat.categories])[cells.cat.codes]
+        return match_levels(self.levels, cells.cat.categories.tolist())[cells.cat.codes]
 
     def encode(self, cells: pd.Series) -> Floats:
         return np.vstack([np.eye(len(self.levels)), self.shares])[self.level_numbers(cells), 1:]
@@ -89,8 +88,9 @@ class TextEncoder(PlainData):
     kind: Literal["text"] = "text"
     column: str
     words: list[str]
-    idf: list[float]
+    idf: list[Annotated[float, Field(gt=0, lt=100)]]
     axes: list[list[float]] | None  # (axes, words)
+    whole_words: bool = True  # version 1 cut words at their combining marks
 
     @classmethod
     def fit(cls, cells: pd.Series) -> Self:
@@ -132,7 +132,7 @@ class TextEncoder(PlainData):
         if not self.words:
             return np.empty((len(cells), 0))
         codes, texts = pd.factorize(cells)
-        weights = _tf_idf(texts, self.words, self.idf)
+        weights = _tf_idf(texts, self.words, self.idf, self.whole_words)
         return (weights.toarray() if self.axes is None else weights @ np.transpose(self.axes))[codes]
 
 
@@ -177,14 +177,20 @@ def encode(encoders: Sequence[Encoder], features: pd.DataFrame, rows: Ints) -> F
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+    return words(text)
 
 
-def _tf_idf(texts: pd.Series | pd.Index, words: list[str], idf: list[float]) -> Any:
+def _cut_words(text: str) -> list[str]:
+    return _WORD_OF_VERSION_1.findall(fold(text))
+
+
+def _tf_idf(texts: pd.Series | pd.Index, words: list[str], idf: list[float], whole: bool = True) -> Any:
     """A sparse matrix of (1 + log count) x idf, each row of unit length."""
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.preprocessing import normalize
 
-    weights = CountVectorizer(analyzer=_words, vocabulary=words, dtype=np.float64).transform(texts)
+    weights = CountVectorizer(
+        analyzer=_words if whole else _cut_words, vocabulary=words, dtype=np.float64
+    ).transform(texts)
     weights.data = (1 + np.log(weights.data)) * np.array(idf)[weights.indices]
     return normalize(weights)

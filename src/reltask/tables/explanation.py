@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 from reltask.models.predictive import Predictive
+from reltask.reading.dataset import Dataset
+from reltask.reading.labels import UNLABELLED
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.dataset import Dataset
-from reltask.tables.labels import UNLABELLED
 
 
 def source_table(dataset: Dataset, estimator: Any) -> pd.DataFrame:
@@ -45,7 +45,7 @@ def row_table(dataset: Dataset, target: int, estimator: Any) -> pd.DataFrame:
 
 def row_identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:
     table = pd.DataFrame(
-        {"row": rows + 1, "task": np.array(dataset.task_names, dtype=object)[dataset.tasks[rows]]}
+        {"row": dataset.rows[rows], "task": np.array(dataset.task_names, dtype=object)[dataset.tasks[rows]]}
     )
     return table if dataset.item_names is None else table.assign(item=dataset.item_names.array[rows])
 

@@ -2,19 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Final, Literal, Self
+from typing import Any, Final, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, TypeAdapter, ValidationError, model_validator
 
 from reltask.models.predictive import Predictive, Scaling
+from reltask.reading.schema import Column, Schema
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables.encoders import Encoder, PlainData, encode, feature_names
 
 FORMAT: Final = "reltask-model"
-VERSION: Final = 1
+VERSION: Final = 2
 _CELLS_PER_CHUNK = 2**22
 _MOST_NUMBERS = 2_000_000  # in the covariances, which would take gigabytes for a thousand features
 
@@ -74,13 +75,14 @@ def with_fewer_components(predictive: Predictive, most: int) -> Predictive:
 
 class Model(PlainData):
     format: Literal["reltask-model"] = FORMAT
-    version: Literal[1] = VERSION
+    version: Literal[2] = VERSION
     method: str
     target: str
     task_column: str
     item_column: str | None
     negative: str
     positive: str
+    reading: Schema
     encoders: list[Encoder] = Field(min_length=1)
     predictive: SavedPredictive
 
@@ -97,6 +99,17 @@ class Model(PlainData):
             raise ValueError(f"the arrays of predictive do not fit the encoders' {width} features")
         if abs(sum(saved.shares) - 1) > 1e-6:
             raise ValueError("the shares of predictive do not sum to one")
+        if (covariances := saved.restore().covariances) is not None:
+            variances = np.linalg.eigvalsh(covariances)
+            if not (variances[:, 0] >= -1e-6 * variances[:, -1] - 1e-12).all():
+                raise ValueError("a covariance of predictive has a negative variance")
+        read = [
+            (name, column.kind if column.kind in ("category", "text") else "number")
+            for column in self.reading.columns
+            for name in column.feature_names()
+        ]
+        if read != [(encoder.column, encoder.kind) for encoder in self.encoders]:
+            raise ValueError("the columns of reading are not those of the encoders")
         return self
 
     def predict(self, features: pd.DataFrame, rows: Ints) -> pd.DataFrame:
@@ -120,6 +133,15 @@ class Model(PlainData):
         return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    encoders = [
+        encoder.model_copy(update={"whole_words": False}) if encoder.kind == "text" else encoder
+        for encoder in TypeAdapter(list[Encoder]).validate_python(content.get("encoders"))
+    ]
+    reading = Schema(columns=[Column.of_version_1(encoder.column, encoder.kind) for encoder in encoders])
+    return content | {"version": VERSION, "reading": reading, "encoders": encoders}
+
+
 def load_model(path: Path) -> Model:
     try:
         content = json.loads(path.read_bytes())
@@ -129,13 +151,13 @@ def load_model(path: Path) -> Model:
         raise UserError(f"{path} is not a model.json from `reltask fit`, or was cut short.") from error
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise UserError(f"{path} is not a model.json from `reltask fit`.")
-    if content.get("version") != VERSION:
+    if content.get("version") not in (1, VERSION):
         raise UserError(
             f"{path} has format version {content.get('version')!r}, and this reltask reads "
-            f"version {VERSION}. Upgrade reltask, or fit the model again."
+            f"versions 1 to {VERSION}. Upgrade reltask, or fit the model again."
         )
     try:
-        return Model.model_validate(content)
+        return Model.model_validate(_from_version_1(content) if content["version"] == 1 else content)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "model"

@@ -7,15 +7,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from reltask.reading.dataset import Dataset
+from reltask.reading.labels import UNLABELLED
+from reltask.reading.options import TableOptions
 from reltask.support.errors import UserError
-from reltask.tables.dataset import Dataset
 from reltask.tables.encoders import CategoryEncoder, Encoder, encode, feature_names, fit_encoders
 from reltask.tables.explanation import coefficient_table, row_identifiers, row_table, source_table
 from reltask.tables.fitting import fit_method
-from reltask.tables.labels import UNLABELLED
 from reltask.tables.methods import NO_SOURCES
 from reltask.tables.model_file import Model, SavedPredictive
-from reltask.tables.options import TableOptions
 from reltask.tables.validation import TOO_FEW, Validation, cross_validate, usable_folds
 
 NOT_TESTED = "not tested"
@@ -34,6 +34,7 @@ class Study:
     rows: pd.DataFrame
     coefficients: pd.DataFrame
     predictions: pd.DataFrame
+    columns: pd.DataFrame
     notes: list[str]
 
     @property
@@ -53,6 +54,8 @@ def study_table(
     task = dataset.task_number(target)
     target = dataset.task_names[task]
     train, own = dataset.labelled_rows(), dataset.labelled_rows(task)
+    if len(dataset.classes) > 2:
+        raise UserError(f"The labels have {len(dataset.classes)} classes. Name one with --positive.")
     if not len(own):
         raise UserError(f"No row of the target {target!r} has a label. Label at least one; 20 is a start.")
     if len(own) == len(train):
@@ -82,6 +85,7 @@ def study_table(
         item_column=None if dataset.item_names is None else str(dataset.item_names.name),
         negative=dataset.classes[0],
         positive=dataset.classes[1],
+        reading=dataset.schema,
         encoders=encoders,
         predictive=SavedPredictive.of(estimator.predictive_),
     )
@@ -101,6 +105,7 @@ def study_table(
         rows=row_table(dataset, task, estimator),
         coefficients=coefficient_table(estimator.predictive_, names),
         predictions=row_identifiers(dataset, wanted).join(model.predict(dataset.features, wanted)),
+        columns=dataset.columns,
         notes=notes,
     )
 
@@ -121,14 +126,4 @@ def _notes(dataset: Dataset, target: int, encoders: list[Encoder]) -> list[str]:
                     f"Column {encoder.column!r} has a value too rare to learn in {rare:,} of the rows. "
                     "It counts as an average value."
                 )
-    if dataset.item_names is None:
-        labelled = dataset.labelled_rows()
-        content = pd.util.hash_pandas_object(dataset.features, index=False).iloc[labelled]
-        repeated = content.duplicated(keep=False).to_numpy()[dataset.tasks[labelled] == target]
-        if repeated.mean() > 0.1:
-            notes.append(
-                f"{repeated.mean():.0%} of the target's labelled rows have the same features as another "
-                "row. If such rows are one item, and you will predict new items, the held-out scores may be "
-                "too good: name the item's column with --item."
-            )
     return notes

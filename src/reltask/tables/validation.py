@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from reltask.reading.dataset import Dataset
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.dataset import Dataset
 from reltask.tables.encoders import encode, fit_encoders
 from reltask.tables.fitting import POOLED, TARGET_ONLY, fit_baseline, fit_method
 

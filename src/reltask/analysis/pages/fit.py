@@ -112,6 +112,7 @@ def fit_page(study: Study, table: Path, options: Mapping[str, Any]) -> str:
         coefficients=Grid.of(study.coefficients),
         predictions=Grid.of(study.predictions.head(_MOST_ROWS).drop(columns="task")),
         provenance=provenance,
+        columns=Grid.of(study.columns),
     )
 
 

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reltask.reading import limits
+from reltask.reading.dataset import read_dataset
+from reltask.reading.options import TableOptions
 from reltask.support.errors import UserError
-from reltask.tables import limits
-from reltask.tables.dataset import read_dataset
-from reltask.tables.options import TableOptions
 
 CLEAN = """\
 task,label,age,pressure,smoker
@@ -215,10 +215,10 @@ def test_roles(read):
 
 
 def test_a_column_called_item_is_the_item_unless_named_otherwise(read):
-    content = "task,label,Item,patient_id\na,1,7,1\nb,0,7,2\n"
+    content = "task,label,Item,dose\na,1,7,1\nb,0,7,2\n"
     dataset = read(content)
-    assert (dataset.items.tolist(), list(dataset.features)) == ([0, 0], ["patient_id"])
-    assert "taken as --item" in dataset.notes[0] and "'patient_id' is used as a number" in dataset.notes[1]
+    assert (dataset.items.tolist(), list(dataset.features)) == ([0, 0], ["dose"])
+    assert "taken as --item" in dataset.notes[0]
     assert read(content, categorical=["item"]).items.tolist() == [0, 1]
 
 
@@ -227,8 +227,6 @@ REFUSED = {
     "empty": ("", {}, "file is empty"),
     "only blank rows": (" \n,,\n", {}, "file is empty"),
     "only a header": ("task,label,x\n", {}, "no rows"),
-    "three classes": (CLEAN + "Bern,maybe,1,1,never\n", {}, "3 classes.*'maybe' is first on line 7"),
-    "1, 0 and -1": ("task,label,x\na,1,1\na,0,1\na,-1,1\n", {}, "3 classes"),
     "one class": (relabelled("yes", "yes"), {}, "only one class, 'yes'"),
     "no labels": (relabelled("", ""), {}, "has no labels"),
     "unclear positive": (relabelled(1, 2), {}, "'1' and '2'.*--positive"),
@@ -243,9 +241,8 @@ REFUSED = {
     "infinity": (CLEAN.replace("55", "inf"), {}, "'age'.*line 5.*'inf'"),
     "huge number": (CLEAN.replace("55", "1e999"), {}, "'1e999' on line 5"),
     "both decimal marks": (CLEAN.replace("-1.5", '"-1,5"'), {}, "line 5.*'-1,5'"),
-    "money": (MANY.replace("{}", "$"), {}, r"line 2.*'\$0'"),
-    "identifiers": (MANY.replace("{}", "P"), {}, "60 different values.*--item"),
-    "dates": ("task,label,x\na,1,2024-01-31\nb,0,2024-02-01\n", {}, "holds dates"),
+    "identifiers": (MANY.replace("{}", "P"), {}, r"'x' \(an identifier\).*--features"),
+    "dates": ("task,label,x\na,1,2024-01-31\nb,0,2024-02-01\n", {}, "dates or times"),
     "no task": (CLEAN.replace("Genève,no", ",no"), {}, "empty on line 5"),
     "twin columns": (CLEAN.replace("pressure", "Age"), {}, "Columns 3 and 4 are both called"),
     "long row": (CLEAN.replace("145.5", "145,5"), {}, "5 cells, but line 2 has 6"),
@@ -271,7 +268,7 @@ def test_refusals_are_one_line_that_names_the_cause(read, case):
     assert "\n" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("limit", ["BYTES", "ROWS", "COLUMNS", "CELLS", "TASKS", "FEATURES"])
+@pytest.mark.parametrize("limit", ["BYTES", "ROWS", "COLUMNS", "CELLS", "TASKS"])
 @pytest.mark.parametrize("name", ["table.csv", "table.parquet", "table.xlsx"])
 def test_limits(read, monkeypatch, limit, name):
     content = {"table.csv": CLEAN, "table.parquet": FRAME.to_parquet(), "table.xlsx": workbook(data=ROWS)}
@@ -287,6 +284,6 @@ def test_byte_limit_counts_the_unpacked_size(read, monkeypatch):
 
 
 def test_docs_state_the_limits(pytestconfig):
-    stated = re.findall(r"\d[\d,]*", (pytestconfig.rootpath / "docs/tables.md").read_text(encoding="utf-8"))
-    for limit in (limits.ROWS, limits.COLUMNS, limits.CELLS, limits.FEATURES, limits.TASKS):
+    stated = re.findall(r"\d[\d,]*", (pytestconfig.rootpath / "docs/files.md").read_text(encoding="utf-8"))
+    for limit in (limits.ROWS, limits.COLUMNS, limits.CELLS, limits.CLASSES, limits.TASKS):
         assert f"{limit:,}" in stated
