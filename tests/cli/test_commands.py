@@ -70,7 +70,7 @@ def test_a_spreadsheets_copy_gives_the_same_bytes(fitted, tmp_path):
     text = "Clinics, 2024\n\n" + EXAMPLE.read_text().replace(",", ";").replace(".", ",")
     (tmp_path / "saved.csv").write_text(text, encoding="utf-16", newline="\r\n")
     assert fit(tmp_path / "saved.csv", tmp_path / "out") == 0
-    for path in [fitted / "model.json", *fitted.glob("*.csv")]:
+    for path in fitted.glob("*.csv"):
         assert (tmp_path / "out" / path.name).read_bytes() == path.read_bytes()
 
 

@@ -131,6 +131,8 @@ def _describes(rows: list[list[str]], data: list[list[str]]) -> bool:
     """Whether the first of `rows` has only words that never recur, where the data has numbers or classes."""
     if len(data) < 2:
         return False
+    if {cell.strip() for cell in rows[0]} == {"", "-"} and rows[0].count("-") > 2:  # no column has a unit
+        return True
     said = {at: fold(cell) for at, cell in enumerate(rows[0]) if fold(cell) not in MISSING_AMONG_NUMBERS}
     if any(map(_NUMBER.fullmatch, said.values())):
         return False

@@ -130,8 +130,8 @@ def to_floats(text: pd.Series, decimal: Mark, exponent: str = "") -> Floats:
     digits = text.str.replace(f"[^-\u22120-9eE{decimal}]", "", regex=True)
     digits = digits.str.replace("\u2212", "-", regex=False).str.replace(",", ".", regex=False)
     if exponent and digits.str.contains("[eE]").any():
-        return (to_floats(text, decimal) * float(f"1{exponent}")).astype(np.float64)
-    return (digits + exponent).astype("float64[pyarrow]").to_numpy(dtype=float)
+        return to_floats(text, decimal) * float(f"1{exponent}")
+    return np.asarray((digits + exponent).astype("float64[pyarrow]"), dtype=np.float64)
 
 
 def stray_cell(sheet: Sheet, cells: Cells, rows: pd.Index, what: str, advice: str = "") -> UserError:
