@@ -7,11 +7,11 @@ import argparse
 
 import numpy as np
 
+import reltask
 from reltask.problems.seeds import Seeds
 from reltask.problems.synthetic import Settings, generate
-from reltask.tables.fitting import TARGET_ONLY, fit_baseline, fit_method
 from reltask.tables.methods import METHODS
-from reltask.tables.validation import HELPED, HURT, gain
+from reltask.tables.validation import HELPED, HURT, TARGET_ONLY, gain
 
 FOLDS = 5
 WORLDS = {
@@ -29,8 +29,12 @@ def check(problem: dict[str, np.ndarray], method: str) -> tuple[bool, bool] | No
     for fold in np.array_split(own, FOLDS):
         train, own_train = np.delete(np.arange(len(y)), fold), np.delete(own, fold)
         scored, labels = np.r_[X[fold], problem["X_test"]], np.r_[y[fold], problem["y_test"]]
-        ratios = fit_method(method, X[train], y[train], tasks[train], 0, seed=0).predict_log_proba(scored)
-        ratios -= fit_baseline(X[own_train], y[own_train]).predict_log_proba(scored)
+        ratios = (
+            getattr(reltask, METHODS[method])(0)
+            .fit(X[train], y[train], tasks[train])
+            .predict_log_proba(scored)
+        )
+        ratios -= reltask.HierarchicalClassifier().fit(X[own_train], y[own_train]).predict_log_proba(scored)
         gains = ratios[np.arange(len(labels)), labels]
         held_out.append(gains[: len(fold)])
         fresh.append(gains[len(fold) :].mean())

@@ -78,6 +78,13 @@ experiments:
       rare_positives: {spread: 1.0, positive_rate: 0.07, target_rows: 20, weight_norm: 5}
       features_50: {spread: 1.0, features: 50}
       sources_100: {spread: 1.0, drift: 1.0, tasks: 101, weight_norm: 5}
+      # What real tables bring. The paper's methods take four classes as each against the rest.
+      four_classes: {spread: 1.0, classes: 4, target_rows: 20, source_rows: 150, weight_norm: 5}
+      sparse_width:
+        {features: 400, density: 0.04, drift: 1.0, relevance: 1.0, target_rows: 30, source_rows: 300}
+      curved: {curvature: 0.8, drift: 1.0, relevance: 1.0, target_rows: 20, source_rows: 200, weight_norm: 4}
+      spoiled_sources: {spread: 1.0, spoiled: 0.45}
+      one_relevant: {drift: 1.0, relevance: 1.0, clusters: 2, kindred: 1, weight_norm: 5}
 
   exp4:
     kind: sequences

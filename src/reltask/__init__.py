@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from reltask.models.adaptive import AdaptiveTransferClassifier as AdaptiveTransferClassifier
     from reltask.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
-    from reltask.models.relevant_subtask import RelevantSubtaskClassifier as RelevantSubtaskClassifier
-    from reltask.models.single_task import SingleTaskClassifier as SingleTaskClassifier
-    from reltask.models.task_clustering import AllTogetherClassifier as AllTogetherClassifier
-    from reltask.models.task_clustering import TaskClusteringClassifier as TaskClusteringClassifier
+    from reltask.models.paper.relevant_subtask import RelevantSubtaskClassifier as RelevantSubtaskClassifier
+    from reltask.models.paper.single_task import SingleTaskClassifier as SingleTaskClassifier
+    from reltask.models.paper.task_clustering import AllTogetherClassifier as AllTogetherClassifier
+    from reltask.models.paper.task_clustering import TaskClusteringClassifier as TaskClusteringClassifier
 
 # Imported on first use: scikit-learn and numba take seconds, and many commands need neither.
 _HOMES = {
     "AdaptiveTransferClassifier": "reltask.models.adaptive",
-    "AllTogetherClassifier": "reltask.models.task_clustering",
+    "AllTogetherClassifier": "reltask.models.paper.task_clustering",
     "HierarchicalClassifier": "reltask.models.hierarchical",
-    "RelevantSubtaskClassifier": "reltask.models.relevant_subtask",
-    "SingleTaskClassifier": "reltask.models.single_task",
-    "TaskClusteringClassifier": "reltask.models.task_clustering",
+    "RelevantSubtaskClassifier": "reltask.models.paper.relevant_subtask",
+    "SingleTaskClassifier": "reltask.models.paper.single_task",
+    "TaskClusteringClassifier": "reltask.models.paper.task_clustering",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from reltask import HierarchicalClassifier
@@ -45,7 +46,9 @@ def test_agrees_with_one_penalised_regression_on_shared_and_per_task_columns():
 
 def test_a_target_with_fewer_rows_is_less_certain():
     X, y, tasks = random_slopes(2, [3] + [300] * 10, 1.0, 1.0)
-    few, many = (HierarchicalClassifier(task).fit(X, y, tasks).predictive_.covariances[0] for task in (0, 1))
+    few, many = (
+        HierarchicalClassifier(task).fit(X, y, tasks).predictive_.components.covariance for task in (0, 1)
+    )
     assert np.trace(few) > 5 * np.trace(many)
 
 
@@ -57,5 +60,21 @@ def test_tasks_of_one_class_do_not_drive_the_spread_to_infinity():
 
 
 def test_says_when_it_stopped_early():
-    model = HierarchicalClassifier(0, max_iter=3).fit(*random_slopes(4, [50] * 5, 0.5, 0.5))
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        model = HierarchicalClassifier(0, max_iter=3).fit(*random_slopes(4, [50] * 5, 0.5, 0.5))
     assert (model.n_iter_, model.converged_) == (3, False)
+
+
+def test_many_classes_agree_with_a_multinomial_regression():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((4000, 3)) * [1, 10, 0.1] + [0, 50, 0]
+    logits = (X - X.mean(axis=0)) / X.std(axis=0) @ rng.standard_normal((3, 4)) + [0.5, 0, -0.5, 0]
+    y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    ours, theirs = (
+        HierarchicalClassifier().fit(X, y),
+        LogisticRegression(C=np.inf, solver="newton-cg").fit(X, y),
+    )
+    np.testing.assert_allclose(ours.coef_ * X.std(axis=0), theirs.coef_ * X.std(axis=0), atol=0.02)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=0.1)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.01)
+    assert ours.source_coef_.shape == (0, 4, 3)

@@ -11,9 +11,15 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from worlds import training_rows, world
 
-from reltask import RelevantSubtaskClassifier, SingleTaskClassifier, TaskClusteringClassifier
+from reltask import (
+    HierarchicalClassifier,
+    RelevantSubtaskClassifier,
+    SingleTaskClassifier,
+    TaskClusteringClassifier,
+)
+from reltask.evaluation.metrics import auc
 from reltask.experiments.methods import build
-from reltask.experiments.scoring.classification import auc, reference_scores, score
+from reltask.experiments.scoring.classification import reference_scores, score
 
 PROBLEM = world(drift=1.0, target_rows=30)
 
@@ -92,3 +98,48 @@ def test_n_clusters_follows_the_domain_for_our_estimators_unless_it_is_set():
         build(KMeans, {"random_state": None}, {"n_clusters": 5}, 9).get_params()
         == KMeans(random_state=9).get_params()
     )
+
+
+FOUR = world(classes=4, target_rows=60, tasks=3, weight_norm=3.0)
+
+
+def test_many_classes_are_scored_as_scikit_learn_would():
+    truth = FOUR["y_test"]
+    proba = LogisticRegression().fit(FOUR["X"][:60], FOUR["y"][:60]).predict_proba(FOUR["X_test"])
+    expected = {
+        "log_likelihood": -metrics.log_loss(truth, proba),
+        "accuracy": metrics.accuracy_score(truth, proba.argmax(axis=1)),
+        "auc": metrics.roc_auc_score(truth, proba, multi_class="ovr"),
+        "brier": metrics.brier_score_loss(truth, proba, scale_by_half=True),
+    }
+    scores = score(LogisticRegression(), FOUR, None)
+    assert {name: scores[name] for name in expected} == pytest.approx(expected)
+    assert np.sum(scores["calibration"][2]) == pytest.approx(expected["accuracy"] * len(truth))
+    assert reference_scores(FOUR)["bound"]["log_likelihood"] > scores["log_likelihood"]
+
+
+def test_a_class_that_no_training_row_has_gets_its_smoothed_base_rate():
+    problem = FOUR | {"y": np.where(FOUR["y"] == 1, 0, FOUR["y"]), "y_test": np.ones(2000, dtype=int)}
+    assert score(LogisticRegression(), problem, None)["log_likelihood"] == pytest.approx(np.log(1 / 64))
+
+
+def test_a_two_class_method_takes_each_class_against_the_rest():
+    X, y = FOUR["X"][:60], FOUR["y"][:60]
+    each = [SingleTaskClassifier(random_state=0).fit(X, y == label) for label in range(4)]
+    odds = np.column_stack([one.predict_proba(FOUR["X_test"])[:, 1] for one in each])
+    expected = -metrics.log_loss(FOUR["y_test"], odds / odds.sum(axis=1, keepdims=True))
+    scores = score(SingleTaskClassifier(0, random_state=0), FOUR, None)
+    assert scores["log_likelihood"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("rows", "count"), [("target", 30), ("pooled", 930)])
+def test_our_estimators_take_the_targets_rows_or_all_as_one_task(rows, count):
+    model = HierarchicalClassifier().fit(PROBLEM["X"][:count], PROBLEM["y"][:count])
+    expected = -metrics.log_loss(PROBLEM["y_test"], model.predict_proba(PROBLEM["X_test"]))
+    assert score(HierarchicalClassifier(0), PROBLEM, rows)["log_likelihood"] == pytest.approx(expected)
+
+
+def test_sparse_inputs_are_made_dense_for_a_method_that_needs_it():
+    problem = world(density=0.5, target_rows=40)
+    dense = problem | {name: problem[name].toarray() for name in ("X", "X_test")}
+    assert score(GaussianNB(), problem, None) == score(GaussianNB(), dense, None)

@@ -1,9 +1,12 @@
 """What every estimator of ours promises."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -16,7 +19,7 @@ X, Y, TASKS = training_rows(PROBLEM)
 X_TEST = PROBLEM["X_test"]
 
 
-@pytest.fixture(params=reltask.__all__)
+@pytest.fixture(params=[name for name in reltask.__all__ if name.endswith("Classifier")])
 def make(request):
     def build(target=0):
         model = getattr(reltask, request.param)(target)
@@ -79,6 +82,7 @@ def test_awkward_rows_give_finite_log_probabilities(make, case):
     [
         (None, TASKS, "say which one"),
         ("vaa", np.where(TASKS == 0, "va", "other"), "Did you mean 'va'"),
+        (0, None, "needs `tasks`"),
         (0, TASKS[1:], "one task for each"),
         (0, np.where(TASKS == 1, np.nan, TASKS), "missing"),
     ],
@@ -86,3 +90,23 @@ def test_awkward_rows_give_finite_log_probabilities(make, case):
 def test_bad_tasks_are_named(make, target, tasks, message):
     with pytest.raises(ValueError, match=message):
         make(target).fit(X, Y, tasks)
+
+
+def test_score_counts_only_the_targets_rows(make):
+    model = make().fit(X, Y, TASKS)
+    right = model.predict(X) == Y
+    assert model.score(X, Y, tasks=TASKS) == right[TASKS == 0].mean() != model.score(X, Y) == right.mean()
+    weights = np.arange(len(Y), dtype=float)
+    assert model.score(X, Y, weights, TASKS) == pytest.approx(np.average(right[:10], weights=weights[:10]))
+
+
+def test_a_fit_that_stops_early_warns():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        reltask.RelevantSubtaskClassifier(0, max_iter=1, random_state=0).fit(X, Y, TASKS)
+
+
+def test_the_docstring_names_every_parameter_and_attribute(make):
+    model = make().fit(X, Y, TASKS)
+    fitted = {name for name in dir(model) if name.endswith("_") and not name.startswith("_")}
+    for name in (fitted - {"n_features_in_", "predictive_"}) | set(model.get_params()):
+        assert f"\n{name} : " in inspect.getdoc(model)

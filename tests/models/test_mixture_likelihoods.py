@@ -16,8 +16,8 @@ from reltask import (
     SingleTaskClassifier,
     TaskClusteringClassifier,
 )
-from reltask.models.mixture.objective import Objective, Rows
-from reltask.models.mixture.solvers import lbfgs
+from reltask.models.paper.objective import Objective, Rows
+from reltask.models.paper.solvers import lbfgs
 
 MODELS = {
     "rsm": RelevantSubtaskClassifier(),

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_expit, logsumexp
 
-from reltask.models.predictive import Predictive, Scaling
+from reltask.models.paper.predictive import Predictive, Scaling
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.1, 10.0, 1e4]))

@@ -76,3 +76,42 @@ def test_each_part_of_a_seed_gives_another_stream():
     ]
     draws = {Seeds(*name).rng(purpose).random() for name in names for purpose in ("a", "b", "a")}
     assert len(draws) == 2 * len(names)
+
+
+def test_many_classes_follow_a_softmax():
+    problem = world(classes=4, test_rows=50_000, weight_norm=2.0, input_noise=0.0)
+    fitted = LogisticRegression(C=np.inf).fit(problem["X_test"], problem["y_test"])
+    assert np.abs(fitted.decision_function(problem["X_test"]) - problem["true_logits"]).mean() < 0.05
+    flipped = world(classes=4, flipped=1.0)
+    np.testing.assert_array_equal(flipped["y"][10:], (world(classes=4)["y"][10:] + 1) % 4)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"density": 0.1}, {"curvature": 1.0}, {"density": 0.2, "curvature": 0.5}]
+)
+def test_sparse_and_curved_logits_are_as_steep_as_stated_and_calibrated(settings):
+    problem = world(features=50, test_rows=20_000, weight_norm=2.0, input_noise=0.0, **settings)
+    logits = problem["true_logits"]
+    assert logits.std() == pytest.approx(2, rel=0.05)
+    assert LogisticRegression().fit(logits[:, None], problem["y_test"]).coef_[0, 0] == pytest.approx(
+        1, abs=0.06
+    )
+    assert (problem["X_test"] != 0).mean() == pytest.approx(settings.get("density", 1), abs=0.01)
+
+
+def test_spoiled_sources_keep_their_labels_and_the_target_is_clean():
+    plain, spoiled = world(), world(spoiled=0.45)
+    changed = np.unique(plain["tasks"][(plain["X"] != spoiled["X"]).any(axis=1)])
+    assert len(changed) == 4 and 0 not in changed and 99999 in spoiled["X"]
+    np.testing.assert_array_equal(plain["y"], spoiled["y"])
+
+
+def test_kindred_sources_are_the_only_relevant_ones():
+    problem = world(drift=1.0, relevance=1.0, clusters=2, kindred=1)
+    assert np.unique(problem["tasks"][problem["relevant"]]).tolist() == [0, 1]
+    assert distinct(problem["weights"][:, 0]) == 2
+
+
+def test_a_base_rate_is_refused_where_it_would_not_hold():
+    with pytest.raises(ValueError, match="positive_rate needs two classes"):
+        world(classes=3, positive_rate=0.1)

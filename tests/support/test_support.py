@@ -61,7 +61,7 @@ def test_dependencies_follow_relative_lazy_and_parent_imports(tmp_path, monkeypa
     (package / "unused.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)
     found = dependencies(["their_package.model"])
-    assert {"their_package", "their_package.helper", "reltask.models.mixture.kernels"} <= found.sources.keys()
+    assert {"their_package", "their_package.helper", "reltask.models.paper.kernels"} <= found.sources.keys()
     assert "their_package.unused" not in found.sources
     assert "numpy" in found.packages and "json" not in found.packages
 

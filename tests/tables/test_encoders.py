@@ -1,16 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from reltask.support.errors import UserError
-from reltask.tables import limits
-from reltask.tables.encoders import TEXT_AXES, encode, feature_names, fit_encoders
+from reltask.tables import encoders as module
+from reltask.tables.encoders import encode, feature_groups, feature_names, fit_encoders
+from reltask.tables.text_encoders import TEXT_AXES
 
 
-def fitted(cells, dtype, training):
+def fitted(cells, dtype, training, compact=True):
     features = pd.DataFrame({"x": pd.Series(cells, dtype=dtype)})
-    encoders = fit_encoders(features, np.arange(training))
+    encoders = fit_encoders(features, np.arange(training), compact=compact)
     return encoders, encode(encoders, features, np.arange(len(cells)))
 
 
@@ -54,6 +57,49 @@ def test_no_features_or_too_many(monkeypatch):
         fitted(["a", "b"], "category", training=2)
     with pytest.raises(UserError, match="no features"):
         fitted(["", ""], "str", training=2)
-    monkeypatch.setattr(limits, "FEATURES", 2)
+    monkeypatch.setattr(module, "MOST_COMPACT_FEATURES", 2)
     with pytest.raises(UserError, match="'x' gives 3 features"):
         fitted([*"aabbccdd"], "category", training=8)
+
+
+def test_a_wild_cell_does_not_fill_the_gaps_and_two_gaps_get_no_flag():
+    encoders, X = fitted([*np.linspace(-1, 1, 200), 99999, None, None], float, training=203, compact=False)
+    assert feature_names(encoders) == ["x"] and abs(X[-1, 0]) < 0.1
+
+
+def test_full_features_have_every_level_however_many():
+    encoders, X = fitted([*"bbbaa", "new"], "category", training=5, compact=False)
+    assert feature_names(encoders) == ["x = b", "x = a"] and X[3:].tolist() == [[0, 1], [0, 1], [0.6, 0.4]]
+    assert feature_groups(encoders, X).tolist() == ["numbers"] * 2
+    encoders, X = fitted([f"v{row // 2}" for row in range(601)], "category", training=600, compact=False)
+    assert X.shape == (601, 300) and X.sum(axis=1).tolist() == [1] * 600 + [0]
+    assert set(feature_groups(encoders, X)) == {"levels"}
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["aa", "bb", "c", "!", "dd"]), max_size=6).map(" ".join), unique=True)
+)
+def test_words_and_pairs_match_scikit_learn(texts):
+    texts = ["aa ee", "ee aa ee", *texts, "bb new aa"]
+    encoders, X = fitted(texts, "str", training=len(texts) - 1, compact=False)
+    reference = TfidfVectorizer(
+        min_df=2, smooth_idf=False, sublinear_tf=True, ngram_range=(1, 2), token_pattern=r"\S+"
+    ).fit(texts[:-1])
+    order = [reference.vocabulary_[name.removeprefix("x has ")] for name in feature_names(encoders)]
+    assert len(order) == len(reference.vocabulary_)
+    np.testing.assert_allclose(X.toarray(), reference.transform(texts).toarray()[:, order])
+
+
+def test_a_text_that_recurs_gives_its_words_but_not_their_order():
+    encoders, _ = fitted(["too loud here"] * 3 + ["once"], "str", training=4, compact=False)
+    assert feature_names(encoders) == ["x has here", "x has loud", "x has too"]
+
+
+def test_many_columns_of_counts_are_a_sparse_group():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.1, (50, 200)).astype(float)).assign(
+        age=range(1, 51)
+    )
+    features = counts.astype(float).rename(columns=str)
+    encoders = fit_encoders(features, np.arange(50))
+    groups = feature_groups(encoders, encode(encoders, features, np.arange(50)))
+    assert groups.tolist() == ["sparse"] * 200 + ["numbers"]

@@ -6,19 +6,15 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from reltask.models.predictive import Predictive, Scaling
 from reltask.reading.dataset import read_dataset
 from reltask.reading.options import FileOptions, TableOptions
 from reltask.support.errors import UserError
-from reltask.tables import model_file
-from reltask.tables.encoders import encode
-from reltask.tables.fitting import fit_method
-from reltask.tables.methods import METHODS
-from reltask.tables.model_file import SavedPredictive, load_model
+from reltask.tables.fitting import fit_rows
+from reltask.tables.methods import METHODS, POOL_METHODS
+from reltask.tables.model_file import Model, load_model
 from reltask.tables.prediction import predict_table
-from reltask.tables.study import study_table
 
-# Users keep their model files: never edit this one, and add another beside it for a new version.
+# Users keep their model files: never edit these, and add another beside them for a new version.
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
 ROWS = "dose,colour,note,review,site\n3,red,Good good dog,bad,7\n,teal,,good bad,1\n"
 
@@ -74,6 +70,36 @@ def test_missing_column_and_stray_word_are_named(predict):
         predict(ROWS.replace("3,red", "high,red"))
 
 
+def save_and_load(tmp_path, frame, method, all_tasks=False, **options):
+    dataset = read_dataset(frame, TableOptions(**options))
+    rows, names = np.arange(len(frame)), dataset.task_names
+    fitted = fit_rows(method, dataset.features, rows, dataset.labels, dataset.tasks, 1, seed=0)
+    estimators, new_task = {names[1]: fitted.estimator}, None
+    if all_tasks:
+        estimators = {name: fitted.estimator.for_task(number) for number, name in enumerate(names)}
+        new_task = fitted.estimator.adapt()
+    model = Model.of(fitted, dataset, method, None if all_tasks else names[1], estimators, new_task)
+    (tmp_path / "model.json").write_text(model.to_json())
+    return fitted.estimator, fitted.encode(dataset.features, rows), load_model(tmp_path)
+
+
+def curved_table(n_rows=360):
+    """Three classes in rings, with words, many levels, and one task in other units."""
+    rng = np.random.default_rng(0)
+    x, z = rng.standard_normal((2, n_rows)).round(9)
+    task, ring = np.resize([*"abc"], n_rows), np.digitize(x**2 + z**2, [0.8, 2.2])
+    return pd.DataFrame(
+        {
+            "task": task,
+            "label": np.array(["in", "mid", "out"])[ring],
+            "x": x * np.where(task == "c", 1000, 1),
+            "z": z,
+            "ward": [f"w{number}" for number in rng.integers(22, size=n_rows)],
+            "note": [f"so {word}" for word in np.where(rng.random(n_rows) < 0.3 * ring, "far", "near")],
+        }
+    )
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_saved_model_predicts_as_the_estimator_does_and_holds_no_row(tmp_path, method):
     rng = np.random.default_rng(0)
@@ -82,32 +108,32 @@ def test_saved_model_predicts_as_the_estimator_does_and_holds_no_row(tmp_path, m
     frame = frame.assign(
         colour=rng.choice(["red", "blue"], 90), note=[f"dear Secret{row} hi" for row in range(90)]
     )
-    frame.to_csv(path := tmp_path / "table.csv", index=False)
-    options = TableOptions(text=["note"])
-    dataset, rows = read_dataset(path, options), np.arange(90)
-    model = study_table(dataset, options, "b", method, folds=0, seed=0, progress=False).model
-    (tmp_path / "model.json").write_text(model.to_json())
-
-    reloaded = predict_table(load_model(tmp_path / "model.json"), path, options)[0]["probability"]
-    assert reloaded.tolist() == model.predict(dataset.features, rows)["probability"].tolist()
-    X = encode(model.encoders, dataset.features, rows)
-    estimator = fit_method(method, X, dataset.labels, dataset.tasks, target=1, seed=0)
+    estimator, X, model = save_and_load(tmp_path, frame, method, text=["note"])
+    reloaded = predict_table(model, frame, FileOptions())[0]["probability"]
     np.testing.assert_allclose(reloaded, estimator.predict_proba(X)[:, 1], rtol=1e-9)
     assert not any(cell in model.to_json().lower() for cell in ["secret", "infinity", *map(str, x)])
 
 
-def test_a_wide_model_keeps_its_mean_and_covariance_in_fewer_components(monkeypatch):
-    def moments(mixture):
-        squares = mixture.covariances + np.einsum("mi,mj->mij", mixture.weights, mixture.weights)
-        return np.vstack([mixture.shares @ mixture.weights, np.tensordot(mixture.shares, squares, 1)])
+@pytest.mark.parametrize("method", POOL_METHODS)
+def test_a_model_of_all_tasks_follows_each_rows_task(tmp_path, method):
+    frame = curved_table()
+    estimator, X, model = save_and_load(tmp_path, frame, method, all_tasks=True, text=["note"])
+    asked = frame.assign(task=np.resize(["A", "b", "c", "stranger"], len(frame)))
+    table, notes = predict_table(model, asked, FileOptions())
+    found = table[["probability_in", "probability_mid", "probability_out"]].to_numpy()
+    for first, own in enumerate([*map(estimator.for_task, range(3)), estimator.adapt()]):
+        np.testing.assert_allclose(found[first::4], own.predict_proba(X[first::4]), rtol=1e-9)
+    assert "'stranger'" in notes[-1] and "new task" in notes[-1]
+    table, notes = predict_table(model, frame.drop(columns="task"), FileOptions())
+    np.testing.assert_allclose(table["probability_in"], estimator.adapt().predict_proba(X)[:, 0], rtol=1e-9)
+    assert "no column 'task'" in notes[-1]
+    assert ('"kernel"' in model.to_json()) == (method == "adaptive")
+    assert not any(str(cell) in model.to_json() for cell in frame["z"])
 
-    rng = np.random.default_rng(0)
-    roots, scaling = rng.standard_normal((9, 4, 4)), Scaling(np.zeros(3), np.ones(3))
-    whole = Predictive(scaling, rng.dirichlet(np.ones(9)), rng.standard_normal((9, 4)), roots @ roots.mT)
-    monkeypatch.setattr(model_file, "_MOST_NUMBERS", 30)
-    saved = SavedPredictive.of(whole).restore()
-    assert len(saved.shares) == 3 and saved.shares[0] == whole.shares.max()
-    np.testing.assert_allclose(moments(saved), moments(whole))
+
+def test_the_papers_methods_refuse_three_classes(tmp_path):
+    with pytest.raises(UserError, match=r"rsm takes two classes.*adaptive"):
+        save_and_load(tmp_path, curved_table(), "rsm", text=["note"])
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from reltask.reading.dataset import read_dataset
 from reltask.reading.options import TableOptions
-from reltask.tables import validation
-from reltask.tables.explanation import mixture_quantile
+from reltask.tables import fitting
 from reltask.tables.study import study_table
 from reltask.tables.validation import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, auc_within_folds, gain, splits
 
@@ -43,12 +42,12 @@ def test_no_item_stands_on_both_sides_and_each_target_row_is_held_out_once(tmp_p
 
 
 def test_preprocessing_never_sees_a_held_out_row(tmp_path, monkeypatch):
-    seen, fit_encoders = [], validation.fit_encoders
+    seen, fit_encoders = [], fitting.fit_encoders
     monkeypatch.setattr(
-        validation, "fit_encoders", lambda *given: seen.append(given[1]) or fit_encoders(*given)
+        fitting, "fit_encoders", lambda *given, **how: seen.append(given[1]) or fit_encoders(*given, **how)
     )
     study(table(tmp_path, 20, [1]), "single_task")
-    assert [np.count_nonzero(rows < 20) for rows in seen] == [16] * 5
+    assert [np.count_nonzero(rows < 20) for rows in seen] == [20] + [16] * 5
 
 
 def test_relevant_sources_help_and_are_found(tmp_path):
@@ -109,17 +108,3 @@ def test_auc_matches_scikit_learn_and_ignores_each_folds_offset():
     twice = np.r_[logits, logits + 100], np.tile(labels, 2), np.repeat([0, 1], 30)
     assert auc_within_folds(*twice) == pytest.approx(roc_auc_score(labels, logits))
     assert np.isnan(auc_within_folds(logits, labels, labels))
-
-
-def test_mixture_quantile_matches_sampling():
-    rng = np.random.default_rng(0)
-    shares, means, deviations = (
-        np.array([0.9, 0.1]),
-        np.array([[0.0, 1], [5, 1]]),
-        np.array([[1, 0.1], [2, 3]]),
-    )
-    component = rng.choice(2, 400_000, p=shares)
-    draws = rng.normal(means[component], deviations[component])
-    for level in (0.025, 0.975):
-        expected = np.quantile(draws, level, axis=0)
-        np.testing.assert_allclose(mixture_quantile(shares, means, deviations, level), expected, atol=0.05)

@@ -56,7 +56,7 @@ def _print_summary(study: "Study", answer: list[str], out: Path) -> None:
     model, sources = study.model, study.sources
     lines = [
         f"Target {model.target!r}: {study.target_rows:,} labelled rows, {study.target_positives:,} of them "
-        f"{model.positive!r}. Sources: {len(sources):,}, with {sources['rows'].sum():,} rows.",
+        f"{model.classes[1]!r}. Sources: {len(sources):,}, with {sources['rows'].sum():,} rows.",
         *answer,
     ]
     if top := sources.dropna(subset="relevance").head(_SOURCES_SHOWN).to_dict("records"):

@@ -32,5 +32,5 @@ def run(arguments: Namespace) -> None:
     write_outputs(out.parent, {out.name: partial(write_csv, table)}, inputs)
     for note in notes:
         print(f"Note: {note}")
-    positives = (table["prediction"] == model.positive).sum()
-    print(f"Predicted {model.positive!r} for {positives:,} of {len(table):,} rows: {out}")
+    positives = (table["prediction"] == model.classes[1]).sum()
+    print(f"Predicted {model.classes[1]!r} for {positives:,} of {len(table):,} rows: {out}")

@@ -1,92 +1,161 @@
 """The classifier that gains from relevant data and is not hurt by the rest."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from reltask.models.base import TaskClassifier, TaskData
-from reltask.models.experts.axes import Axes
-from reltask.models.experts.gaussians import Scales
-from reltask.models.experts.search import Account, Search
-from reltask.models.experts.summary import Relevance, condense
-from reltask.models.experts.target import Target, unrelated
-from reltask.models.predictive import Predictive
+from reltask.models.data import TaskData
+from reltask.models.features.space import FeatureSpace
+from reltask.models.logits import contrasts
+from reltask.models.pool.gaussian import NOBODY
+from reltask.models.pool.hypotheses import NO_STRUCTURE, hypotheses_about
+from reltask.models.pool.relevance import Relevance
+from reltask.models.pool.search import Search, sample_sizes, work
+from reltask.models.pool.weighing import Hypotheses
+from reltask.models.pooled import PoolClassifier
 from reltask.support.arrays import Floats, Ints
 from reltask.support.threads import one_thread
 
-_UNRELATED_CHANCE = 0.05  # that the sources do not even tell how steep the target is
-_MATTERS = 1e-3
+_FEW_WEIGHTS = 40
+_MOST_WORK = 6e7  # of one pass of the search, if the features are to have slopes of their own
 
 
-class AdaptiveTransferClassifier(TaskClassifier):
-    """The sources share a pool of logistic experts. The target is near one of them, a mix of two, or new.
+class AdaptiveTransferClassifier(PoolClassifier):
+    """Tasks share a pool of experts. The target is near one of them, a mix of two, or new.
 
-    Each source's rows are labelled by one or two experts, from which it deviates by a learned amount.
-    Predictions average over what the pool may be, and over the target's place in it. There is nothing to
-    tune; docs/adaptive.md has the model.
+    Each task's rows are labelled by one or two softmax regressions, from which it deviates by a learned
+    amount. Wide and sparse features, and curved boundaries, enter through cross-fitted scores. Predictions
+    average over what the pool may be, and over the target's place in it. There is nothing to tune.
 
-    target: the task to predict.
-    random_state: seeds the search for the pool.
-    verbose: shows a progress bar on stderr.
+    Parameters
+    ----------
+    target : hashable, default=None
+        The task to predict. None means that there is only one.
+    feature_groups : array-like of shape (n_features,), default=None
+        What each column is: "numbers", "sparse" (such as counts), "words" (TF-IDF), "levels" (flags of a
+        category with many values) or "embedding". Each group is weighed as a whole. By default columns are
+        numbers, unless many are mostly zero; those are then sparse.
+    random_state : int, RandomState or None, default=None
+        Seeds the search for the pool.
+    verbose : bool, default=False
+        Shows a progress bar on stderr.
 
-    Fitted, in the order of `sources_`:
-        `relevance_`: the expected share of a source's rows that an expert of the target's labelled.
-        `relevance_interval_` (sources, 2): the 95% posterior interval of that share.
-    Also:
-        `row_relevance_`: for each training row, the probability that it is such a row; 1 for the target's.
-        `no_transfer_probability_`: the probability that the target shares no expert with any source.
-        `coef_` (1, d), `intercept_` (1,): the posterior mean of the target's weights, in the units of X.
-        `converged_`: whether the target's fit settled under every hypothesis that matters.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    tasks_ : ndarray of shape (n_tasks,)
+        Every task, sorted.
+    sources_ : ndarray of shape (n_sources,)
+        The same without the target.
+    relevance_ : ndarray of shape (n_sources,)
+        The expected share of a source's rows that an expert of the target's labelled.
+    relevance_interval_ : ndarray of shape (n_sources, 2)
+        The 95% interval of that share, which includes what the search leaves open.
+    row_relevance_ : ndarray of shape (n_rows,)
+        For each training row, the probability that it is such a row; 1 for the target's.
+    no_transfer_probability_ : float
+        The probability that the target shares no expert with any source.
+    coef_ : ndarray of shape (1, n_features) for two classes, or (n_classes, n_features)
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The posterior mean of the target's weights, in the units of X. Unless `linear_`, they are the effects
+        on the logits averaged over training rows.
+    linear_ : bool
+        False if a kernel, or the logarithm of counts, is in use.
+    converged_ : bool
+        Whether the target's fit settled under every hypothesis that matters. If not, `fit` gave a
+        ConvergenceWarning.
+
+    Examples
+    --------
+    >>> model = AdaptiveTransferClassifier(target="va", random_state=0).fit(X, y, tasks=site)
+    >>> model.predict_proba(X_new)
+    >>> model.for_task("cleveland").predict(X_new)
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **TaskClassifier._parameter_constraints,
+        **PoolClassifier._parameter_constraints,
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
 
-    def __init__(self, target: Any = None, *, random_state: Any = None, verbose: bool = False) -> None:
+    def __init__(
+        self,
+        target: Any = None,
+        *,
+        feature_groups: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
         self.target = target
+        self.feature_groups = feature_groups
         self.random_state = random_state
         self.verbose = verbose
 
-    @one_thread()
-    def _fit_tasks(self, data: TaskData) -> Predictive:
-        axes = Axes.of(data)
-        rows, n_target = axes.signed_rows(data), data.bounds[1]
-        expected = Scales.expected(rows.shape[1], axes.n_varying)
-        target, source_bounds = Target(rows[:n_target], expected), data.bounds[1:] - n_target
-        accounts = self._search(rows[n_target:], source_bounds, target, expected)
+    def _has_room(self, data: TaskData, n_weights: int) -> bool:
+        shape = data.n_classes - 1, n_weights
+        return n_weights <= _FEW_WEIGHTS or work(sample_sizes(data.sizes, *shape), *shape) <= _MOST_WORK
 
-        groups = [target.weigh(unrelated(expected)), *(account.findings for account in accounts)]
-        priors = [_UNRELATED_CHANCE, *((1 - _UNRELATED_CHANCE) * account.chance for account in accounts)]
-        findings, sizes = [found for group in groups for found in group], list(map(len, groups))
-        with np.errstate(divide="ignore"):
-            chances = softmax(np.log(priors).repeat(sizes) + [found.log_weight for found in findings])
-
-        relevance = Relevance(source_bounds)
-        for account, its_chances in zip(accounts, np.split(chances, np.cumsum(sizes))[1:-1], strict=True):
-            relevance.add(account.labelling, account.findings, its_chances)
-        self.relevance_, self.relevance_interval_ = relevance.of_sources, relevance.intervals
-        self.row_relevance_ = data.in_callers_order(
-            np.append(np.ones(n_target), relevance.of_rows.clip(0, 1))
-        )
-        self.no_transfer_probability_ = min(1.0, float(chances @ [not found.experts for found in findings]))
-        self.converged_ = bool(chances @ [not found.converged for found in findings] < _MATTERS)
-
-        predictive = condense(findings, chances, axes, rows)
-        self.coef_, self.intercept_ = data.scaling.in_units_of_x(predictive.shares[None] @ predictive.weights)
-        return predictive
-
-    def _search(self, rows: Floats, bounds: Ints, target: Target, expected: Scales) -> list[Account]:
-        if not len(rows):
-            return []
+    def _fit_pool(self, space: FeatureSpace) -> FeatureSpace:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        search = Search(rows, bounds, expected, rng)
-        with tqdm(
-            total=search.n_steps, desc="Fitting", unit="sweep", leave=False, disable=not self.verbose
-        ) as bar:
-            return search.accounts(target, bar.update)
+        with tqdm(desc="Fitting", unit=" sweeps", leave=False, disable=not self.verbose) as progress:
+
+            def explore(space: FeatureSpace) -> Search:
+                search = Search(space.margins(), space.data.bounds, space.layout, rng)
+                self._pool = search.explore(progress.update)
+                return search
+
+            linear = explore(space) if space.narrow else None
+            chosen = space.with_curvature(self._linear_logits(space) if linear else None)
+            self._pool = (linear if linear and chosen is space else explore(chosen)).refine(progress.update)
+        return chosen
+
+    def _linear_logits(self, space: FeatureSpace) -> Floats:
+        """(n, C): the free logits of each row under its task's experts, in the likeliest structure."""
+        structure = self._pool.structures[self._pool.probabilities().argmax()]
+        basis, design = contrasts(space.data.n_classes), space.training_design()
+        first = structure.first_shares()
+        proba = np.zeros((len(basis), len(design)))
+        for means, share in zip(structure.slot_means().transpose(1, 0, 2), (first, 1 - first), strict=True):
+            logits = basis @ np.einsum("icd,id->ci", design, means[space.data.tasks])
+            odds = np.exp(logits - logits.max(axis=0))
+            proba += share[space.data.tasks] * odds / odds.sum(axis=0)
+        return 2 * np.log(proba + 1e-6).T @ basis
+
+    def _hypotheses(self, task: int | None, margins: Floats) -> tuple[Hypotheses, Ints]:
+        return hypotheses_about(self._pool, task, margins)
+
+    def _describe(self) -> None:
+        self.no_transfer_probability_ = min(
+            1.0, float(self._fit.probability @ (self._fit.experts[:, 0] == NOBODY))
+        )
+        self.__dict__.pop("_relevance", None)
+
+    @property
+    def relevance_(self) -> Floats:
+        """For each of `sources_`, the expected share of its rows that an expert of the target's labelled."""
+        return self._relevance.of_tasks[self._sources]
+
+    @property
+    def relevance_interval_(self) -> Floats:
+        """The 95% interval of each source's share."""
+        return self._relevance.intervals[self._sources]
+
+    @property
+    def row_relevance_(self) -> Floats:
+        """For each training row, the probability that an expert of the target's labelled it."""
+        data = self._space.data
+        return data.in_callers_order(
+            np.where(data.tasks == self._task, 1.0, self._relevance.of_rows.clip(0, 1))
+        )
+
+    @cached_property
+    def _relevance(self) -> Relevance:
+        fit, relevance = self._fit, Relevance(self._space.data.bounds)
+        with one_thread():
+            for number in np.unique(fit.structures[fit.structures != NO_STRUCTURE]):
+                within = fit.structures == number
+                relevance.add(self._pool.structures[number], fit.experts[within], fit.probability[within])
+        return relevance

@@ -1,107 +1,96 @@
 """The scikit-learn protocol, shared by every estimator."""
 
+import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, _fit_context
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from reltask.models.predictive import Predictive, Scaling
 from reltask.support.arrays import Array, Floats, Ints
 from reltask.support.errors import suggest
 
 
-@dataclass(frozen=True)
-class TaskData:
-    """Training rows grouped by task. Task 0 is the target; task s + 1 is `sources_[s]`."""
-
-    design: Floats  # (n, d + 1): standardised features and a constant
-    signs: Floats  # (n,): +1 for the positive class, -1 for the other
-    bounds: Ints  # (tasks + 1,): task t holds rows bounds[t]:bounds[t + 1]
-    order: Ints  # (n,): row i here is row order[i] of the caller's X
-    scaling: Scaling
-
-    @property
-    def n_tasks(self) -> int:
-        return len(self.bounds) - 1
-
-    def in_callers_order(self, per_row: Floats) -> Floats:
-        restored = np.empty_like(per_row)
-        restored[self.order] = per_row
-        return restored
-
-
 class TaskClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A two-class classifier for the task `target`. A subclass supplies `_fit_tasks`."""
+    """A classifier for the task `target`, which `fit(X, y, tasks)` trains on several tasks."""
 
     target: Any
-    _reads_sources = True
+    classes_: Array
+    converged_: bool
     _parameter_constraints: ClassVar[dict[str, Any]] = {"target": "no_validation"}
     # Inside a Pipeline or a search with metadata routing on, `tasks` arrives without being asked for.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"tasks": True}
+    __metadata_request__score: ClassVar[dict[str, bool]] = {"tasks": True}
 
     @abstractmethod
-    def _fit_tasks(self, data: TaskData) -> Predictive:
-        """Sets the model's own fitted attributes, `converged_` among them, and returns its predictive."""
-
-    @_fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: ArrayLike, y: ArrayLike, tasks: ArrayLike | None = None) -> Self:
-        """`tasks` names each row's task; None means that every row is the target's."""
-        features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_ = _two_classes(labels)
-        self.sources_, task_of_row = _number_tasks(tasks, self.target, len(labels))
-        if not self._reads_sources:
-            features, labels, task_of_row = (
-                rows[task_of_row == 0] for rows in (features, labels, task_of_row)
-            )
-        order = np.argsort(task_of_row, kind="stable")
-        bounds = np.concatenate([[0], np.cumsum(np.bincount(task_of_row))])
-        scaling = Scaling.of(features)
-        signs = np.where(labels[order] == self.classes_[1], 1.0, -1.0)
-        design = scaling.design(features[order])
-        self.predictive_ = self._fit_tasks(TaskData(design, signs, bounds, order, scaling))
-        return self
-
     def predict_log_proba(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "predictive_")
-        return self.predictive_.log_proba(validate_data(self, X, dtype=np.float64, reset=False))
+        """Log-probabilities (n_rows, n_classes) for rows of the target; the columns follow `classes_`."""
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Probabilities for rows of the target task; the columns follow `classes_`."""
+        """Probabilities (n_rows, n_classes) for rows of the target; the columns follow `classes_`."""
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class of each row, as the target would label it."""
         likeliest = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        tasks: ArrayLike | None = None,
+    ) -> float:
+        """The accuracy on the target's rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+        tasks : array-like of shape (n_rows,), optional
+            Each row's task. Rows of other tasks are left out. Without it, every row is the target's.
+        """
+        predicted = self.predict(X)
+        if tasks is not None:
+            _, numbers, target = number_tasks(tasks, self.target, len(predicted))
+            sample_weight = (numbers == target) * np.asarray(1.0 if sample_weight is None else sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def _warn_unless_converged(self) -> None:
+        if not self.converged_:
+            advice = " Raise max_iter or tol." if hasattr(self, "max_iter") else ""
+            warnings.warn(
+                f"{type(self).__name__} did not converge.{advice}", ConvergenceWarning, stacklevel=4
+            )
 
 
-def _two_classes(labels: Array) -> Array:
+def classes_of(labels: Array) -> Array:
+    """Sorted, and at least two."""
     classes = np.unique(labels)
-    if len(classes) > 2 or classes.dtype.kind not in "biu":
+    if classes.dtype.kind not in "biu":
         check_classification_targets(labels)
-    if len(classes) > 2:
-        raise ValueError(f"Only binary classification is supported. y holds {len(classes)} classes.")
-    if len(classes) == 2:
+    if len(classes) > 1:
         return classes
     if classes.dtype.kind in "biuf" and classes[0] in (-1, 0, 1):
         return np.array([min(classes[0], 0), 1], dtype=classes.dtype)
     raise ValueError(f"y holds one class, {classes.tolist()[0]!r}, and the other is unknown. Use 0 and 1.")
 
 
-def _number_tasks(tasks: ArrayLike | None, target: Any, n_rows: int) -> tuple[Array, Ints]:
-    """The sorted source names, and each row's task number with the target as 0."""
+def number_tasks(tasks: ArrayLike | None, target: Any, n_rows: int) -> tuple[Array, Ints, int]:
+    """The sorted names of the tasks, and the position among them of each row's task and of the target."""
     if tasks is None:
-        return np.array([]), np.zeros(n_rows, dtype=np.int64)
+        if target is not None:
+            raise ValueError(
+                f"target={target!r} needs `tasks`, which names each row's task: fit(X, y, tasks=...). "
+                "If every row is the target's, set target=None."
+            )
+        return np.array([None]), np.zeros(n_rows, dtype=np.int64), 0
     tasks = np.asarray(tasks)
     if tasks.shape != (n_rows,):
         raise ValueError(
@@ -113,12 +102,15 @@ def _number_tasks(tasks: ArrayLike | None, target: Any, n_rows: int) -> tuple[Ar
         raise ValueError("tasks has missing values, or mixes text with numbers.") from error
     if (names != names).any():
         raise ValueError("tasks has missing values.")
-    known = names.tolist()
-    if target is None and len(known) > 1:
+    if target is None and len(names) > 1:
         raise ValueError(
-            f"There are {len(known)} tasks: say which one to predict, as in target={known[0]!r}."
+            f"There are {len(names)} tasks: say which one to predict, as in target={names.tolist()[0]!r}."
         )
-    if target is not None and target not in known:
-        raise ValueError(f"No row belongs to the target {target!r}. {suggest(target, known)}")
-    position = 0 if target is None else known.index(target)
-    return np.delete(names, position), np.where(numbers == position, 0, numbers + (numbers < position))
+    return names, numbers, 0 if target is None else position_of(target, names)
+
+
+def position_of(task: Any, names: Array) -> int:
+    known = names.tolist()
+    if task not in known:
+        raise ValueError(f"No row belongs to the target {task!r}. {suggest(task, known)}")
+    return known.index(task)

@@ -11,7 +11,7 @@ from reltask.problems.base import Problem, ProblemSettings
 from reltask.problems.seeds import Seeds
 from reltask.reading import limits
 from reltask.reading.options import TableOptions
-from reltask.support.arrays import Ints
+from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
 
 if TYPE_CHECKING:
@@ -38,6 +38,9 @@ class Settings(ProblemSettings, TableOptions):
         None, ge=1, le=limits.ROWS, description="Most rows of each source, likewise; by default all"
     )
     flag_missing: bool = Field(True, description="Add a feature that says where a number is missing")
+    text_model: str | None = Field(
+        None, description="Sentence-embedding model for text, by hub name or folder"
+    )
 
     def files(self) -> dict[str, Path]:
         return {"path": Path(self.path)}
@@ -67,7 +70,7 @@ def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, P
 
 def _in_config_terms(message: str) -> str:
     """Messages about a table name command-line options, which here are settings of the same names."""
-    for name in sorted(TableOptions.model_fields, key=len, reverse=True):
+    for name in sorted([*TableOptions.model_fields, "text_model"], key=len, reverse=True):
         message = message.replace(f"--{name.replace('_', '-')}", f"`{name}:`")
     return message
 
@@ -97,24 +100,45 @@ def _targets(settings: Settings, dataset: "Dataset") -> Ints:
 def _problem(settings: Settings, dataset: "Dataset", target: int, seeds: Seeds) -> Problem:
     from threadpoolctl import threadpool_limits
 
-    from reltask.tables.encoders import encode, fit_encoders
-
     own, test = _split_target(settings, dataset, target, seeds.rng("target rows"))
     parts = [own, *_source_rows(settings, dataset, target, test, seeds.rng("source rows"))]
     train = np.concatenate(parts)
     with threadpool_limits(limits=1):
-        encoders = fit_encoders(dataset.features, train, settings.flag_missing)
-        X, X_test = encode(encoders, dataset.features, train), encode(encoders, dataset.features, test)
-    return {
-        "X": X,
+        inputs = _inputs(settings, dataset, train, test)
+    return inputs | {
+        "items": dataset.items[train],
         "y": dataset.labels[train].astype(np.int8),
         "tasks": np.repeat(np.arange(len(parts)), list(map(len, parts))),
-        "X_test": X_test,
         "y_test": dataset.labels[test].astype(np.int8),
         "task_names": np.array([dataset.task_names[dataset.tasks[part[0]]] for part in parts]),
         "rows": dataset.rows[train],
         "test_rows": dataset.rows[test],
         "notes": np.array([_in_config_terms(note) for note in _notes(dataset)], dtype=str),
+    }
+
+
+def _inputs(settings: Settings, dataset: "Dataset", train: Ints, test: Ints) -> Problem:
+    """Full features for the methods that can weigh their groups, and as X, compact ones for any other."""
+    from reltask.tables.encoders import encode, feature_groups, fit_encoders
+
+    def encoded(compact: bool) -> tuple[list, Matrix, Matrix]:
+        features = dataset.features
+        encoders = fit_encoders(
+            features, train, settings.flag_missing, compact=compact, text_model=settings.text_model
+        )
+        return encoders, encode(encoders, features, train), encode(encoders, features, test)
+
+    encoders, X_full, X_test_full = encoded(compact=False)
+    try:
+        _, X, X_test = encoded(compact=True)
+    except UserError:  # too many compact features, or none: then every method gets the full ones
+        X, X_test = X_full, X_test_full
+    return {
+        "X": X,
+        "X_test": X_test,
+        "X_full": X_full,
+        "X_test_full": X_test_full,
+        "feature_groups": feature_groups(encoders, X_full),
     }
 
 

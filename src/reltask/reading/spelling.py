@@ -38,6 +38,16 @@ def _word() -> re.Pattern[str]:
     return re.compile(rf"\w(?:\w+|(?=[^\x00-\u02ff])[{marks}\u200c\u200d])+")
 
 
+def tokens(text: str) -> list[str]:
+    """`words`, and between them every other character but a space: a lone letter, a sign, an emoji."""
+    return _token().findall(fold(text))
+
+
+@cache
+def _token() -> re.Pattern[str]:
+    return re.compile(rf"{_word().pattern}|\S")
+
+
 def quoted(text: str) -> str:
     """A cell as a one-line message shows it."""
     return repr(text if len(text) <= 60 else text[:57] + "...")

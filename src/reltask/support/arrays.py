@@ -9,3 +9,4 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+Matrix = Any  # a 2-D array, or a scipy CSR array

@@ -1,29 +1,30 @@
-"""Preprocessing: fitted on training rows, and plain data, so that model.json holds it as it is."""
+"""Preprocessing: fitted on training rows, and plain data, so that model.json holds it as it is.
 
-import re
+The adaptive and hierarchical models get full features: every level and word, in groups that they weigh. Other
+methods need few dense features, and get compact ones.
+"""
+
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from itertools import groupby
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+from scipy import sparse
 
+from reltask.models.features.groups import EMBEDDING, LEVELS, NUMBERS, WORDS, guess_groups, usual_range
+from reltask.reading import limits
 from reltask.reading.levels import match_levels
-from reltask.reading.spelling import fold, words
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
-from reltask.tables import limits
+from reltask.tables.plain_data import LEAST_ROWS, PlainData
+from reltask.tables.text_encoders import CompactTextEncoder, EmbeddingEncoder, WordsEncoder
 
-MOST_LEVELS = 100
-MOST_WORDS = 5000
-TEXT_AXES = 50
-_MOST_TEXTS = 50_000
-_LEAST_ROWS = 2  # a value seen once teaches nothing, and saving it would copy that row into the model
-_WORD_OF_VERSION_1 = re.compile(r"\w\w+")
-
-
-class PlainData(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+MOST_COMPACT_FEATURES = 1_600  # a paper's model holds matrices of this size squared
+_MOST_COMPACT_LEVELS = 100
+_FEW_LEVELS = 20  # each has slopes of its own; more are weighed as a group
+_LEAST_MISSING = 5  # rows on either side of a full encoder's flag
 
 
 class NumberEncoder(PlainData):
@@ -35,34 +36,47 @@ class NumberEncoder(PlainData):
     flags_missing: bool
 
     @classmethod
-    def fit(cls, cells: pd.Series, flag_missing: bool) -> Self:
-        present = int(cells.count())
-        flags_missing = flag_missing and min(present, len(cells) - present) >= _LEAST_ROWS
-        mean = float(cells.mean()) if present else 0.0
+    def fit(cls, cells: pd.Series, flag_missing: bool, compact: bool) -> Self:
+        values = cells.dropna().to_numpy()
+        least = LEAST_ROWS if compact else _LEAST_MISSING
+        flags_missing = flag_missing and min(len(values), len(cells) - len(values)) >= least
+        mean = 0.0
+        if len(values):  # one wild cell must not be what fills the gaps
+            mean = float(cells.mean() if compact else values.clip(*usual_range(values[:, None])[:2]).mean())
         return cls(column=str(cells.name), mean=mean, flags_missing=flags_missing)
 
+    @property
+    def width(self) -> int:
+        return 1 + self.flags_missing
+
     def names(self) -> list[str]:
-        return [self.column, f"{self.column} is missing"][: 1 + self.flags_missing]
+        return [self.column, f"{self.column} is missing"][: self.width]
 
     def encode(self, cells: pd.Series) -> Floats:
-        return np.column_stack([cells.fillna(self.mean), cells.isna()][: 1 + self.flags_missing])
+        missing = np.isnan(values := cells.to_numpy(dtype=float))
+        return np.column_stack([np.where(missing, self.mean, values), missing][: self.width])
 
 
 class CategoryEncoder(PlainData):
-    """An indicator for each level but the first, the commonest. Any other value is an average row's."""
+    """An indicator for each level, or if not `every_level`, for each but the first and commonest.
+
+    Any other value is an average row's: it has the `shares`, or zeros if the indicators are sparse.
+    """
 
     kind: Literal["category"] = "category"
     column: str
     levels: list[str]
     shares: list[Annotated[float, Field(ge=0, le=1)]]
+    every_level: bool = False
 
     @classmethod
-    def fit(cls, cells: pd.Series) -> Self:
+    def fit(cls, cells: pd.Series, compact: bool) -> Self:
         counts = np.bincount(cells.cat.codes)
-        kept = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-        kept = kept[counts[kept] >= _LEAST_ROWS]
+        kept = np.argsort(-counts, kind="stable")[: _MOST_COMPACT_LEVELS if compact else None]
+        kept = kept[counts[kept] >= LEAST_ROWS]
         levels, shares = cells.cat.categories[kept].tolist(), counts[kept] / counts[kept].sum()
-        return cls(column=str(cells.name), levels=levels, shares=shares.tolist())
+        every_level = not compact and len(levels) > 1
+        return cls(column=str(cells.name), levels=levels, shares=shares.tolist(), every_level=every_level)
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -70,95 +84,67 @@ class CategoryEncoder(PlainData):
             raise ValueError("there must be one share for each level")
         return self
 
+    @property
+    def width(self) -> int:
+        return len(self.levels[not self.every_level :])
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.every_level and len(self.levels) > _FEW_LEVELS
+
     def names(self) -> list[str]:
         shown = [level or "(empty)" for level in self.levels]
+        if self.every_level:
+            return [f"{self.column} = {level}" for level in shown]
         return [f"{self.column} = {level}, not {shown[0]}" for level in shown[1:]]
 
     def level_numbers(self, cells: pd.Series) -> Ints:
         """-1 for a value that is none of the levels."""
         return match_levels(self.levels, cells.cat.categories.tolist())[cells.cat.codes]
 
-    def encode(self, cells: pd.Series) -> Floats:
-        return np.vstack([np.eye(len(self.levels)), self.shares])[self.level_numbers(cells), 1:]
+    def encode(self, cells: pd.Series) -> Matrix:
+        numbers = self.level_numbers(cells)
+        if self.is_sparse:
+            return sparse.eye_array(self.width + 1, self.width, format="csr")[numbers]
+        return np.vstack([np.eye(len(self.levels)), self.shares])[numbers, int(not self.every_level) :]
 
 
-class TextEncoder(PlainData):
-    """TF-IDF of the commonest words, projected on its leading singular vectors if there are many words."""
-
-    kind: Literal["text"] = "text"
-    column: str
-    words: list[str]
-    idf: list[Annotated[float, Field(gt=0, lt=100)]]
-    axes: list[list[float]] | None  # (axes, words)
-    whole_words: bool = True  # version 1 cut words at their combining marks
-
-    @classmethod
-    def fit(cls, cells: pd.Series) -> Self:
-        from sklearn.utils.extmath import randomized_svd
-
-        texts = cells.drop_duplicates()
-        texts = texts.iloc[:: -(-len(texts) // _MOST_TEXTS)]
-        in_texts = pd.Series(
-            [word for text in texts for word in set(_words(text))], dtype="str"
-        ).value_counts()
-        in_texts = in_texts[in_texts >= _LEAST_ROWS].sort_index()
-        in_texts = in_texts.sort_values(ascending=False, kind="stable").head(MOST_WORDS).sort_index()
-        words, idf = in_texts.index.tolist(), (1 + np.log(len(texts) / in_texts.to_numpy())).tolist()
-        axes = None
-        if len(words) > TEXT_AXES:
-            # As many axes as texts would span the training texts exactly, and so give them away.
-            count = min(TEXT_AXES, len(texts) // 2)
-            axes = randomized_svd(_tf_idf(texts, words, idf), count, random_state=0)[2].round(6).tolist()
-        return cls(column=str(cells.name), words=words, idf=idf, axes=axes)
-
-    @model_validator(mode="after")
-    def _check_shapes(self) -> Self:
-        if {len(self.words), len(self.idf), *map(len, self.axes or [])} != {len(set(self.words))}:
-            raise ValueError("idf and each axis must have one number for each distinct word")
-        return self
-
-    def names(self) -> list[str]:
-        if self.axes is None:
-            return [f"{self.column} has {word}" for word in self.words]
-        return [
-            f"{self.column}, axis {number}: {self._poles(axis)}" for number, axis in enumerate(self.axes, 1)
-        ]
-
-    def _poles(self, axis: list[float]) -> str:
-        strongest = np.argsort(-np.abs(axis), kind="stable")[:5]
-        return " ".join(f"{'+' if axis[word] > 0 else '-'}{self.words[word]}" for word in strongest)
-
-    def encode(self, cells: pd.Series) -> Floats:
-        if not self.words:
-            return np.empty((len(cells), 0))
-        codes, texts = pd.factorize(cells)
-        weights = _tf_idf(texts, self.words, self.idf, self.whole_words)
-        return (weights.toarray() if self.axes is None else weights @ np.transpose(self.axes))[codes]
+Encoder = Annotated[
+    NumberEncoder | CategoryEncoder | WordsEncoder | EmbeddingEncoder | CompactTextEncoder,
+    Field(discriminator="kind"),
+]
 
 
-Encoder = Annotated[NumberEncoder | CategoryEncoder | TextEncoder, Field(discriminator="kind")]
-
-
-def fit_encoders(features: pd.DataFrame, rows: Ints, flag_missing: bool = True) -> list[Encoder]:
+def fit_encoders(
+    features: pd.DataFrame, rows: Ints, flag_missing: bool = True, *, compact: bool = False,
+    text_model: str | None = None,
+) -> list[Encoder]:  # fmt: skip
+    """One for each column. With a `text_model`, a text column has a second, for its embedding."""
     encoders: list[Encoder] = []
     for name in features:
         cells = features[name].iloc[rows]
         if cells.dtype == "category":
-            encoders.append(CategoryEncoder.fit(cells))
+            encoders.append(CategoryEncoder.fit(cells, compact))
         elif cells.dtype == "str":
-            encoders.append(TextEncoder.fit(cells))
+            encoders.append((CompactTextEncoder if compact else WordsEncoder).fit(cells))
+            encoders += [EmbeddingEncoder.fit(cells, text_model)] if text_model else []
         else:
-            encoders.append(NumberEncoder.fit(cells, flag_missing))
+            encoders.append(NumberEncoder.fit(cells, flag_missing, compact))
 
-    width = len(feature_names(encoders))
-    if not width:
+    if text_model and not any(isinstance(encoder, EmbeddingEncoder) for encoder in encoders):
+        raise UserError("--text-model needs a column of text. Name one with --text.")
+    if not any(encoder.width for encoder in encoders):
         raise UserError(
             "No category or word occurs in two training rows and varies, so there are no features."
         )
-    widest = max(encoders, key=lambda encoder: len(encoder.names()))
-    advice = f"Leave columns out with --ignore; {widest.column!r} gives {len(widest.names())} features."
-    limits.check(width, limits.FEATURES, "features after encoding", advice)
-    limits.check(width * len(rows), limits.CELLS, "cells after encoding", advice)
+    dense_encoders = [encoder for encoder in encoders if not _is_sparse(encoder)]
+    if width := sum(encoder.width for encoder in dense_encoders):
+        widest = max(dense_encoders, key=lambda encoder: encoder.width)
+        advice = f"Leave columns out with --ignore; {widest.column!r} gives {widest.width} features."
+        if compact:
+            wide = f"{advice} The methods adaptive and hierarchical take any number."
+            limits.check(width, MOST_COMPACT_FEATURES, "features after encoding", wide)
+        limits.check(width * len(rows), limits.CELLS, "cells after encoding", advice)
     return encoders
 
 
@@ -166,31 +152,32 @@ def feature_names(encoders: Sequence[Encoder]) -> list[str]:
     return [name for encoder in encoders for name in encoder.names()]
 
 
-def encode(encoders: Sequence[Encoder], features: pd.DataFrame, rows: Ints) -> Floats:
-    X = np.empty((len(rows), len(feature_names(encoders))))
-    first = 0
-    for encoder in encoders:
-        block = encoder.encode(features[encoder.column].iloc[rows])
-        X[:, first : first + block.shape[1]] = block
-        first += block.shape[1]
-    return X
+def feature_groups(encoders: Sequence[Encoder], X: Matrix) -> Array:
+    """The estimators' `feature_groups` for X, which these encoders made."""
+    widths = [encoder.width for encoder in encoders]
+    named = {"words": WORDS, "embedding": EMBEDDING, "category": LEVELS}
+    groups = np.repeat([named.get(encoder.kind, NUMBERS) for encoder in encoders], widths).astype("U16")
+    numbers = np.flatnonzero(groups == NUMBERS)
+    groups[(groups == LEVELS) & ~np.repeat(list(map(_is_sparse, encoders)), widths)] = NUMBERS
+    groups[numbers] = guess_groups(X, numbers)
+    return groups
 
 
-def _words(text: str) -> list[str]:
-    return words(text)
+def encode(encoders: Sequence[Encoder], features: pd.DataFrame, rows: Ints) -> Matrix:
+    """A CSR array if any encoder is sparse."""
+    parts: list[Matrix] = []
+    for is_sparse, run in groupby(encoders, _is_sparse):
+        alike = list(run)
+        blocks = (encoder.encode(features[encoder.column].iloc[rows]) for encoder in alike)
+        if is_sparse:
+            parts += blocks
+            continue
+        ends = np.cumsum([encoder.width for encoder in alike])
+        parts.append(np.empty((len(rows), ends[-1])))
+        for end, block in zip(ends, blocks, strict=True):
+            parts[-1][:, end - block.shape[1] : end] = block
+    return parts[0] if len(parts) == 1 else sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
 
 
-def _cut_words(text: str) -> list[str]:
-    return _WORD_OF_VERSION_1.findall(fold(text))
-
-
-def _tf_idf(texts: pd.Series | pd.Index, words: list[str], idf: list[float], whole: bool = True) -> Any:
-    """A sparse matrix of (1 + log count) x idf, each row of unit length."""
-    from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.preprocessing import normalize
-
-    weights = CountVectorizer(
-        analyzer=_words if whole else _cut_words, vocabulary=words, dtype=np.float64
-    ).transform(texts)
-    weights.data = (1 + np.log(weights.data)) * np.array(idf)[weights.indices]
-    return normalize(weights)
+def _is_sparse(encoder: Encoder) -> bool:
+    return isinstance(encoder, WordsEncoder) or (isinstance(encoder, CategoryEncoder) and encoder.is_sparse)

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
-from reltask.models.predictive import Predictive
+from reltask.models.paper.predictive import Predictive
 from reltask.reading.dataset import Dataset
 from reltask.reading.labels import UNLABELLED
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Ints, Matrix
 
 
 def source_table(dataset: Dataset, estimator: Any) -> pd.DataFrame:
@@ -50,34 +49,21 @@ def row_identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:
     return table if dataset.item_names is None else table.assign(item=dataset.item_names.array[rows])
 
 
-def coefficient_table(predictive: Predictive, names: list[str]) -> pd.DataFrame:
+def coefficient_table(estimator: Any, X: Matrix, names: list[str]) -> pd.DataFrame:
     """Posterior means and 95% intervals of the log-odds, per standard deviation and per unit of a feature.
 
-    The strongest come first. A predictive with no covariances is a point estimate, and has no intervals.
+    The strongest come first. The paper's models are point estimates, and have no intervals.
     """
-    means = predictive.weights[:, :-1]
-    effect = predictive.shares @ means
-    low = high = np.full(len(names), np.nan)
-    if predictive.covariances is not None:
-        deviations = np.sqrt(np.maximum(np.einsum("mii->mi", predictive.covariances)[:, :-1], 1e-300))
-        low, high = (
-            mixture_quantile(predictive.shares, means, deviations, level) for level in (0.025, 0.975)
-        )
-    scale = predictive.scaling.scale
-    table = pd.DataFrame({"feature": names, "effect": effect, "effect_low": low, "effect_high": high})
-    table = table.assign(
-        coefficient=effect / scale, coefficient_low=low / scale, coefficient_high=high / scale
+    spread = np.sqrt(np.maximum((X**2).mean(axis=0) - X.mean(axis=0) ** 2, 0))
+    if isinstance(predictive := estimator.predictive_, Predictive):
+        coefficient, reach = predictive.shares @ predictive.weights[:, :-1] / predictive.scaling.scale, np.nan
+    else:
+        coefficient, reach = estimator.coef_[0], 1.96 * estimator.coef_deviation()[0]
+    per_unit = {"": coefficient, "_low": coefficient - reach, "_high": coefficient + reach}
+    table = pd.DataFrame(
+        {"feature": names} | {f"effect{end}": spread * value for end, value in per_unit.items()}
     )
-    return table[np.isfinite(scale)].sort_values(
+    table = table.assign(**{f"coefficient{end}": value for end, value in per_unit.items()})
+    return table[coefficient != 0].sort_values(
         "effect", key=lambda e: -e.abs(), kind="stable", ignore_index=True
     )
-
-
-def mixture_quantile(shares: Floats, means: Floats, deviations: Floats, level: float) -> Floats:
-    """For each column, a quantile of the mixture of the Gaussians down it, by bisection."""
-    low, high = (means - 9 * deviations).min(axis=0), (means + 9 * deviations).max(axis=0)
-    for _ in range(60):
-        middle = (low + high) / 2
-        below = shares @ ndtr((middle - means) / deviations) < level
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return (low + high) / 2

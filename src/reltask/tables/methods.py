@@ -1,6 +1,7 @@
 """The methods that `reltask fit` offers, all with their default priors. Imports nothing, for `--help`."""
 
 NO_SOURCES = "single_task"
+POOL_METHODS = ("adaptive", "hierarchical")  # any classes and width, and every task from one fit
 METHODS = {
     "adaptive": "AdaptiveTransferClassifier",
     "hierarchical": "HierarchicalClassifier",

@@ -1,129 +1,127 @@
-"""model.json: the preprocessing and the predictive distribution, as versioned plain data."""
+"""model.json: the preprocessing and each task's predictive distribution, as versioned plain data."""
 
 import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Final, Literal, Self
+from typing import TYPE_CHECKING, Any, Final, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, NonNegativeFloat, PositiveFloat, TypeAdapter, ValidationError, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from reltask.models.predictive import Predictive, Scaling
+from reltask.models.paper.predictive import Predictive
+from reltask.models.predictive import FeatureMap, PoolPredictive
+from reltask.reading.dataset import Dataset, find_task
 from reltask.reading.schema import Column, Schema
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
-from reltask.tables.encoders import Encoder, PlainData, encode, feature_names
+from reltask.tables.encoders import CategoryEncoder, Encoder, NumberEncoder, encode
+from reltask.tables.plain_data import PlainData
+from reltask.tables.saved_predictives import SavedFeatures, SavedMixture, SavedPlacement, SavedTask
+
+if TYPE_CHECKING:
+    from reltask.tables.fitting import Fitted
 
 FORMAT: Final = "reltask-model"
 VERSION: Final = 2
 _CELLS_PER_CHUNK = 2**22
-_MOST_NUMBERS = 2_000_000  # in the covariances, which would take gigabytes for a thousand features
-
-
-class SavedPredictive(PlainData):
-    """The arrays of `Predictive`. JSON has no infinity, so a constant feature's scale is null."""
-
-    center: list[float]
-    scale: list[PositiveFloat | None]
-    shares: list[NonNegativeFloat]
-    weights: list[list[float]]
-    covariances: list[list[float]] | None  # each one's lower triangle, row by row
-
-    @classmethod
-    def of(cls, predictive: Predictive) -> Self:
-        triangles = None
-        if predictive.covariances is not None:
-            rows, columns = np.tril_indices(predictive.weights.shape[1])
-            predictive = with_fewer_components(predictive, max(2, _MOST_NUMBERS // len(rows)))
-            triangles = np.asarray(predictive.covariances)[:, rows, columns].tolist()
-        return cls(
-            center=predictive.scaling.center.tolist(),
-            scale=[None if np.isinf(scale) else scale for scale in predictive.scaling.scale.tolist()],
-            shares=predictive.shares.tolist(),
-            weights=predictive.weights.tolist(),
-            covariances=triangles,
-        )
-
-    def restore(self) -> Predictive:
-        scale = np.array([np.inf if scale is None else scale for scale in self.scale])
-        covariances = None
-        if self.covariances is not None:
-            rows, columns = np.tril_indices(size := len(scale) + 1)
-            covariances = np.empty((len(self.shares), size, size))
-            covariances[:, rows, columns] = covariances[:, columns, rows] = np.array(self.covariances)
-        scaling = Scaling(np.array(self.center), scale)
-        return Predictive(scaling, np.array(self.shares), np.array(self.weights), covariances)
-
-
-def with_fewer_components(predictive: Predictive, most: int) -> Predictive:
-    """Replaces the lightest components by one Gaussian with their joint mean and covariance."""
-    shares, weights, covariances = predictive.shares, predictive.weights, predictive.covariances
-    if covariances is None or len(shares) <= most:
-        return predictive
-    kept, merged = np.split(np.argsort(-shares, kind="stable"), [most - 1])
-    parts = np.zeros(len(shares))
-    parts[merged] = shares[merged] / (shares[merged].sum() or 1)
-    offsets = weights - (mean := parts @ weights)
-    covariance = np.tensordot(parts, covariances, 1) + (parts * offsets.T) @ offsets
-    return Predictive(
-        predictive.scaling,
-        np.append(shares[kept], shares[merged].sum()),
-        np.vstack([weights[kept], mean]),
-        np.concatenate([covariances[kept], [covariance]]),
-    )
+_LEAST_ROWS_PER_CHUNK = 2000
 
 
 class Model(PlainData):
     format: Literal["reltask-model"] = FORMAT
     version: Literal[2] = VERSION
     method: str
-    target: str
+    target: str | None
     task_column: str
     item_column: str | None
-    negative: str
-    positive: str
+    classes: list[str] = Field(min_length=2)  # of two, the second is the positive one
     reading: Schema
     encoders: list[Encoder] = Field(min_length=1)
-    predictive: SavedPredictive
+    features: SavedFeatures | None
+    tasks: dict[str, SavedTask] = Field(min_length=1)
+    new_task: SavedPlacement | None
+
+    @classmethod
+    def of(
+        cls,
+        fitted: "Fitted",
+        dataset: Dataset,
+        method: str,
+        target: str | None,
+        estimators: Mapping[str, Any],
+        new_task: Any = None,
+    ) -> Self:
+        """`estimators`, by task name, and `new_task` all take the features of `fitted`."""
+        shared = fitted.estimator.predictive_
+        saved = SavedPlacement if isinstance(shared, PoolPredictive) else SavedMixture
+        return cls(
+            method=method,
+            target=target,
+            task_column=dataset.task_column,
+            item_column=None if dataset.item_names is None else str(dataset.item_names.name),
+            classes=list(dataset.classes),
+            reading=dataset.schema,
+            encoders=fitted.encoders,
+            features=SavedFeatures.of(shared.features) if isinstance(shared, PoolPredictive) else None,
+            tasks={name: saved.of(estimator.predictive_) for name, estimator in estimators.items()},
+            new_task=None if new_task is None else SavedPlacement.of(new_task.predictive_),
+        )
 
     @model_validator(mode="after")
-    def _check_shapes(self) -> Self:
-        saved, width = self.predictive, len(feature_names(self.encoders))
-        shape = (len(saved.shares), width + 1)
-        triangles = (len(saved.shares), (width + 1) * (width + 2) // 2)
-        if not (
-            len(saved.center) == len(saved.scale) == width
-            and np.shape(saved.weights) == shape
-            and (saved.covariances is None or np.shape(saved.covariances) == triangles)
-        ):
-            raise ValueError(f"the arrays of predictive do not fit the encoders' {width} features")
-        if abs(sum(saved.shares) - 1) > 1e-6:
-            raise ValueError("the shares of predictive do not sum to one")
-        if (covariances := saved.restore().covariances) is not None:
-            variances = np.linalg.eigvalsh(covariances)
-            if not (variances[:, 0] >= -1e-6 * variances[:, -1] - 1e-12).all():
-                raise ValueError("a covariance of predictive has a negative variance")
+    def _check(self) -> Self:
+        if self.target is not None and self.target not in self.tasks:
+            raise ValueError("the target is not among its tasks")
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("a class is named twice")
+        for saved in filter(None, [*self.tasks.values(), self.new_task]):
+            if isinstance(self._restore(saved), Predictive) and len(self.classes) > 2:
+                raise ValueError("a mixture has only two classes")
         read = [
             (name, column.kind if column.kind in ("category", "text") else "number")
             for column in self.reading.columns
             for name in column.feature_names()
         ]
-        if read != [(encoder.column, encoder.kind) for encoder in self.encoders]:
+        if read != list(dict.fromkeys((encoder.column, _kind(encoder)) for encoder in self.encoders)):
             raise ValueError("the columns of reading are not those of the encoders")
         return self
 
-    def predict(self, features: pd.DataFrame, rows: Ints) -> pd.DataFrame:
-        """`probability` of the positive class, and `prediction` in the labels' own spelling."""
-        predictive = self.predictive.restore()
-        probability: Floats = np.empty(len(rows))
-        step = _CELLS_PER_CHUNK // predictive.weights.shape[1]
+    @property
+    def follows_tasks(self) -> bool:
+        """Whether each row is predicted for its own task, and not for the target."""
+        return self.target is None or len(self.tasks) > 1
+
+    def predict(self, features: pd.DataFrame, rows: Ints, tasks: Sequence[str] | None = None) -> pd.DataFrame:
+        """The probabilities, and `prediction` in the labels' own spelling.
+
+        `tasks` names the task of each of `rows`, and an unknown name is a new task. Without them, rows are
+        the target's, or if there is none, a new task's.
+        """
+        proba = np.empty((len(rows), len(self.classes)))
+        step = max(_CELLS_PER_CHUNK // max(self._width, 1), _LEAST_ROWS_PER_CHUNK)
+        predictives, numbers = self._predictives(tasks, len(rows))
         for first in range(0, len(rows), step):
-            chunk = slice(first, first + step)
-            probability[chunk] = np.exp(
-                predictive.log_proba(encode(self.encoders, features, rows[chunk]))[:, 1]
+            X, chunk = (
+                encode(self.encoders, features, rows[first : first + step]),
+                numbers[first : first + step],
             )
-        prediction = np.where(probability > 0.5, self.positive, self.negative)
-        return pd.DataFrame({"probability": probability, "prediction": prediction})
+            for number in np.unique(chunk):
+                places = np.flatnonzero(chunk == number)
+                proba[first + places] = np.exp(predictives[number].log_proba(X[places]))
+        columns: dict[str, Floats] = {"probability": proba[:, 1]}
+        if len(self.classes) > 2:
+            columns = {
+                f"probability_{name}": column for name, column in zip(self.classes, proba.T, strict=True)
+            }
+        return pd.DataFrame(columns).assign(prediction=np.array(self.classes)[proba.argmax(axis=1)])
+
+    def known_task(self, name: str) -> str | None:
+        """The model's own spelling of a task's name."""
+        if name in self.tasks:
+            return name
+        found = find_task(names := list(self.tasks), name)
+        return None if found is None else names[found]
 
     def to_json(self) -> str:
         """One line for each field, so that the head of the file says what it is."""
@@ -132,17 +130,70 @@ class Model(PlainData):
         )
         return "{\n" + ",\n".join(fields) + "\n}\n"
 
+    @cached_property
+    def _width(self) -> int:
+        return sum(encoder.width for encoder in self.encoders)
+
+    def _restore(self, saved: SavedTask) -> Predictive | PoolPredictive:
+        if isinstance(saved, SavedMixture):
+            return saved.restore(self._width)
+        return saved.restore(self._width, self._feature_map)
+
+    @cached_property
+    def _feature_map(self) -> FeatureMap | None:
+        return self.features.restore(self._width, len(self.classes)) if self.features else None
+
+    def _predictives(
+        self, tasks: Sequence[str] | None, n_rows: int
+    ) -> tuple[list[Predictive | PoolPredictive], Ints]:
+        """Those that are needed, and which one each row takes."""
+        codes, spelled, names = np.zeros(n_rows, dtype=np.int64), [], [self.target]
+        if tasks is not None and self.follows_tasks:
+            codes, distinct = pd.factorize(np.asarray(tasks, dtype=object))
+            spelled = distinct.tolist()
+            names = list(map(self.known_task, spelled))
+        needed = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        predictives = []
+        for name in needed:
+            if (saved := self.new_task if name is None else self.tasks[name]) is None:
+                which = f"Task {spelled[names.index(None)]!r} is new" if spelled else "No task is named"
+                raise UserError(
+                    f"{which}, and the method {self.method} cannot predict for a new task. "
+                    f"Give each row one of the model's tasks in column {self.task_column!r}."
+                )
+            predictives.append(self._restore(saved))
+        return predictives, np.array([needed[name] for name in names], dtype=np.int64)[codes]
+
 
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     encoders = [
         encoder.model_copy(update={"whole_words": False}) if encoder.kind == "text" else encoder
         for encoder in TypeAdapter(list[Encoder]).validate_python(content.get("encoders"))
     ]
-    reading = Schema(columns=[Column.of_version_1(encoder.column, encoder.kind) for encoder in encoders])
-    return content | {"version": VERSION, "reading": reading, "encoders": encoders}
+    kept = {
+        name: value for name, value in content.items() if name not in ("negative", "positive", "predictive")
+    }
+    return kept | {
+        "version": VERSION,
+        "classes": [content.get("negative"), content.get("positive")],
+        "reading": Schema(
+            columns=[Column.of_version_1(encoder.column, _kind(encoder)) for encoder in encoders]
+        ),
+        "encoders": encoders,
+        "features": None,
+        "tasks": {str(content.get("target")): SavedMixture.model_validate(content.get("predictive"))},
+        "new_task": None,
+    }
 
 
-def load_model(path: Path) -> Model:
+def _kind(encoder: Encoder) -> Literal["number", "category", "text"]:
+    """Of the column that an encoder takes."""
+    return encoder.kind if isinstance(encoder, NumberEncoder | CategoryEncoder) else "text"
+
+
+def load_model(path: Path | str) -> Model:
+    """From a model.json, or the folder that holds one."""
+    path = Path(path, "model.json") if Path(path).is_dir() else Path(path)
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:

@@ -1,5 +1,6 @@
 """Applies a saved model to a new table."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,6 @@ import pandas as pd
 
 from reltask.reading.columns import read_columns
 from reltask.reading.files import Table, read_sheet
-from reltask.reading.levels import Values
 from reltask.reading.options import FileOptions
 from reltask.reading.sheet import Sheet
 from reltask.reading.spelling import fold, listed
@@ -23,18 +23,19 @@ def predict_table(
     sheet = read_sheet(table, [column.name for column in schema.columns], options, schema.encoding)
     features, notes = read_columns(sheet, schema, options)
     rows = np.arange(len(sheet))
-    predicted = model.predict(features, rows)
+    tasks = sheet.column(model.task_column).text.tolist() if sheet.has(model.task_column) else None
+    predicted = model.predict(features, rows, tasks)
     copied = pd.DataFrame({"row": rows + 1})
     identifiers = [name for name in (model.task_column, model.item_column) if name and sheet.has(name)]
     for cells in map(sheet.column, [*identifiers, *keep]):
         copied[f"input {cells.name}" if fold(cells.name) in ("row", *predicted) else cells.name] = cells.text
-    return copied.join(predicted), notes + _notes(model, sheet, features)
+    return copied.join(predicted), notes + _notes(model, sheet, features) + _task_notes(model, tasks)
 
 
 def _notes(model: Model, sheet: Sheet, features: pd.DataFrame) -> list[str]:
     notes = []
     blank = np.ones(len(sheet), dtype=bool)
-    for encoder in model.encoders:
+    for encoder in {encoder.column: encoder for encoder in model.encoders}.values():
         cells = features[encoder.column]
         empty = (cells.isna() if encoder.kind == "number" else cells == "").to_numpy()
         blank &= empty
@@ -49,11 +50,24 @@ def _notes(model: Model, sheet: Sheet, features: pd.DataFrame) -> list[str]:
     if blank.any():
         first = sheet.place(int(blank.argmax()))
         notes.append(f"No feature has a value in {blank.sum():,} of the rows, first on {first}.")
-    if sheet.has(model.task_column):
-        tasks = Values.of(sheet.column(model.task_column).text, fold)
-        if others := len(sheet) - len(tasks.rows_of(fold(model.target))):
-            notes.append(
-                f"Other tasks have {others:,} of the rows. Those too are predicted as {model.target!r} would "
-                "label them."
-            )
     return notes
+
+
+def _task_notes(model: Model, tasks: list[str] | None) -> list[str]:
+    if tasks is None:
+        whose = "a new task" if model.target is None else repr(model.target)
+        absent = f"With no column {model.task_column!r}, rows are predicted as {whose} would label them."
+        return [absent] if model.follows_tasks else []
+    unknown = {name: count for name, count in Counter(tasks).items() if model.known_task(name) is None}
+    if not unknown:
+        return []
+    count = sum(unknown.values())
+    if model.follows_tasks:
+        return [
+            f"The model does not know the task of {count:,} of the rows: {listed(list(unknown), most=5)}. "
+            "They are predicted as a new task would label them."
+        ]
+    return [
+        f"Other tasks have {count:,} of the rows. "
+        f"Those too are predicted as {model.target!r} would label them."
+    ]

@@ -11,11 +11,11 @@ from reltask.reading.dataset import Dataset
 from reltask.reading.labels import UNLABELLED
 from reltask.reading.options import TableOptions
 from reltask.support.errors import UserError
-from reltask.tables.encoders import CategoryEncoder, Encoder, encode, feature_names, fit_encoders
+from reltask.tables.encoders import CategoryEncoder, Encoder, feature_names
 from reltask.tables.explanation import coefficient_table, row_identifiers, row_table, source_table
-from reltask.tables.fitting import fit_method
+from reltask.tables.fitting import fit_rows
 from reltask.tables.methods import NO_SOURCES
-from reltask.tables.model_file import Model, SavedPredictive
+from reltask.tables.model_file import Model
 from reltask.tables.validation import TOO_FEW, Validation, cross_validate, usable_folds
 
 NOT_TESTED = "not tested"
@@ -63,32 +63,22 @@ def study_table(
             f"Only the target {target!r} has labelled rows, so there is nothing to transfer from."
         )
 
-    encoders = fit_encoders(dataset.features, train)
-    names = feature_names(encoders)
     used_folds = usable_folds(dataset, task, folds)
-    verbose = progress and len(train) * len(names) >= _LARGE_CELLS
+    verbose = progress and len(train) * dataset.features.shape[1] >= _LARGE_CELLS
     with tqdm(
         total=used_folds + 1, desc="Models fitted", unit="fit", disable=not progress, leave=False
     ) as bar:
-        X, y, tasks = encode(encoders, dataset.features, train), dataset.labels[train], dataset.tasks[train]
-        estimator = fit_method(method, X, y, tasks, task, seed, verbose)
-        del X
+        y, tasks, items = dataset.labels[train], dataset.tasks[train], dataset.items[train]
+        fitted = fit_rows(
+            method, dataset.features, train, y, tasks, task, seed=seed, items=items, verbose=verbose
+        )
+        estimator, encoders = fitted.estimator, fitted.encoders
         bar.update()
         validation = None
         if used_folds:
             validation = cross_validate(dataset, task, method, used_folds, seed, verbose, bar.update)
 
-    model = Model(
-        method=method,
-        target=target,
-        task_column=options.task,
-        item_column=None if dataset.item_names is None else str(dataset.item_names.name),
-        negative=dataset.classes[0],
-        positive=dataset.classes[1],
-        reading=dataset.schema,
-        encoders=encoders,
-        predictive=SavedPredictive.of(estimator.predictive_),
-    )
+    model = Model.of(fitted, dataset, method, target, {target: estimator})
     notes = _notes(dataset, task, encoders)
     if not estimator.converged_:
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
@@ -103,7 +93,9 @@ def study_table(
         no_transfer_probability=getattr(estimator, "no_transfer_probability_", None),
         sources=source_table(dataset, estimator),
         rows=row_table(dataset, task, estimator),
-        coefficients=coefficient_table(estimator.predictive_, names),
+        coefficients=coefficient_table(
+            estimator, fitted.encode(dataset.features, train), feature_names(encoders)
+        ),
         predictions=row_identifiers(dataset, wanted).join(model.predict(dataset.features, wanted)),
         columns=dataset.columns,
         notes=notes,

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+import reltask
 from reltask.reading.dataset import Dataset
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.encoders import encode, fit_encoders
-from reltask.tables.fitting import POOLED, TARGET_ONLY, fit_baseline, fit_method
+from reltask.tables.fitting import fit_rows
 
+TARGET_ONLY, POOLED = "target only", "pooled"
 HELPED, HURT, NO_DIFFERENCE, TOO_FEW = "helped", "hurt", "no real difference", "too few rows to tell"
 MARGIN = 0.03  # of mean log-likelihood: what the paper's claims also count as equal
 LEAST_ITEMS = 10
@@ -87,16 +88,13 @@ def _log_probabilities(
     dataset: Dataset, train: Ints, test: Ints, target: int, method: str, seed: int, verbose: bool
 ) -> Floats:
     """(3, test rows, 2), from the method, target-only and pooled."""
-    encoders = fit_encoders(dataset.features, train)
-    X, X_test = encode(encoders, dataset.features, train), encode(encoders, dataset.features, test)
     y, tasks = dataset.labels[train], dataset.tasks[train]
-    return np.array(
-        [
-            fit_method(method, X, y, tasks, target, seed, verbose).predict_log_proba(X_test),
-            fit_baseline(X[tasks == target], y[tasks == target]).predict_log_proba(X_test),
-            fit_baseline(X, y).predict_log_proba(X_test),
-        ]
+    fitted = fit_rows(method, dataset.features, train, y, tasks, target, seed=seed, verbose=verbose)
+    X, X_test = fitted.encode(dataset.features, train), fitted.encode(dataset.features, test)
+    baselines = (
+        reltask.HierarchicalClassifier().fit(X[rows], y[rows]) for rows in (tasks == target, slice(None))
     )
+    return np.array([model.predict_log_proba(X_test) for model in (fitted.estimator, *baselines)])
 
 
 def gain(baseline: str, differences: Floats, items: Ints, labels: Ints, folds: int) -> Gain:

@@ -1,17 +1,20 @@
-"""Scores of a two-class method on the target's test rows."""
+"""Scores of a classifier on the target's test rows."""
 
+import copy
 import inspect
-import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit
+from scipy import sparse
+from scipy.special import log_expit, log_softmax
 
+from reltask.evaluation import metrics
 from reltask.experiments.scoring.metrics import BOUND
 from reltask.problems.base import Problem
-from reltask.support.arrays import Array, Floats
+from reltask.support.arrays import Array, Floats, Matrix
 
-CALIBRATION_BINS = 10
+Predictor = Callable[[Matrix], Floats]  # of log-probabilities
 
 
 def unsuitable(estimator: type, rows: str | None) -> str | None:
@@ -24,88 +27,144 @@ def unsuitable(estimator: type, rows: str | None) -> str | None:
 
 
 def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
-    X, y, tasks = problem["X"], problem["y"], problem["tasks"]
+    y, tasks, n_classes = problem["y"], problem["tasks"], _n_classes(problem)
+    X, X_test = _inputs(estimator, problem)
     rows = rows or ("tasks" if _takes_tasks(estimator) else "target")
-    of_target = tasks == 0
+    of_target = np.flatnonzero(tasks == 0)
+    used = of_target if rows == "target" else slice(None)
+    extra = {"tasks": tasks} if rows == "tasks" else {}
+    if _is_ours(estimator):
+        extra.setdefault("tasks", np.zeros_like(tasks[used]))
+        if "items" in problem and "items" in inspect.signature(estimator.fit).parameters:
+            extra["items"] = problem["items"][used]
+
     X_target, y_target = X[of_target], y[of_target]
-    if rows == "target":
-        X, y = X[of_target], y[of_target]
-    one_class = y.min() == y.max()
-    try:
-        estimator.fit(X, y, **({"tasks": tasks} if rows == "tasks" else {}))
-        fallback = one_class and len(getattr(estimator, "classes_", (0, 1))) < 2
-    except ValueError:
-        if not one_class:
-            raise
-        fallback = True
+    if n_classes > 2 and not _tag(estimator, lambda tags: tags.classifier_tags.multi_class, default=True):
+        fitted = [copy.deepcopy(estimator) for _ in range(n_classes)]
+        predict, fallback = _each_against_the_rest(fitted, X[used], y[used], extra)
+    else:
+        fitted = [estimator]
+        predict, fallback = _fit(estimator, X[used], y[used], extra, n_classes)
 
-    def log_proba(inputs: Floats) -> Floats:
-        if fallback:
-            rate = (y.sum() + 1) / (len(y) + 2)
-            return np.tile(np.log([1 - rate, rate]), (len(inputs), 1))
-        return _log_proba(estimator, inputs)
-
-    scores = _test_scores(log_proba(problem["X_test"]), problem["y_test"])
-    scores["training_log_likelihood"] = _log_likelihood(log_proba(X_target), y_target)
+    scores = _test_scores(predict(X_test), problem["y_test"])
+    scores["training_log_likelihood"] = metrics.log_likelihood(predict(X_target), y_target)
     if rows == "tasks" and "relevant" in problem and not fallback:
         scores |= _relevance_scores(estimator, problem["relevant"], tasks)
-    return scores | {"converged": bool(getattr(estimator, "converged_", True)), "fallback": bool(fallback)}
+    return scores | {
+        "converged": all(getattr(one, "converged_", True) for one in fitted),
+        "fallback": fallback,
+    }
 
 
 def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:
     """The paper's approximate bound: the model that labelled the inputs, before noise was added to them."""
     if "true_logits" not in problem:
         return {}
-    scores = _test_scores(log_expit(np.outer(problem["true_logits"], [-1, 1])), problem["y_test"])
-    return {BOUND: scores | {"converged": True, "fallback": False}}
+    logits = problem["true_logits"]
+    log_proba = log_expit(np.outer(logits, [-1, 1])) if logits.ndim == 1 else log_softmax(logits, axis=1)
+    return {BOUND: _test_scores(log_proba, problem["y_test"]) | {"converged": True, "fallback": False}}
 
 
-def auc(truth: Array, ranking: Floats) -> float:
-    """The chance that a true case outranks a false one; NaN without both. Far quicker than scikit-learn's."""
-    true, false = np.sort(ranking[truth != 0]), np.sort(ranking[truth == 0])
-    if not (len(true) and len(false)):
-        return math.nan
-    below = np.searchsorted(false, true, "left").sum() + np.searchsorted(false, true, "right").sum()
-    return float(below / (2 * len(true) * len(false)))
+def _n_classes(problem: Problem) -> int:
+    return max(2, 1 + int(problem["y"].max()), 1 + int(problem["y_test"].max()))
 
 
 def _takes_tasks(estimator: Any) -> bool:
     return "tasks" in inspect.signature(estimator.fit).parameters
 
 
-def _log_proba(estimator: Any, X: Floats) -> Floats:
+def _is_ours(estimator: Any) -> bool:
+    return any(base.__module__.startswith("reltask.") for base in type(estimator).__mro__)
+
+
+def _tag(estimator: Any, read: Callable[[Any], bool], default: bool) -> bool:
+    """What scikit-learn's tags say. An estimator need not have them."""
+    try:
+        return read(estimator.__sklearn_tags__())
+    except AttributeError:
+        return default
+
+
+def _inputs(estimator: Any, problem: Problem) -> tuple[Matrix, Matrix]:
+    """A table's full features go to an estimator that weighs their groups, its compact ones to others."""
+    if "feature_groups" in problem and getattr(estimator, "feature_groups", ()) is None:
+        estimator.feature_groups = problem["feature_groups"]
+        return problem["X_full"], problem["X_test_full"]
+    if sparse.issparse(problem["X"]) and not _tag(
+        estimator, lambda tags: tags.input_tags.sparse, default=False
+    ):
+        return problem["X"].toarray(), problem["X_test"].toarray()
+    return problem["X"], problem["X_test"]
+
+
+def _fit(
+    estimator: Any, X: Matrix, y: Array, extra: dict[str, Array], n_classes: int
+) -> tuple[Predictor, bool]:
+    """Also returns whether it fell back to smoothed base rates, for rows of one class that it cannot fit."""
+    base_rates = (np.bincount(y, minlength=n_classes) + 1) / (len(y) + n_classes)
+    present = np.unique(y)
+    try:
+        estimator.fit(X, y, **extra)
+        fallback = len(present) == 1 and len(getattr(estimator, "classes_", (0, 1))) < 2
+    except ValueError:
+        if len(present) > 1:
+            raise
+        fallback = True
+
+    def predict(inputs: Matrix) -> Floats:
+        log_proba = np.tile(np.log(base_rates), (inputs.shape[0], 1))
+        if fallback:
+            return log_proba
+        if n_classes == 2:
+            return _log_proba(estimator, inputs, 2)
+        known = np.asarray(getattr(estimator, "classes_", present), dtype=np.int64)
+        # A class that it never saw keeps its smoothed base rate.
+        log_proba[:, known] = _log_proba(estimator, inputs, len(known)) + np.log(base_rates[known].sum())
+        return log_proba
+
+    return predict, fallback
+
+
+def _each_against_the_rest(
+    estimators: list[Any], X: Matrix, y: Array, extra: dict[str, Array]
+) -> tuple[Predictor, bool]:
+    fits = [_fit(one, X, (y == label).astype(y.dtype), extra, 2) for label, one in enumerate(estimators)]
+
+    def predict(inputs: Matrix) -> Floats:
+        return log_softmax(np.column_stack([one(inputs)[:, 1] for one, _ in fits]), axis=1)
+
+    return predict, all(fallback for _, fallback in fits)
+
+
+def _log_proba(estimator: Any, X: Matrix, n_classes: int) -> Floats:
     with np.errstate(divide="ignore"):
         if hasattr(estimator, "predict_log_proba"):
             log_proba = np.array(estimator.predict_log_proba(X), dtype=float)
         else:
             log_proba = np.log(np.asarray(estimator.predict_proba(X), dtype=float))
-    if log_proba.shape != (len(X), 2) or not (np.abs(np.exp(log_proba).sum(axis=1) - 1) < 1e-4).all():
-        raise ValueError("the predictions are not two probabilities per row that sum to one")
+    if (
+        log_proba.shape != (X.shape[0], n_classes)
+        or not (np.abs(np.exp(log_proba).sum(axis=1) - 1) < 1e-4).all()
+    ):
+        raise ValueError(f"the predictions are not {n_classes} probabilities per row that sum to one")
     # Most logistic models take log(1 - sigmoid), which rounds to -inf although their logit is finite.
     if np.isinf(log_proba).any() and hasattr(estimator, "decision_function"):
-        exact = log_expit(np.outer(estimator.decision_function(X), [-1, 1]))
-        if np.allclose(np.exp(exact), np.exp(log_proba), rtol=0, atol=1e-12):
+        logits = np.asarray(estimator.decision_function(X))
+        exact = log_expit(np.outer(logits, [-1, 1])) if n_classes == 2 else log_softmax(logits, axis=1)
+        if exact.shape == log_proba.shape and np.allclose(
+            np.exp(exact), np.exp(log_proba), rtol=0, atol=1e-12
+        ):
             return exact
     return log_proba
 
 
-def _log_likelihood(log_proba: Floats, y: Array) -> float:
-    return float(np.where(y == 1, log_proba[:, 1], log_proba[:, 0]).mean())
-
-
 def _test_scores(log_proba: Floats, y: Array) -> dict[str, Any]:
-    probability = np.exp(log_proba[:, 1])
-    log_odds = log_proba[:, 1] - log_proba[:, 0]
-    bins = np.minimum((probability * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return {
-        "log_likelihood": _log_likelihood(log_proba, y),
-        "accuracy": float(((log_odds > 0) == y).mean()),
-        "auc": auc(y, log_odds),
-        "brier": float(((probability - y) ** 2).mean()),
-        # By bin: rows, the positives expected and the positives seen. Sums can be pooled over replicates.
-        "calibration": [
-            np.bincount(bins, weights, CALIBRATION_BINS).tolist() for weights in (None, probability, y)
-        ],
+        "log_likelihood": metrics.log_likelihood(log_proba, y),
+        "accuracy": metrics.accuracy(log_proba, y),
+        "auc": metrics.mean_auc(log_proba, y),
+        "brier": metrics.brier(log_proba, y),
+        "calibration": metrics.calibration_bins(log_proba, y),
     }
 
 
@@ -115,9 +174,9 @@ def _relevance_scores(estimator: Any, relevant: Array, tasks: Array) -> dict[str
     source_is_relevant = np.bincount(tasks, relevant)[1:] > 0
     if np.shape(getattr(estimator, "relevance_", 0.0)) == source_is_relevant.shape:
         relevance = np.asarray(estimator.relevance_, dtype=float)
-        scores["source_auc"] = auc(source_is_relevant, relevance)
+        scores["source_auc"] = metrics.auc(source_is_relevant, relevance)
         if not source_is_relevant.all():
             scores["false_relevance"] = float(relevance[~source_is_relevant].mean())
     if np.shape(getattr(estimator, "row_relevance_", 0.0)) == tasks.shape:
-        scores["row_auc"] = auc(relevant[tasks > 0], np.asarray(estimator.row_relevance_)[tasks > 0])
+        scores["row_auc"] = metrics.auc(relevant[tasks > 0], np.asarray(estimator.row_relevance_)[tasks > 0])
     return scores

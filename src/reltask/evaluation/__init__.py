@@ -1,0 +1,1 @@
+"""Metrics and splits, for the workflow and for `reltask fit`."""

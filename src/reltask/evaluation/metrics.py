@@ -1,0 +1,53 @@
+"""Scores of predictions. `log_proba` is (rows, classes), and labels are positions in its columns."""
+
+import math
+
+import numpy as np
+
+from reltask.support.arrays import Array, Floats
+
+CALIBRATION_BINS = 10
+
+
+def log_likelihood(log_proba: Floats, labels: Array) -> float:
+    return float(log_proba[np.arange(len(labels)), labels].mean())
+
+
+def accuracy(log_proba: Floats, labels: Array) -> float:
+    return float((log_proba.argmax(axis=1) == labels).mean())
+
+
+def brier(log_proba: Floats, labels: Array) -> float:
+    """Half the sum of squares over the classes, which for two is the square for either."""
+    errors = np.exp(log_proba) - np.eye(log_proba.shape[1])[labels]
+    return float((errors[:, 1] ** 2).mean() if errors.shape[1] == 2 else (errors**2).sum(axis=1).mean() / 2)
+
+
+def auc(truth: Array, ranking: Floats) -> float:
+    """The chance that a true case outranks a false one; NaN without both. Far quicker than scikit-learn's."""
+    true, false = np.sort(ranking[truth != 0]), np.sort(ranking[truth == 0])
+    if not (len(true) and len(false)):
+        return math.nan
+    below = np.searchsorted(false, true, "left").sum() + np.searchsorted(false, true, "right").sum()
+    return float(below / (2 * len(true) * len(false)))
+
+
+def mean_auc(log_proba: Floats, labels: Array) -> float:
+    """Of each class that occurs against the rest, averaged."""
+    if log_proba.shape[1] == 2:
+        return auc(labels, log_proba[:, 1] - log_proba[:, 0])
+    return float(np.mean([auc(labels == label, log_proba[:, label]) for label in np.unique(labels)]))
+
+
+def calibration_bins(log_proba: Floats, labels: Array) -> list[list[float]]:
+    """By bin of probability: the rows, the hits expected and the hits seen. Sums can be pooled.
+
+    With two classes the probability is the second's, and with more it is the predicted class's.
+    """
+    predicted = np.ones(len(labels), dtype=np.int64) if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
+    probability = np.exp(log_proba[np.arange(len(labels)), predicted])
+    bins = np.minimum((probability * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return [
+        np.bincount(bins, weights, CALIBRATION_BINS).tolist()
+        for weights in (None, probability, labels == predicted)
+    ]

@@ -1,1 +1,0 @@
-"""Inference for tasks whose weights lie near shared experts: the hierarchical and the adaptive classifier."""

@@ -1,0 +1,1 @@
+"""From columns to the few numbers that the pool works on: scaled features, and learned scores."""

@@ -1,0 +1,180 @@
+"""One restart loop for every mixture."""
+
+from abc import abstractmethod
+from inspect import cleandoc
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import _fit_context
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from reltask.models.base import TaskClassifier, classes_of, number_tasks
+from reltask.models.paper.data import SignedData
+from reltask.models.paper.evidence import choose_alpha
+from reltask.models.paper.objective import Objective, Parameters, Rows, single_slots
+from reltask.models.paper.predictive import Predictive
+from reltask.models.paper.principal_axes import principal_axes, with_constant
+from reltask.models.paper.solvers import SOLVERS, lbfgs
+from reltask.support.arrays import Floats, Ints
+
+_INFORMED_JITTER = 0.3  # two regressions that start equal would stay equal
+_PARAMETERS = """target : hashable, default=None
+    The task to predict. None means that there is only one.
+alpha : float or "auto", default="auto"
+    Precision of the Gaussian prior on the weights of standardised features. "auto" chooses it by the
+    evidence of the training rows; 0 is the paper's plain maximum likelihood.
+solver : {"lbfgs", "cg"}, default="lbfgs"
+    Preconditioned L-BFGS, or the paper's conjugate gradient.
+n_init : int, default=2
+    Starts, of which the one with the best training objective is kept. The first builds on a separate
+    regression for each task, and the others are random.
+max_iter : int, default=500
+    The most iterations of each start.
+tol : float, default=1e-5
+    For "cg", the largest entry of the gradient at which it stops; for "lbfgs", the next step in standard
+    errors.
+random_state : int, RandomState or None, default=None
+    Seeds the starts."""
+_ATTRIBUTES = """classes_ : ndarray of shape (2,)
+sources_ : ndarray of shape (n_sources,)
+    The other tasks, sorted.
+alpha_ : float
+    The prior's precision.
+objective_ : float
+    The minimised objective of the start that was kept.
+n_iter_ : int
+converged_ : bool
+    If False, `fit` gave a ConvergenceWarning."""
+
+Estimator = TypeVar("Estimator", bound=type)
+
+
+def with_shared_docs(estimator: Estimator) -> Estimator:
+    """Fills {parameters} and {attributes} in the docstring, so that help() is complete."""
+    if estimator.__doc__:
+        estimator.__doc__ = cleandoc(estimator.__doc__).format(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
+    return estimator
+
+
+class MixtureClassifier(TaskClassifier):
+    """What the paper's four methods share."""
+
+    _reads_sources = True
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **TaskClassifier._parameter_constraints,
+        "alpha": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
+        "solver": [StrOptions(set(SOLVERS))],
+        "n_init": [Interval(Integral, 1, 1000, closed="both")],
+        "max_iter": [Interval(Integral, 1, 1_000_000, closed="both")],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        target: Any = None,
+        *,
+        alpha: float | str = "auto",
+        solver: str = "lbfgs",
+        n_init: int = 2,
+        max_iter: int = 500,
+        tol: float = 1e-5,
+        random_state: Any = None,
+    ) -> None:
+        self.target = target
+        self.alpha = alpha
+        self.solver = solver
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    @abstractmethod
+    def _slots(self, n_tasks: int) -> Ints:
+        """Which regressions may label each task; see `kernels.log_likelihood`."""
+
+    @abstractmethod
+    def _informed_start(self, separate: Floats) -> Floats:
+        """Weights for every regression, given one fitted to each task alone."""
+
+    @abstractmethod
+    def _keep(self, data: SignedData, fitted: Parameters, membership: Floats) -> Predictive:
+        """Sets the model's own attributes."""
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: ArrayLike, y: ArrayLike, tasks: ArrayLike | None = None) -> Self:
+        """Fits the model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+            Labels of two classes.
+        tasks : array-like of shape (n_rows,), optional
+            Each row's task. It may be left out only if `target` is None.
+        """
+        features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        self.classes_ = classes_of(labels)
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"Only binary classification is supported. y holds {len(self.classes_)} classes, which "
+                "AdaptiveTransferClassifier and HierarchicalClassifier can take."
+            )
+        names, numbers, target = number_tasks(tasks, self.target, len(labels))
+        self.sources_ = np.delete(names, target)
+        numbers = np.where(numbers == target, 0, numbers + (numbers < target))
+        if not self._reads_sources:
+            features, labels, numbers = (rows[numbers == 0] for rows in (features, labels, numbers))
+        self.predictive_ = self._fit_tasks(SignedData.of(features, labels == self.classes_[1], numbers))
+        self._warn_unless_converged()
+        return self
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        """Log-probabilities (n_rows, 2) for rows of the target; the columns follow `classes_`."""
+        check_is_fitted(self, "predictive_")
+        return self.predictive_.log_proba(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _fit_tasks(self, data: SignedData) -> Predictive:
+        rng = check_random_state(self.random_state)
+        # The prior is the same on any orthonormal axes, and on these a diagonal curvature copes with
+        # correlated features. Directions with no variation get no weight.
+        basis = with_constant(principal_axes(data.design[:, :-1])[0])
+        signed = basis.T @ data.design.T
+        signed *= data.signs
+        rows, slots = Rows(signed, data.bounds), self._slots(data.n_tasks)
+
+        informed = self._informed_start(_separate_fits(rows))
+        # Drawn before the rotation, so that a start does not hang on how the axes happen to be signed.
+        noise = rng.standard_normal((self.n_init, len(informed), len(basis))) @ basis / np.sqrt(len(basis))
+        informed = informed + _INFORMED_JITTER * noise[0]
+        if isinstance(self.alpha, str):
+            self.alpha_, first = choose_alpha(rows, slots, informed)
+            objective = Objective(rows, slots, self.alpha_)
+        else:
+            self.alpha_ = float(self.alpha)
+            objective = Objective(rows, slots, self.alpha_)
+            first = objective.pack(informed)
+
+        starts = [first, *map(objective.pack, noise[1:])]
+        solutions = (SOLVERS[self.solver](objective, start, self.max_iter, self.tol) for start in starts)
+        theta, self.objective_, self.n_iter_, self.converged_ = min(solutions, key=lambda found: found.value)
+        fitted = objective.unpack(theta)
+        return self._keep(
+            data, fitted._replace(weights=fitted.weights @ basis.T), objective.membership(theta)
+        )
+
+
+def _separate_fits(rows: Rows) -> Floats:
+    """A rough regression for each task, with a prior since a small task is often separable."""
+    objective = Objective(rows, single_slots(np.arange(len(rows.bounds) - 1)[:, None]), alpha=1.0)
+    start = objective.pack(np.zeros(objective.weights_shape))
+    return objective.unpack(lbfgs(objective, start, max_iter=8, tol=0.3).theta).weights

@@ -1,0 +1,155 @@
+"""Chains from several starts, since no short chain crosses between a flat hierarchy and steep mixtures."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from reltask.models.data import spread_rows
+from reltask.models.pool import chain as starts
+from reltask.models.pool.chain import Chain
+from reltask.models.pool.posterior import PoolPosterior, Structure
+from reltask.models.pool.scales import Layout
+from reltask.support.arrays import Floats, Ints
+
+_SETTLING = 3  # sweeps before the scales move, and again before any expert is redrawn
+_HOLDING = 9  # sweeps of a held structure
+_GROWING = 3  # sweeps on all rows, after a search on a sample
+_MOST_REDRAWS, _FEWEST_REDRAWS = 14, 4
+_WORK = 4e8  # for a chain's sweeps that redraw, by `work`
+_REFINING_WORK = 8e8  # for all further sweeps
+_STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 2000, 200
+_TASKS_PER_SWEEP = 16  # between two further structures
+_WATCHED_TASKS = 30
+_NEGLIGIBLE = 0.01  # the probability of a chain that is not worth following
+_MIN_SAMPLE, _SAMPLE_PER_WEIGHT = 400, 20  # margins of each task
+
+
+class Plan(NamedTuple):
+    start: Callable[[Chain], None]
+    free: bool  # whether experts are redrawn, or the start's structure is held
+
+
+PLANS = (
+    Plan(starts.together, free=False),
+    Plan(starts.separate, free=True),
+    Plan(starts.common, free=False),
+    Plan(starts.anchored, free=False),
+    Plan(starts.halved, free=True),
+    Plan(starts.common, free=True),
+    Plan(starts.scattered, free=True),
+)
+_ESSENTIAL_PLANS = 4  # when not even the fewest redraws fit into _WORK
+
+
+class _Step(NamedTuple):
+    grow: bool = False
+    redraw: bool = False
+    counts: bool = False  # towards the chain's evidence
+    keep: bool = False
+
+
+class _Run(NamedTuple):
+    chain: Chain
+    structures: list[Structure]
+    evidence: list[Floats]
+
+
+def sample_sizes(sizes: Ints, n_margins: int, n_weights: int) -> Ints:
+    """Large tasks are searched on a sample of their rows, and then fitted whole."""
+    return np.minimum(sizes, max(_MIN_SAMPLE, _SAMPLE_PER_WEIGHT * n_weights, 100 * n_margins) // n_margins)
+
+
+def work(sizes: Ints, n_margins: int, n_weights: int) -> float:
+    """Roughly the multiplications in one pass over tasks of these sizes."""
+    per_row = n_margins * (n_weights**2 + 25 * n_weights + 20 * n_margins * (n_margins - 1))
+    return float(len(sizes) * (2 * n_weights**3 + 10_000) + sizes.sum() * per_row)
+
+
+class Search:
+    """`explore` runs every chain until it has settled. `refine` then draws more structures, as needed."""
+
+    def __init__(self, margins: Floats, bounds: Ints, layout: Layout, rng: np.random.Generator) -> None:
+        self._whole = self._sample = margins, bounds
+        self._layout, self._rng = layout, rng
+        sizes = np.diff(bounds)
+        sampled = sample_sizes(sizes, *margins.shape[1:])
+        if sampled.sum() < 0.6 * sizes.sum():
+            picks = [
+                start + rng.permutation(n)[:m] for start, n, m in zip(bounds, sizes, sampled, strict=False)
+            ]
+            self._sample = margins[np.concatenate(picks)], np.append(0, sampled.cumsum())
+        affordable = int(_WORK / work(np.diff(self._sample[1]), *margins.shape[1:]))
+        self._n_redraws = min(max(affordable, _FEWEST_REDRAWS), _MOST_REDRAWS)
+        self._plans = PLANS if affordable >= _FEWEST_REDRAWS else PLANS[:_ESSENTIAL_PLANS]
+        if len(sizes) == 1:
+            self._plans = PLANS[:1]
+        self._runs: list[_Run] = []
+
+    def explore(self, on_step: Callable[[], object]) -> PoolPosterior:
+        for plan in self._plans:
+            chain = Chain(*self._sample, self._layout, self._rng)
+            plan.start(chain)
+            for _ in range(_SETTLING):
+                chain.sweep(redraw=False)
+            self._runs.append(_Run(chain, [], []))
+            self._follow(self._runs[-1], self._schedule(plan), on_step)
+        return self._posterior()
+
+    def refine(self, on_step: Callable[[], object]) -> PoolPosterior:
+        """The more the structures disagree on which tasks share an expert, the more of them are drawn."""
+        margins, bounds = self._whole
+        sizes = np.diff(bounds)
+        # Each structure is weighed for every task that is placed, so with many tasks fewer are kept.
+        gap = max(2, len(sizes) // _TASKS_PER_SWEEP)
+        steps = [_Step(redraw=True, counts=True)] * (gap - 1) + [_Step(redraw=True, counts=True, keep=True)]
+        affordable = int(_REFINING_WORK / (gap * work(sizes, *margins.shape[1:])))
+        watched = spread_rows(len(sizes), _WATCHED_TASKS)
+        importance = np.outer(sizes[watched], sizes[watched]).ravel()
+        free = np.array([plan.free for plan in self._plans])
+        while True:
+            posterior = self._posterior()
+            probabilities = posterior.probabilities()
+            # Held structures do not vary by chance, and what a small task is, its own rows leave open.
+            sampled = probabilities * free[posterior.chains]
+            overlaps = np.array([structure.overlaps(watched).ravel() for structure in posterior.structures])
+            mean = sampled @ overlaps / max(sampled.sum(), 1e-12)
+            variance = np.average(sampled @ (overlaps - mean) ** 2, weights=importance)
+            wanted = min(int(variance * _STRUCTURES_PER_VARIANCE), _MOST_STRUCTURES) - len(probabilities)
+            live = np.flatnonzero(free & (np.bincount(posterior.chains, probabilities) > _NEGLIGIBLE))
+            rounds = min(wanted, affordable, 2 * len(probabilities)) // max(len(live), 1)
+            if rounds <= 0 or not len(live):
+                return posterior
+            for number in live:
+                self._follow(self._runs[number], steps * rounds, on_step)
+            affordable -= rounds * len(live)
+
+    def _posterior(self) -> PoolPosterior:
+        return PoolPosterior(
+            [structure for run in self._runs for structure in run.structures],
+            np.repeat(np.arange(len(self._runs)), [len(run.structures) for run in self._runs]),
+            np.array([np.mean(run.evidence, axis=0) for run in self._runs]),
+            self._layout,
+        )
+
+    def _schedule(self, plan: Plan) -> list[_Step]:
+        if plan.free:
+            n_kept = min(3, self._n_redraws // 4)
+            early = [_Step()] * _SETTLING + [_Step(redraw=True)] * (self._n_redraws - 2 * n_kept)
+            late = [_Step(redraw=True, counts=True), _Step(redraw=True, counts=True, keep=True)] * n_kept
+        else:
+            early, late = [_Step()] * (_HOLDING - 1), [_Step(counts=True, keep=True)]
+        growth = [] if self._sample is self._whole else [_Step(grow=True)] + [_Step()] * (_GROWING - 1)
+        return early + growth + late
+
+    def _follow(self, run: _Run, steps: list[_Step], on_step: Callable[[], object]) -> None:
+        for step in steps:
+            if step.grow:
+                run.chain.use_rows(*self._whole)
+            run.chain.sweep(step.redraw)
+            if step.counts:
+                run.evidence.append(run.chain.state.evidence.copy())
+            if step.keep:
+                run.structures.append(run.chain.structure())
+            run.chain.learn_scales()
+            on_step()
