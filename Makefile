@@ -7,22 +7,29 @@ RUN = .venv/bin/python -m
 # The folder counts too: a copied .venv would keep running the source of the original.
 FINGERPRINT = pwd | cat - pyproject.toml requirements.txt | cksum
 
-.PHONY: results test setup install
+.PHONY: results test setup setup-tests
 
 results: setup
 	$(RUN) snakemake --cores $(CORES) $(ARGS)
 
-test: setup
+test: setup-tests
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
 	$(RUN) pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 setup:
-	@[ "$$($(FINGERPRINT))" = "$$(cat .venv/fingerprint 2>/dev/null)" ] || $(MAKE) --no-print-directory install
+	@$(call install,.,run)
 
-install:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("reltask needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(RUN) pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable '.[test]'
-	@$(FINGERPRINT) > .venv/fingerprint
+setup-tests:
+	@$(call install,.[test],test)
+	@cp .venv/installed-test .venv/installed-run
+
+# Installs $(1) in .venv, unless .venv/installed-$(2) says that nothing has changed since it was.
+define install
+[ "$$($(FINGERPRINT))" = "$$(cat .venv/installed-$(2) 2>/dev/null)" ] || { \
+  $(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("reltask needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12")' && \
+  echo "Installing reltask in .venv" && $(PYTHON) -m venv .venv && \
+  $(RUN) pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable '$(1)' && \
+  $(FINGERPRINT) > .venv/installed-$(2); }
+endef

@@ -1,25 +1,24 @@
 """Learning from relevant tasks only. Edit config/config.yaml, or overlay it with --configfile."""
 
-import sys
-from pathlib import Path
+from reltask.pipeline.run import COMMIT_VARIABLE, Run
 
-from reltask.pipeline.run import begin, prepare
+this_run = Run(workflow, config)
+plan = this_run.plan
 
-# reltask reads the YAML itself, since Snakemake's merge cannot remove a key and changes how some are spelled.
-plan = prepare(
-    [Path(workflow.basedir, "config/config.yaml"), *workflow.overwrite_configfiles],
-    workflow.config_settings.config,
-    is_main_process=workflow.is_main_process,
-)
-PYTHON = sys.executable
-RUN_TICKET = "PYTHONHASHSEED=0 {PYTHON:q} -m reltask.cli.jobs {input.ticket:q}"
+
+envvars:
+    COMMIT_VARIABLE,
 
 
 report: "workflow/report/workflow.rst"
 
 
 onstart:
-    begin(plan, [path for job in workflow.dag.needrun_jobs() for path in job.output])
+    this_run.begin()
+
+
+onsuccess:
+    this_run.finish()
 
 
 rule all:
@@ -30,11 +29,9 @@ rule all:
 rule tables:
     input:
         [job.outputs for job in plan.analyses.values()],
-    message:
-        "Every experiment's tables and figures are ready"
 
 
 include: "workflow/rules/corpora.smk"
-include: "workflow/rules/problems.smk"
 include: "workflow/rules/fits.smk"
 include: "workflow/rules/analysis.smk"
+include: "workflow/rules/robustness.smk"

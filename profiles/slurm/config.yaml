@@ -5,17 +5,12 @@ executor: slurm
 jobs: 100
 latency-wait: 60
 
-# For the analysis of an experiment, the claims and the report. Runtimes are in minutes.
+# Every job uses one CPU. Runtimes are in minutes.
 default-resources:
   mem_mb: 4000
   runtime: 15
 set-resources:
-  generate_problems: {mem_mb: 2000, runtime: 10}
-  fit_methods: {mem_mb: 4000, runtime: 60}
+  fit_methods: {runtime: 60}
 
-# A batch of the paper's size takes seconds, so five are generated and fitted in one cluster job.
-groups:
-  generate_problems: batches
-  fit_methods: batches
-group-components:
-  batches: 5
+# Add no groups: the workflow packs its own jobs. A group fails as a whole, and reserves CPUs for its jobs as if
+# they ran side by side.

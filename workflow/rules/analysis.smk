@@ -5,38 +5,51 @@ for experiment, analysis in plan.analyses.items():
         name:
             f"analyse_{experiment}"
         input:
-            ticket=analysis.ticket,
-            scores=analysis.inputs,
+            lambda _, job=analysis: this_run.inputs(job),
         output:
             [
                 report(str(path), caption=f"../report/{path.stem}.rst", category=experiment)
                 for path in analysis.outputs
             ],
+        params:
+            job=analysis,
+            provenance=plan.provenance[experiment],
+        log:
+            plan.logs / f"analyse/{experiment}.log",
         message:
             f"Making the tables and figures of {experiment}"
-        shell:
-            RUN_TICKET
+        script:
+            "../scripts/analyse_experiment.py"
 
 
 rule judge_claims:
     input:
-        ticket=plan.claims.ticket,
-        tables=plan.claims.inputs,
+        lambda _: this_run.inputs(plan.claims),
     output:
-        report(str(plan.claims.outputs[0]), caption="../report/claims.rst", category="Claims"),
+        [report(str(path), caption=f"../report/{path.stem}.rst", category="Claims") for path in plan.claims.outputs],
+    params:
+        job=plan.claims,
+        experiments=list(plan.analyses),
+    log:
+        plan.logs / "judge_claims.log",
     message:
         "Testing the claims"
-    shell:
-        RUN_TICKET
+    script:
+        "../scripts/judge_claims.py"
 
 
 rule write_report:
     input:
-        ticket=plan.report.ticket,
-        results=plan.report.inputs,
+        lambda _: this_run.inputs(plan.report),
     output:
         plan.report.outputs,
+    params:
+        job=plan.report,
+        experiments=list(plan.analyses),
+        with_robustness=plan.robustness is not None,
+    log:
+        plan.logs / "write_report.log",
     message:
         "Writing {output}"
-    shell:
-        RUN_TICKET
+    script:
+        "../scripts/write_report.py"

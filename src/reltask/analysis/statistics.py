@@ -1,21 +1,28 @@
 """Intervals and paired tests that keep infinite scores and do not mistake rounding for a difference."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy.special import bdtr, stdtrit
 
 from reltask.support.arrays import Floats
 
 LEVEL = 0.05
-_TIE_DECIMALS = 9
+TIE_DECIMALS = 9
+# Where scipy's `wilcoxon` turns to the normal approximation. It gives the same p-values, far slower.
+_MOST_EXACT, _MOST_EXACT_WITH_TIES = 50, 13
 
 
 class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """Cuts the interval to the values that the quantity can have, which loses no coverage."""
+        return Estimate(self.value, max(self.low, least), min(self.high, most))
 
 
 class SignedRank(NamedTuple):
@@ -29,8 +36,13 @@ def mean_interval(values: Floats) -> Estimate:
         mean = float(values.mean()) if len(values) else math.nan
     if len(values) < 2 or not math.isfinite(mean):
         return Estimate(mean, math.nan, math.nan)
-    half_width = stats.t.ppf(1 - LEVEL / 2, len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
+    half_width = _t_quantile(len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
     return Estimate(mean, mean - half_width, mean + half_width)
+
+
+@cache
+def _t_quantile(freedom: int) -> float:
+    return float(stdtrit(freedom, 1 - LEVEL / 2))
 
 
 def median(values: Floats) -> float:
@@ -40,7 +52,7 @@ def median(values: Floats) -> float:
 
 def median_interval(values: Floats) -> Estimate:
     """The median and the order statistics that cover it at 95% or more; NaN below six values."""
-    excluded = int(stats.binom.ppf(LEVEL / 2, len(values), 0.5)) - 1
+    excluded = int((bdtr(np.arange(len(values)), len(values), 0.5) < LEVEL / 2).sum()) - 1
     if excluded < 0:
         return Estimate(median(values), math.nan, math.nan)
     ordered = np.sort(values)
@@ -56,12 +68,30 @@ def paired_differences(a: Floats, b: Floats) -> Floats:
 
 def signed_rank(differences: Floats) -> SignedRank:
     """Wilcoxon's test. Differences that agree to nine decimals are tied, and zeros are dropped."""
-    rounded = np.round(differences, _TIE_DECIMALS)
+    rounded = np.round(differences, TIE_DECIMALS)
     rounded = rounded[rounded != 0]
     if not len(rounded):
         return SignedRank(1.0, 0)
-    signed_ranks = np.sign(rounded) * stats.rankdata(np.abs(rounded))
-    return SignedRank(float(stats.wilcoxon(signed_ranks).pvalue), int(np.sign(signed_ranks.sum())))
+    _, tie, ties = np.unique(np.abs(rounded), return_inverse=True, return_counts=True)
+    doubled_ranks = (2 * np.cumsum(ties) - ties + 1)[tie]  # whole numbers, even where ranks are shared
+    balance = int(doubled_ranks @ np.sign(rounded))
+    if len(rounded) <= (_MOST_EXACT if ties.max() == 1 else _MOST_EXACT_WITH_TIES):
+        lesser_sum = (int(doubled_ranks.sum()) - abs(balance)) // 2
+        p_value = min(1.0, 2 * _null_distribution(tuple(sorted(doubled_ranks.tolist())))[lesser_sum])
+    else:
+        p_value = math.erfc(abs(balance) / math.sqrt(2 * float(np.square(doubled_ranks, dtype=float).sum())))
+    return SignedRank(float(p_value), int(np.sign(balance)))
+
+
+@cache
+def _null_distribution(ranks: tuple[int, ...]) -> Floats:
+    """For each sum, the chance that the ranks with a positive sign add up to no more."""
+    chances = np.zeros(sum(ranks) + 1)
+    chances[0] = 1
+    for rank in ranks:
+        chances[rank:] = chances[rank:] + chances[:-rank]
+        chances /= 2
+    return np.cumsum(chances)
 
 
 def holm(p_values: Floats) -> Floats:

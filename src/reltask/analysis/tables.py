@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reltask.analysis import statistics
+from reltask.experiments.grids import spelled
 from reltask.experiments.scoring.metrics import BOUND, Metric
 from reltask.support.arrays import Floats
 
@@ -20,13 +21,25 @@ def replicate_table(scores: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.D
     return scores.reindex(columns=[*KEYS, *columns, *flags])
 
 
+def with_keys(table: pd.DataFrame, values: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    """Appends a column for each key of `values`, which are by domain."""
+    cells = {
+        domain: {
+            key: spelled(value) if isinstance(value, list | dict) else value for key, value in own.items()
+        }
+        for domain, own in values.items()
+    }
+    columns = pd.DataFrame(list(cells.values()), index=list(cells), dtype=object)
+    return table.join(columns, on="domain", rsuffix="_setting")
+
+
 def summary_table(replicates: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.DataFrame:
     rows = []
     for domain, metric, by_method in _scores(replicates, metrics):
         for method, values in by_method.items():
             values = values[~np.isnan(values)]
             if len(values) or metrics[metric].tested:
-                mean = statistics.mean_interval(values)
+                mean = statistics.mean_interval(values).within(*metrics[metric].limits)
                 rows.append(
                     {
                         "domain": domain,
@@ -97,6 +110,20 @@ def regret_table(replicates: pd.DataFrame, metric: str) -> pd.DataFrame:
     )
 
 
+def ranking_table(regret: pd.DataFrame) -> pd.DataFrame:
+    """The best mean rank first. Methods that tie share their ranks, and each has the win."""
+    rounded = regret["regret"].round(statistics.TIE_DECIMALS)
+    ranked = regret.assign(rank=rounded.groupby(regret["domain"]).rank(), win=rounded == 0)
+    table = ranked.groupby("method", as_index=False).agg(
+        mean_rank=("rank", "mean"),
+        wins=("win", "sum"),
+        mean_regret=("regret", lambda values: values.to_numpy().mean()),
+        worst_regret=("regret", "max"),
+        domains=("domain", "size"),
+    )
+    return table.sort_values(["mean_rank", "mean_regret", "method"])
+
+
 def calibration_table(scores: pd.DataFrame) -> pd.DataFrame:
     """Expected calibration error, with the bins pooled over a domain's replicates."""
     rows = []
@@ -114,7 +141,8 @@ def _scores(
 ) -> Iterator[tuple[Any, str, dict[Any, Floats]]]:
     """For each domain and metric, each method's scores in the order of the replicates."""
     for domain, rows in replicates.groupby("domain", sort=False):
-        methods = list(rows.groupby("method"))
+        places = sorted(rows.groupby("method").indices.items())
         for metric in metrics:
             if metric in rows:
-                yield domain, metric, {method: own[metric].to_numpy(dtype=float) for method, own in methods}
+                values = rows[metric].to_numpy(dtype=float)
+                yield domain, metric, {method: values[own] for method, own in places}

@@ -1,60 +1,41 @@
 """From YAML files to experiments in which nothing is left to default."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from reltask.experiments.domains import DomainMaker, natural_order
+from reltask.experiments.experiment import Experiment
+from reltask.experiments.grids import Point, grid_points, space_filling
+from reltask.experiments.layout import layout
 from reltask.experiments.schema import (
     ConfigError,
     ExperimentSection,
-    FigureSection,
-    MethodSection,
     Params,
     TopSection,
+    require,
     validate,
+    without_nulls,
 )
 from reltask.experiments.scoring.metrics import BOUND
-from reltask.experiments.yaml_files import read_yaml, resolved
-from reltask.problems.base import ProblemSettings, StrictModel, kinds
-from reltask.support.errors import suggest
+from reltask.experiments.yaml_files import read_yaml
+from reltask.problems.base import kinds
+from reltask.support.errors import UserError, suggest
 
-MAX_CELLS_PER_PROBLEM = 10**8
 MAX_CELLS = 5 * 10**9
 MAX_FITS = 10**6
+ROBUSTNESS = "robustness"  # its key in the config, and its folder
 
 
 @dataclass(frozen=True)
-class Domain:
-    settings: ProblemSettings
-    params: dict[str, Params]  # by method, with every layer applied
-    param_paths: dict[str, dict[str, str]]  # where in the config each was set
-
-
-@dataclass(frozen=True)
-class Experiment:
-    name: str
-    kind: str
-    description: str
-    replicates: int
-    scoring: str
-    methods: dict[str, MethodSection]
-    reference: str
-    domains: dict[str, Domain]
-    figure: FigureSection
-
-    def as_data(self) -> dict[str, Any]:
-        methods = {
-            name: method.model_dump(exclude={"params", "preset"}) | {"label": method.label or name}
-            for name, method in self.methods.items()
-        }
-        domains = {
-            name: {"settings": domain.settings.model_dump(mode="json"), "method_params": domain.params}
-            for name, domain in self.domains.items()
-        }
-        return vars(self) | {"methods": methods, "domains": domains, "figure": self.figure.model_dump()}
+class Robustness:
+    ranges: dict[str, Params]
+    settings: list[Params]  # a value from each range; numbered from 1
+    experiments: dict[str, Experiment]  # by the name of the experiment that each repeats
+    ranges_used: dict[str, list[str]]  # likewise
 
 
 @dataclass(frozen=True)
@@ -63,6 +44,15 @@ class Config:
     results_dir: Path
     corpus_source: str
     experiments: dict[str, Experiment]
+    jobs: dict[str, int | None]  # by experiment; no result depends on it
+    robustness: Robustness | None
+
+    @property
+    def all_experiments(self) -> list[Experiment]:
+        return [
+            *self.experiments.values(),
+            *(self.robustness.experiments.values() if self.robustness else []),
+        ]
 
 
 def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = None) -> Config:
@@ -71,8 +61,10 @@ def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = 
     for layer in [*map(read_yaml, files), last_overlay or {}]:
         tree = _overlay(tree, layer, ())
     removed_methods = _drop_nulls(tree, "methods")
-    _drop_nulls(tree, "experiments")
+    removed_experiments = _drop_nulls(tree, "experiments")
     _drop_nulls(tree, "presets")
+    if isinstance(tree.get(ROBUSTNESS), dict):
+        _drop_nulls(tree[ROBUSTNESS], "experiments")
     top = validate(TopSection, tree)
     if re.search("[{}]", top.results_dir):
         raise ConfigError("results_dir", "Snakemake cannot write to a path with braces.")
@@ -80,24 +72,22 @@ def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = 
         raise ConfigError(f"methods.{BOUND}", "this name is taken by the generating model.")
     for name, method in top.methods.items():
         if method.preset is not None:
-            _require(method.preset, top.presets, f"methods.{name}.preset", "preset")
-    _check_folder_names(top.experiments)
+            require(method.preset, top.presets, f"methods.{name}.preset", "preset")
+    _check_folder_names(top)
     experiments = {
         name: _experiment(name, top.experiments[name], top, removed_methods)
         for name in natural_order(top.experiments)
     }
-    _check_total_size(experiments.values())
-    return Config(top.seed, Path(top.results_dir).expanduser(), top.corpora.source, experiments)
-
-
-def natural_order(names: Iterable[str]) -> list[str]:
-    """n223 before n1788, and 0.25 before 0.5."""
-
-    def key(name: str) -> tuple[list[str | float], str]:
-        parts = re.split(r"(\d+(?:\.\d+)?)", name)
-        return [float(part) if index % 2 else part for index, part in enumerate(parts)], name
-
-    return sorted(names, key=key)
+    config = Config(
+        top.seed,
+        Path(top.results_dir).expanduser(),
+        top.corpora.source,
+        experiments,
+        {name: section.jobs for name, section in top.experiments.items()},
+        _robustness(top, removed_experiments, removed_methods),
+    )
+    _check_total_size(config.all_experiments)
+    return config
 
 
 def _overlay(base: Any, layer: Any, path: tuple[str, ...]) -> Any:
@@ -120,22 +110,15 @@ def _drop_nulls(tree: dict[str, Any], section: str) -> set[str]:
     entries = tree.get(section)
     if not isinstance(entries, dict):
         return set()
-    tree[section] = _without_nulls(entries)
+    tree[section] = without_nulls(entries)
     return entries.keys() - tree[section].keys()
 
 
-def _without_nulls(entries: Params) -> Params:
-    return {name: entry for name, entry in entries.items() if entry is not None}
-
-
-def _require(name: str, known: Iterable[str], path: str, what: str) -> None:
-    if name not in known:
-        raise ConfigError(path, f"there is no {what} {name!r}. {suggest(name, known)}")
-
-
-def _check_folder_names(names: Iterable[str]) -> None:
-    taken = {"claims.csv", "report.html", "readme.md"}
-    for name in sorted(names):
+def _check_folder_names(top: TopSection) -> None:
+    taken = {"claims.csv", "comparisons.csv", "report.html", "readme.md"}
+    if top.robustness:
+        taken.add(ROBUSTNESS)
+    for name in sorted(top.experiments):
         if not re.fullmatch(r"[^\W_][\w.-]{0,59}", name):
             raise ConfigError(
                 f"experiments.{name}",
@@ -148,46 +131,21 @@ def _check_folder_names(names: Iterable[str]) -> None:
         taken.add(name.casefold())
 
 
-def _experiment(name: str, section: ExperimentSection, top: TopSection, removed: set[str]) -> Experiment:
+def _experiment(
+    name: str, section: ExperimentSection, top: TopSection, removed: set[str], points: Sequence[Point] = ()
+) -> Experiment:
+    """`points` take the place of the section's own grid."""
     path = f"experiments.{name}"
-    _require(section.kind, kinds(), f"{path}.kind", "kind")
-    model: type[ProblemSettings] = import_module(f"reltask.problems.{section.kind}").Settings
-
-    listed = [method for method in section.methods if method not in removed]
-    for method in listed:
-        _require(method, top.methods, f"{path}.methods", "method")
-        if listed.count(method) > 1:
-            raise ConfigError(f"{path}.methods", f"{method!r} is listed twice.")
-    if not listed:
-        raise ConfigError(
-            f"{path}.methods", f"no method is left. To skip the experiment, write `{name}: null`."
-        )
+    require(section.kind, kinds(), f"{path}.kind", "kind")
+    model = import_module(f"reltask.problems.{section.kind}").Settings
+    listed = _listed_methods(section.methods, top, removed, path)
     reference = listed[0] if section.reference is None or section.reference in removed else section.reference
-    _require(reference, listed, f"{path}.reference", "listed method")
+    require(reference, listed, f"{path}.reference", "listed method")
 
-    entries = _without_nulls(section.domains)
-    if not entries:
-        raise ConfigError(
-            f"{path}.domains", f"no domain is left. To skip the experiment, write `{name}: null`."
-        )
-    domains = {}
-    for domain in natural_order(entries):
-        domain_path = f"{path}.domains.{domain}"
-        if not domain or not isinstance(entries[domain], dict):
-            raise ConfigError(
-                domain_path, "a domain is a name with its settings, such as `easy: {spread: 0.5}`."
-            )
-        own = dict(entries[domain])
-        own_params = validate(_DomainParams, {"method_params": own.pop("method_params", None)}, domain_path)
-        layers = {path: section.method_params, domain_path: own_params.method_params}
-        for place, layer in layers.items():
-            for method in sorted(layer.keys() - removed):
-                _require(method, top.methods, f"{place}.method_params.{method}", "method")
-        settings = _settings(model, section.settings, own, path, domain_path)
-        domains[domain] = Domain(settings, *_params(listed, top, layers))
-
-    _check_figure(section, domains.values(), f"{path}.figure")
-    return Experiment(
+    grid = without_nulls(section.grid)
+    entries = _domain_entries(section.domains, path) if section.domains is not None or not grid else {"": {}}
+    maker = DomainMaker(path, section, top, model, listed, removed)
+    experiment = Experiment(
         name=name,
         kind=section.kind,
         description=section.description,
@@ -195,63 +153,88 @@ def _experiment(name: str, section: ExperimentSection, top: TopSection, removed:
         scoring=model.scoring,
         methods={method: top.methods[method] for method in listed},
         reference=reference,
-        domains=domains,
+        domains=maker.domains(entries, points or grid_points(grid, f"{path}.grid", len(entries))),
         figure=section.figure,
+    )
+    if not points:
+        _check_figure(experiment, f"{path}.figure")
+    return experiment
+
+
+def _listed_methods(names: list[str], top: TopSection, removed: set[str], path: str) -> list[str]:
+    listed = [method for method in names if method not in removed]
+    for method in listed:
+        require(method, top.methods, f"{path}.methods", "method")
+        if listed.count(method) > 1:
+            raise ConfigError(f"{path}.methods", f"{method!r} is listed twice.")
+    if not listed:
+        raise ConfigError(f"{path}.methods", f"no method is left. {_how_to_skip(path)}")
+    return listed
+
+
+def _domain_entries(domains: Params | None, path: str) -> Params:
+    if domains is None:
+        raise ConfigError(f"{path}.domains", "this key is required, unless there is a `grid`.")
+    entries = without_nulls(domains)
+    if not entries:
+        raise ConfigError(f"{path}.domains", f"no domain is left. {_how_to_skip(path)}")
+    for name, entry in entries.items():
+        if not name or not isinstance(entry, dict):
+            raise ConfigError(
+                f"{path}.domains.{name}",
+                "a domain is a name with its settings, such as `easy: {spread: 0.5}`.",
+            )
+    return entries
+
+
+def _how_to_skip(path: str) -> str:
+    return f"To skip the experiment, write `{path.partition('experiments.')[2]}: null`."
+
+
+def _robustness(
+    top: TopSection, removed_experiments: set[str], removed_methods: set[str]
+) -> Robustness | None:
+    if top.robustness is None:
+        return None
+    ranges = top.robustness.ranges
+    settings = space_filling(ranges, top.robustness.settings, top.seed)
+    experiments, used = {}, {}
+    for name in natural_order(top.robustness.experiments.keys() - removed_experiments):
+        path, swept = f"{ROBUSTNESS}.experiments.{name}", top.robustness.experiments[name]
+        require(name, top.experiments, path, "experiment")
+        section = top.experiments[name]
+        for key, source in swept.grid.items():
+            require(source, ranges, f"{path}.grid.{key}", "range")
+        entries = _domain_entries(section.domains, f"experiments.{name}")
+        for domain in swept.domains or []:
+            require(domain, entries, f"{path}.domains", "domain")
+        changes = {
+            "replicates": swept.replicates or section.replicates,
+            "methods": _listed_methods(swept.methods or section.methods, top, removed_methods, path),
+            "domains": {domain: entries[domain] for domain in swept.domains or entries},
+            "reference": None,
+        }
+        points = [
+            Point({key: setting[source] for key, source in swept.grid.items()}, f"{path}.grid", number)
+            for number, setting in enumerate(settings, 1)
+        ]
+        repeated = _experiment(name, section.model_copy(update=changes), top, removed_methods, points)
+        experiments[name] = replace(repeated, name=f"{ROBUSTNESS}/{name}")
+        used[name] = sorted(set(swept.grid.values()))
+    return Robustness(
+        {name: ranges[name].model_dump() for name in sorted(ranges)}, settings, experiments, used
     )
 
 
-class _DomainParams(StrictModel):
-    method_params: dict[str, Params] = {}  # noqa: RUF012  pydantic copies defaults
-
-
-def _settings(
-    model: type[ProblemSettings], shared: Params, own: Params, path: str, domain_path: str
-) -> ProblemSettings:
-    own = _without_nulls(own)
+def _check_figure(experiment: Experiment, path: str) -> None:
+    figure = experiment.figure
     try:
-        settings = validate(model, shared | own, domain_path)
-    except ConfigError as error:
-        key = error.path.removeprefix(f"{domain_path}.")
-        if {key, key.partition(".")[0]} & (shared.keys() - own.keys()):
-            raise ConfigError(f"{path}.settings.{key}", error.problem) from None
-        raise
-    for setting, file in settings.files().items():
-        if not file.is_file():
-            place = domain_path if setting in own else f"{path}.settings"
-            raise ConfigError(f"{place}.{setting}", f"there is no file {str(file)!r}.")
-    if settings.cells() > MAX_CELLS_PER_PROBLEM:
-        raise ConfigError(
-            domain_path,
-            f"one problem would hold {settings.cells():,} numbers; the limit is {MAX_CELLS_PER_PROBLEM:,}.",
-        )
-    return settings
-
-
-def _params(
-    methods: list[str], top: TopSection, layers: dict[str, dict[str, Params]]
-) -> tuple[dict[str, Params], dict[str, dict[str, str]]]:
-    params, paths = {}, {}
-    for name in methods:
-        method = top.methods[name]
-        by_place = {
-            f"presets.{method.preset}": top.presets.get(method.preset or "", {}),
-            f"methods.{name}.params": method.params,
-            **{f"{place}.method_params.{name}": layer.get(name, {}) for place, layer in layers.items()},
-        }
-        paths[name] = {key: place for place, values in by_place.items() for key in values}
-        params[name] = {key: resolved(by_place[place][key]) for key, place in sorted(paths[name].items())}
-    return params, paths
-
-
-def _check_figure(section: ExperimentSection, domains: Iterable[Domain], path: str) -> None:
-    figure = section.figure
-    if figure.x is not None:
-        for domain in domains:
-            numeric = [key for key, value in domain.settings if isinstance(value, int | float)]
-            _require(figure.x, numeric, f"{path}.x", "numeric setting")
+        layout(experiment.as_data()["domains"], figure.x)
+    except UserError as error:
+        raise ConfigError(f"{path}.x", str(error)) from None
     if figure.y_limits and figure.y_limits[0] >= figure.y_limits[1]:
         raise ConfigError(f"{path}.y_limits", "the lower limit comes first.")
-    if figure.schematic and section.kind != "synthetic":
+    if figure.schematic and experiment.kind != "synthetic":
         raise ConfigError(f"{path}.schematic", "only a synthetic experiment has true weights to draw.")
 
 
@@ -262,7 +245,7 @@ def _check_total_size(experiments: Iterable[Experiment]) -> None:
         cells += experiment.replicates * sum(
             domain.settings.cells() for domain in experiment.domains.values()
         )
-        for total, limit, what in ((fits, MAX_FITS, "fits"), (cells, MAX_CELLS, "stored numbers")):
+        for total, limit, what in ((fits, MAX_FITS, "fits"), (cells, MAX_CELLS, "generated numbers")):
             if total > limit:
                 raise ConfigError(
                     f"experiments.{experiment.name}.replicates",

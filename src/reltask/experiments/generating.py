@@ -1,36 +1,28 @@
-"""Generates and stores one batch of a domain's replicates."""
+"""From a recipe to its problems. They are quicker to make again than to store."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from reltask.experiments.storage import write_problems
-from reltask.problems.base import Problem
+from reltask.experiments.batches import Recipe
+from reltask.problems.base import Problem, ProblemSettings
 from reltask.problems.seeds import Seeds
 from reltask.support.errors import UserError
 
 
-def generate_problems(
-    batch: Mapping[str, Any], corpora: Mapping[str, str], output: str, check_unchanged: Callable[[], None]
-) -> None:
-    kind = import_module(f"reltask.problems.{batch['kind']}")
-    replicates = range(*batch["replicates"])
-    seeds = [
-        Seeds(batch["seed"], batch["experiment"], batch["domain"], replicate) for replicate in replicates
-    ]
-    settings = kind.Settings.model_validate(batch["settings"], strict=False)
+def settings_of(recipe: Recipe) -> ProblemSettings:
+    return import_module(f"reltask.problems.{recipe.kind}").Settings.model_validate(
+        recipe.settings, strict=False
+    )
 
-    def problems() -> Iterator[tuple[int, Problem]]:
-        archives = {name: Path(path) for name, path in corpora.items()}
-        yield from zip(replicates, kind.generate(settings, seeds, archives), strict=True)
-        check_unchanged()
 
+def generate(
+    recipe: Recipe, replicates: Sequence[int], corpora: Mapping[str, Path]
+) -> Iterator[tuple[Seeds, Problem]]:
+    kind = import_module(f"reltask.problems.{recipe.kind}")
+    seeds = [Seeds(recipe.seed, recipe.experiment, recipe.name, replicate) for replicate in replicates]
     try:
-        write_problems(problems(), Path(output))
+        yield from zip(seeds, kind.generate(settings_of(recipe), seeds, corpora), strict=True)
     except UserError as error:
-        raise UserError(f"Experiment {batch['experiment']}, domain {batch['domain']}: {error}") from None
-    # Problems are large and quick to make again, so a batch keeps only its newest version.
-    for older in Path(output).parent.glob("*.npz"):
-        if older != Path(output):
-            older.unlink(missing_ok=True)
+        domain = f", domain {recipe.name}" if recipe.name else ""
+        raise UserError(f"Experiment {recipe.experiment}{domain}: {error}") from None

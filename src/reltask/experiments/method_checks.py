@@ -3,7 +3,7 @@
 import inspect
 from importlib import import_module
 
-from reltask.experiments.config import Experiment
+from reltask.experiments.experiment import Experiment
 from reltask.experiments.methods import build, estimator_class
 from reltask.experiments.schema import ConfigError
 from reltask.support.errors import UserError, suggest
@@ -22,7 +22,10 @@ def check_method(experiment: Experiment, name: str) -> None:
 
     accepted = inspect.signature(estimator).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
-    for domain in experiment.domains.values():
+    distinct = {
+        repr((own.params[name], own.settings.method_defaults())): own for own in experiment.domains.values()
+    }
+    for domain in distinct.values():
         params, places = domain.params[name], domain.param_paths[name]
         for key in params:
             if key == "target":

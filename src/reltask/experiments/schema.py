@@ -1,12 +1,15 @@
 """The config's keys, and how a mistake in one is reported. A kind's own settings are in its module."""
 
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from collections.abc import Iterable
+from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from reltask.experiments.yaml_files import resolved
 from reltask.problems.base import StrictModel
 from reltask.support.errors import UserError, suggest
+
+MAX_DOMAINS = 1000
 
 Params = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,7 +24,7 @@ class CorporaSection(StrictModel):
 class MethodSection(StrictModel):
     estimator: str = Field(description="Import path of a class")
     label: str | None = Field(None, description="Name in figures; by default the method's own")
-    panel: str = Field("Other methods", description="Title of the figure panel that shows it")
+    panel: str | None = Field(None, description="Title of its figure panel; by default it joins every panel")
     preset: str | None = Field(None, description="A set of parameters from `presets`")
     params: Params = Field({}, description="Arguments of the class, on top of the preset")
     rows: Literal["target", "pooled", "tasks"] | None = Field(
@@ -31,9 +34,7 @@ class MethodSection(StrictModel):
 
 
 class FigureSection(StrictModel):
-    x: str | None = Field(
-        None, description="A numeric setting for the x axis, in place of the domains' names"
-    )
+    x: str | None = Field(None, description="A numeric setting or a key of `grid`, for the x axis")
     x_label: str | None = Field(None, description="Label of the x axis")
     y_limits: list[float] | None = Field(
         None, min_length=2, max_length=2, description="Range of the scores; points beyond it are marked"
@@ -55,8 +56,42 @@ class ExperimentSection(StrictModel):
         {}, description="Parameters by method; a domain can set them too"
     )
     settings: Params = Field({}, description="The kind's settings, for every domain")
-    domains: Params = Field(max_length=1000, description="By name, the settings in which each domain differs")
+    domains: Params | None = Field(
+        None, max_length=MAX_DOMAINS, description="By name, the settings in which each domain differs"
+    )
+    grid: Params = Field({}, description="Lists of values; every combination is a domain. See Grids")
+    jobs: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="Jobs to spread the fits over; by default it follows from their cost",
+    )
     figure: FigureSection = Field(FigureSection.model_construct(), description="See below")
+
+
+class RangeSection(StrictModel):
+    low: int | float = Field(description="Least value. If both ends are whole numbers, so is every value")
+    high: int | float = Field(description="Greatest value")
+    log: bool = Field(False, description="Spreads the values evenly on a log scale")
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("`low` must be below `high`, and above 0 on a log scale.")
+        return self
+
+
+class SweptSection(StrictModel):
+    grid: dict[str, str] = Field(description="Keys as in an experiment's `grid`, each with its range's name")
+    replicates: int | None = Field(None, ge=1, le=10_000, description="By default the experiment's")
+    methods: list[str] | None = Field(None, description="By default the experiment's")
+    domains: list[str] | None = Field(None, description="By default all of the experiment's")
+
+
+class RobustnessSection(StrictModel):
+    settings: int = Field(48, ge=1, le=100, description="How many settings to judge the claims at")
+    ranges: dict[str, RangeSection] = Field(min_length=1, description="By name, what the settings vary")
+    experiments: dict[str, SweptSection] = Field(description="The experiments to repeat at each setting")
 
 
 class TopSection(StrictModel):
@@ -66,12 +101,24 @@ class TopSection(StrictModel):
     presets: dict[str, Params] = Field({}, description="Named sets of parameters that methods share")
     methods: dict[str, MethodSection] = Field({}, description="The estimators, by name")
     experiments: dict[str, ExperimentSection] = Field({}, description="The experiments, by name")
+    robustness: RobustnessSection | None = Field(
+        None, description="Judges the paper's claims at many settings"
+    )
 
 
 class ConfigError(UserError):
     def __init__(self, path: str, problem: str) -> None:
         super().__init__(f"{path}: {problem}")
         self.path, self.problem = path, problem
+
+
+def require(name: str, known: Iterable[str], path: str, what: str) -> None:
+    if name not in known:
+        raise ConfigError(path, f"there is no {what} {name!r}. {suggest(name, known)}")
+
+
+def without_nulls(entries: Params) -> Params:
+    return {name: entry for name, entry in entries.items() if entry is not None}
 
 
 def validate(model: type[Model], tree: Any, path: str = "") -> Model:

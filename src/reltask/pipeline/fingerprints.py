@@ -5,7 +5,6 @@ import json
 import platform
 import shutil
 import subprocess
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -13,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import reltask
-from reltask.support.errors import UserError
-from reltask.support.files import file_digest
-from reltask.support.sources import dependencies, source_digest
+from reltask.support.sources import dependencies
 
 # Any estimator may reach these through another library.
 _ALWAYS_USED = frozenset({"numpy", "scipy", "sklearn"})
@@ -57,14 +54,6 @@ def estimator_module(path: str) -> str:
     """The narrowest module that is known to define an estimator, without importing it."""
     module, _, name = path.rpartition(".")
     return reltask._HOMES.get(name, module) if module == "reltask" else module
-
-
-def check_unchanged(sources: Mapping[str, str], files: Mapping[str, str]) -> None:
-    """A result must not be stored under the digest of code or data that it was not made from."""
-    edited = [module for module, expected in sources.items() if source_digest(module) != expected]
-    edited += [file for file, expected in files.items() if file_digest(Path(file)) != expected]
-    if edited:
-        raise UserError(f"{', '.join(edited)} changed while the workflow was running. Run it again.")
 
 
 def commit() -> str | None:

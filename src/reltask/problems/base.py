@@ -27,7 +27,8 @@ class ProblemSettings(StrictModel):
 
     scoring: ClassVar[str] = "classification"  # a module of reltask.experiments.scoring
     default_replicates: ClassVar[int] = 40
-    replicates_per_job: ClassVar[int] = 50
+    replicates_per_job: ClassVar[int] = 50  # 1 gives every problem a job of its own
+    generation_cost: ClassVar[float] = 0  # of one problem, in fits of the paper's size
 
     def corpora(self) -> list[str]:
         """The public corpora that `generate` reads."""
@@ -38,7 +39,7 @@ class ProblemSettings(StrictModel):
         return {}
 
     def cells(self) -> int:
-        """Roughly how many numbers one problem holds, to refuse a config that is far too large."""
+        """Roughly how many numbers one problem holds, to size jobs and refuse a config far too large."""
         raise NotImplementedError
 
     def method_defaults(self) -> dict[str, Any]:

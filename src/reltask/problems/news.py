@@ -1,23 +1,18 @@
-"""Reuters-21578 as bags of stems, and the features that a set of its documents defines."""
+"""Reuters-21578 as bags of stems."""
 
 import html
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from nltk.stem import PorterStemmer
 from scipy.sparse import csr_array
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.feature_selection import chi2
 
 from reltask.problems.corpora.catalogue import read_archive
-from reltask.support.arrays import Bools, Floats, Ints
-from reltask.support.errors import UserError
+from reltask.support.arrays import Bools
+from reltask.support.files import atomic_path
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,27 @@ class News:
     has_topic: Bools  # (documents, topics)
 
 
-def read_news(archive: Path) -> News:
+@lru_cache(maxsize=1)
+def read_news(path: Path) -> News:
+    """From the corpus's archive, or far quicker from the .npz of `write_news`."""
+    if path.suffix != ".npz":
+        return _stemmed(path)
+    with np.load(path) as stored:
+        counts = csr_array((stored["data"], stored["indices"], stored["indptr"]), tuple(stored["shape"]))
+        return News(stored["names"].tolist(), counts, stored["topics"].tolist(), stored["has_topic"])
+
+
+def write_news(news: News, path: Path) -> None:
+    counts = {part: getattr(news.counts, part) for part in ("data", "indices", "indptr", "shape")}
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, names=news.names, topics=news.topics, has_topic=news.has_topic, **counts)
+
+
+def _stemmed(archive: Path) -> News:
+    # Slow to import, and only one job needs them.
+    from nltk.stem import PorterStemmer
+    from sklearn.feature_extraction import DictVectorizer
+
     members = read_archive(archive)
     stopwords = set(members["stopwords"].decode("latin-1").lower().split())
     topics_of = {name: topics for name, *topics in map(str.split, members["cats.txt"].decode().splitlines())}
@@ -49,25 +64,3 @@ def read_news(archive: Path) -> News:
         topics,
         np.array([[topic in topics_of[name] for topic in topics] for name in names]),
     )
-
-
-def features(
-    counts: csr_array, fitting: Ints, classes: Ints, *, words: int, min_words: int, dimensions: int
-) -> tuple[Floats, Bools]:
-    """Each document's features, and whether it is dense enough to use.
-
-    Everything is learned from the documents `fitting`, whose topics are `classes`.
-    """
-    association = np.nan_to_num(chi2(counts[fitting].sign(), classes)[0])
-    informative = counts[:, np.argsort(-association, kind="stable")[:words]]
-    dense_enough = informative.sign().sum(axis=1) >= min_words
-    fitting, classes = fitting[dense_enough[fitting]], classes[dense_enough[fitting]]
-    if len(np.unique(classes)) <= dimensions:
-        raise UserError(
-            f"{dimensions} dimensions need {dimensions + 1} topics, but the documents for fitting features "
-            f"have {len(np.unique(classes))}. Lower dimensions or min_words, or raise feature_share."
-        )
-    vectors = TfidfTransformer(sublinear_tf=True).fit(informative[fitting]).transform(informative).toarray()
-    # A little shrinkage keeps words that always occur together from making the scatter singular.
-    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.01, n_components=dimensions)
-    return lda.fit(vectors[fitting], classes).transform(vectors), dense_enough

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Settings(ProblemSettings):
     default_replicates: ClassVar[int] = 10
+    generation_cost: ClassVar[float] = 30
 
     topic: str = Field("acq", description="The category that the user of interest likes")
     tasks: int = Field(
@@ -53,7 +54,7 @@ def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, P
 
 
 def _problem(settings: Settings, news: "News", seeds: Seeds) -> Problem:
-    from reltask.problems.news import features
+    from reltask.problems.news_features import features
 
     liked = news.topics.index(settings.topic)
     topic_of_user = [liked, *(topic for topic in range(len(news.topics)) if topic != liked)][: settings.tasks]

@@ -1,12 +1,14 @@
 """Writing files so that a reader sees all of one or nothing."""
 
 import hashlib
+import json
 import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -33,6 +35,14 @@ def remove_partial_files(folder: Path, *, recursive: bool = False) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def read_json(path: Path) -> Any:
+    """None for a file that is missing or damaged, of the kind that can be made again."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def file_digest(path: Path) -> str:

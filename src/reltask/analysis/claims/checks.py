@@ -3,91 +3,15 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from reltask.analysis import statistics
-from reltask.experiments.scoring.metrics import BOUND
+from reltask.analysis.claims.claim import INCONCLUSIVE, NOT_REPRODUCED, REPRODUCED, Finding, Scores, Subject
+from reltask.experiments.scoring.metrics import BOUND, METRICS
 from reltask.support.arrays import Floats
-
-REPRODUCED = "reproduced"
-NOT_REPRODUCED = "not reproduced"
-INCONCLUSIVE = "inconclusive"
-NOT_RUN = "not run"
-
-_MAX_FINDINGS_QUOTED = 4
-
-
-class NotRunError(LookupError):
-    """The config leaves out something that a claim needs."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    """An experiment's replicates.csv. `substitutes` swaps methods, to repeat a test on their variants."""
-
-    table: pd.DataFrame
-    metric: str
-    substitutes: Mapping[str, str]
-
-    def name(self, method: str) -> str:
-        return self.substitutes.get(method, method)
-
-    def of(self, method: str, domains: Sequence[str], metric: str | None = None) -> Floats:
-        """Pooled over `domains`, in an order that pairs any two methods."""
-        metric, name = metric or self.metric, self.name(method)
-        own = self.table[self.table["method"] == name]
-        if own.empty or metric not in own:
-            raise NotRunError(f"The experiment has no {metric} of {name}.")
-        parts = [own.loc[own["domain"] == domain, metric].to_numpy(dtype=float) for domain in domains]
-        for domain, part in zip(domains, parts, strict=True):
-            if np.isnan(part).all():
-                raise NotRunError(f"The experiment has no {metric} of {name} in domain {domain}.")
-        return np.concatenate(parts)
-
-    def differences(self, a: str, b: str, domains: Sequence[str]) -> Floats:
-        return statistics.paired_differences(self.of(a, domains), self.of(b, domains))
-
-
-class Finding(NamedTuple):
-    verdict: str
-    evidence: str
-    strength: float  # orders findings of one verdict; the lowest is the least favourable to the claim
-
-
-class Check(Protocol):
-    @property
-    def description(self) -> str: ...
-
-    def findings(self, scores: Scores) -> list[Finding]: ...
-
-
-@dataclass(frozen=True)
-class Claim:
-    name: str
-    statement: str
-    experiment: str
-    check: Check
-    metric: str = "log_likelihood"
-
-    def judge(self, table: pd.DataFrame, substitutes: Mapping[str, str]) -> tuple[str, str]:
-        """The verdict and its evidence. A claim is reproduced only if each of its parts is."""
-        try:
-            findings = self.check.findings(Scores(table, self.metric, substitutes))
-        except NotRunError as error:
-            return NOT_RUN, str(error)
-        order = [NOT_REPRODUCED, INCONCLUSIVE, REPRODUCED]
-        weakest = min(findings, key=lambda finding: (order.index(finding.verdict), finding.strength))
-        if len(findings) <= _MAX_FINDINGS_QUOTED:
-            return weakest.verdict, "; ".join(finding.evidence for finding in findings) + "."
-        verdicts = [finding.verdict for finding in findings]
-        return weakest.verdict, (
-            f"Of {len(findings)} comparisons, {verdicts.count(REPRODUCED)} hold and "
-            f"{verdicts.count(NOT_REPRODUCED)} fail. Weakest: {weakest.evidence}."
-        )
 
 
 @dataclass(frozen=True)
@@ -140,8 +64,15 @@ class Equal:
 
     def findings(self, scores: Scores) -> list[Finding]:
         return [
-            _inside(f"{name}: mean", statistics.mean_interval(differences), -self.margin, self.margin)
-            for name, differences in _paired(scores, self.pairs, self.where).items()
+            _inside(
+                subject,
+                "mean",
+                statistics.mean_interval(differences),
+                len(differences),
+                -self.margin,
+                self.margin,
+            )
+            for subject, differences in _paired(scores, self.pairs, self.where).items()
         ]
 
 
@@ -160,8 +91,10 @@ class NearBound:
 
     def findings(self, scores: Scores) -> list[Finding]:
         found = []
-        for name, gaps in _paired(scores, [(BOUND, self.method)], self.where).items():
-            finding = _inside(f"{name}: median", statistics.median_interval(gaps), -math.inf, self.margin)
+        for subject, gaps in _paired(scores, [(BOUND, self.method)], self.where).items():
+            finding = _inside(
+                subject, "median", statistics.median_interval(gaps), len(gaps), -math.inf, self.margin
+            )
             found.append(finding._replace(evidence=f"{finding.evidence}, mean {gaps.mean():.3f}"))
         return found
 
@@ -184,8 +117,10 @@ class MeanWithin:
         found = []
         for span, domains in self.where.groups():
             values = scores.of(self.method, domains)
-            mean = statistics.mean_interval(values[~np.isnan(values)])
-            found.append(_inside(f"{scores.name(self.method)} at {span}: mean", mean, self.low, self.high))
+            values = values[~np.isnan(values)]
+            mean = statistics.mean_interval(values).within(*METRICS["classification"][scores.metric].limits)
+            subject = Subject(scores.name(self.method), "", span)
+            found.append(_inside(subject, "mean", mean, len(values), self.low, self.high))
         return found
 
 
@@ -208,7 +143,9 @@ class Worsens:
             f"median gap of {scores.name(self.method)} {statistics.median(gaps[0]):.3f} at {self.domains[0]} "
             f"and {statistics.median(gaps[-1]):.3f} at {self.domains[-1]}, tau = {tau:.2f}, p = {p_value:.2g}"
         )
-        return [Finding(verdict, evidence, tau)]
+        subject = Subject(BOUND, scores.name(self.method), f"{self.domains[0]} to {self.domains[-1]}")
+        estimate = statistics.Estimate(tau, math.nan, math.nan)
+        return [Finding(verdict, evidence, tau, subject, "Kendall's tau", estimate, len(positions), p_value)]
 
 
 @dataclass(frozen=True)
@@ -231,13 +168,17 @@ class Exceeds:
         def values(method: str) -> Floats:
             return np.concatenate([self.quantity.of(scores, method, domain) for domain in self.domains])
 
+        ((span, _),) = Where(self.domains, pooled=True).groups()
         samples = {
-            f"{scores.name(self.method)} - {scores.name(other)}": (
+            Subject(scores.name(self.method), scores.name(other), span): (
                 statistics.paired_differences(values(self.method), values(other))
             )
             for other in self.others
         }
-        first, *rest = _positive(samples, margin=0.0)
+        first, *rest = (
+            finding._replace(statistic=f"median {self.quantity.name}")
+            for finding in _positive(samples, margin=0.0)
+        )
         return [first._replace(evidence=f"{self.quantity.name}, {first.evidence}"), *rest]
 
 
@@ -262,22 +203,22 @@ SCATTER = Quantity("distance from the domain's median", _scatter)
 OVERFIT = Quantity("drop from training to test score", _overfit)
 
 
-def _paired(scores: Scores, pairs: Sequence[tuple[str, str]], where: Where) -> dict[str, Floats]:
+def _paired(scores: Scores, pairs: Sequence[tuple[str, str]], where: Where) -> dict[Subject, Floats]:
     return {
-        f"{scores.name(a)} - {scores.name(b)} at {span}": scores.differences(a, b, domains)
+        Subject(scores.name(a), scores.name(b), span): scores.differences(a, b, domains)
         for span, domains in where.groups()
         for a, b in pairs
     }
 
 
-def _positive(samples: Mapping[str, Floats], margin: float) -> list[Finding]:
+def _positive(samples: Mapping[Subject, Floats], margin: float) -> list[Finding]:
     tests = [statistics.signed_rank(differences) for differences in samples.values()]
     adjusted = statistics.holm(np.array([test.p_value for test in tests]))
     found = []
-    for (name, differences), test, p_holm in zip(samples.items(), tests, adjusted, strict=True):
+    for (subject, differences), test, p_holm in zip(samples.items(), tests, adjusted, strict=True):
         mean, median = statistics.mean_interval(differences), statistics.median(differences)
         evidence = (
-            f"{name}: median {median:.3f}, mean {mean.value:.3f}, p = {p_holm:.2g}, n = {len(differences)}"
+            f"{subject}: median {median:.3f}, mean {mean.value:.3f}, p = {p_holm:.2g}, n = {len(differences)}"
         )
         if p_holm < statistics.LEVEL:
             verdict = REPRODUCED if test.direction > 0 else NOT_REPRODUCED
@@ -285,16 +226,21 @@ def _positive(samples: Mapping[str, Floats], margin: float) -> list[Finding]:
             verdict, evidence = INCONCLUSIVE, f"{evidence} (too few to tell)"
         else:
             verdict = NOT_REPRODUCED if -margin <= mean.low and mean.high <= margin else INCONCLUSIVE
-        found.append(Finding(verdict, evidence, median))
+        estimate = statistics.median_interval(differences)
+        found.append(
+            Finding(verdict, evidence, median, subject, "median", estimate, len(differences), p_holm)
+        )
     return found
 
 
-def _inside(name: str, estimate: statistics.Estimate, low: float, high: float) -> Finding:
-    evidence = f"{name} {estimate.value:.3f}"
+def _inside(
+    subject: Subject, statistic: str, estimate: statistics.Estimate, n: int, low: float, high: float
+) -> Finding:
+    evidence, details = f"{subject}: {statistic} {estimate.value:.3f}", (subject, statistic, estimate, n)
     if math.isnan(estimate.low):
         reason = "too few to tell" if math.isfinite(estimate.value) else "no interval"
-        return Finding(INCONCLUSIVE, f"{evidence} ({reason})", -math.inf)
+        return Finding(INCONCLUSIVE, f"{evidence} ({reason})", -math.inf, *details)
     room = min(estimate.low - low, high - estimate.high)
     outside = estimate.high < low or estimate.low > high
     verdict = REPRODUCED if room >= 0 else NOT_REPRODUCED if outside else INCONCLUSIVE
-    return Finding(verdict, f"{evidence} [{estimate.low:.3f}, {estimate.high:.3f}]", room)
+    return Finding(verdict, f"{evidence} [{estimate.low:.3f}, {estimate.high:.3f}]", room, *details)

@@ -4,7 +4,6 @@ from reltask.analysis.claims.checks import (
     OVERFIT,
     SCATTER,
     Better,
-    Claim,
     Equal,
     Exceeds,
     MeanWithin,
@@ -12,6 +11,7 @@ from reltask.analysis.claims.checks import (
     Where,
     Worsens,
 )
+from reltask.analysis.claims.claim import Claim
 
 WITH_PRIOR = {name: f"{name}_map" for name in ("rsm", "tcm", "tcm_plain", "single_task", "all_together")}
 

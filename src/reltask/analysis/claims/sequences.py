@@ -1,6 +1,7 @@
 """What Altun (2008) and Sutton, McCallum and Rohanimanesh (2007) claim for joint labelling: experiment 4."""
 
-from reltask.analysis.claims.checks import Better, Claim, Where
+from reltask.analysis.claims.checks import Better, Where
+from reltask.analysis.claims.claim import Claim
 
 _EACH = Where(["n223", "n447"])
 _POOLED = Where(_EACH.domains, pooled=True)

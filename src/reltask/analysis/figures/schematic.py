@@ -33,7 +33,7 @@ def draw_schematic(weights: Mapping[str, Floats], config: Mapping[str, Any], ste
                 _draw_task(axes, angles[task], COLOURS[cluster % len(COLOURS)])
                 axes.set_title(f"cluster {cluster + 1}" if task else "target", fontsize=8, pad=2)
             varied = [key for key in own if any(other[key] != own[key] for other in settings.values())]
-            lines = [fitted(domain, 16), *(f"{key} {own[key]:g}" for key in varied[:3])]
+            lines = [fitted(domain, 16), *(f"{key} {own[key]}" for key in varied[:3])]
             row[0].set_ylabel("\n".join(lines), rotation=0, ha="right", va="center")
         balls = [
             Line2D([], [], color="black", marker="o", markerfacecolor=face) for face in ("black", "white")

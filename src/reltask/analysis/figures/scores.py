@@ -1,7 +1,9 @@
-"""An experiment's figure: curves along a continuum of domains, or else a row of points for each domain."""
+"""An experiment's figure: curves along a continuum of domains, or else a row of points for each.
+
+There is a column for each `panel` of the methods, and a row for each further combination of a grid.
+"""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +14,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from reltask.analysis.figures.facets import MOST_PANELS, facets, heading
 from reltask.analysis.figures.style import COLOURS, MARKERS, fitted, saved_figure
+from reltask.experiments.grids import spelled
+from reltask.experiments.layout import DOMAIN, is_continuum, is_number, is_numbered, layout
 from reltask.experiments.scoring.metrics import BOUND
 from reltask.support.arrays import Bools, Floats
 
 _LOWEST_LOG_LIKELIHOOD_SHOWN = -1.5  # by default; one diverged method would flatten all the others
 _MIN_POINTS_FOR_BANDS = 4
 _WIDEST_BAND = 0.3
+_COLUMNS = 3
+_MOST_TICKS = 8
 
 
 @dataclass(frozen=True)
@@ -43,58 +50,88 @@ class Continuum:
     positions: Floats
     joined: Bools  # a domain that a user adds to a continuum stands beside it
     ticks: list[str] | None
+    logarithmic: bool = False  # `positions` are then logarithms
 
 
 def draw_scores(summary: pd.DataFrame, config: Mapping[str, Any], score_label: str, stem: Path) -> None:
     """`summary` holds one metric's rows, and `config` is the resolved experiment."""
-    domains, options = list(config["domains"]), config["figure"]
-    panels = _panels(summary, config["methods"], domains)
+    options = config["figure"]
+    axes_of = layout(config["domains"], options["x"])
+    groups = facets(axes_of, axes_of.facets)
     limits = options["y_limits"] or _default_limits(summary)
-    continuum = _continuum(config["domains"], options["x"])
-    most = max(map(len, panels.values()))
-    legend_height = 0.19 * math.ceil((most + 1) / 2)
-    if continuum:
-        size = 1.0 + 4.1 * max(len(panels), 1.3), 3.9 + legend_height
-    else:
-        size = 2.2 + 4.2 * len(panels), min(60.0, 1.6 + legend_height + len(domains) * (0.1 + 0.07 * most))
+    panels = [
+        (
+            ", ".join(filter(None, [title, facet])),
+            members,
+            [axes_of.values[name][axes_of.x] for name in domains],
+        )
+        for facet, domains in list(groups.items())[:MOST_PANELS]
+        for title, members in _method_panels(summary, config["methods"], domains).items()
+    ]
+    method_panels = len(panels) // min(len(groups), MOST_PANELS)
+    total, panels = method_panels * len(groups), panels[:MOST_PANELS]
+    columns = method_panels if method_panels > 1 else 2 if len(panels) == 4 else min(len(panels), _COLUMNS)
+    rows = math.ceil(len(panels) / columns)
 
-    with saved_figure(stem, *size) as figure:
-        grid = figure.subplots(2, len(panels), squeeze=False, height_ratios=[size[1], legend_height])
-        figure.suptitle(fitted(config["description"] or config["name"], int(11 * size[0])))
-        for axes, below, (title, members) in zip(*grid, panels.items(), strict=True):
+    levels = axes_of.levels(axes_of.x)
+    curves = _continuum(levels, levels, axes_of.x) is not None
+    most = max(len(members) for _, members, _ in panels)
+    legend_height = 0.19 * math.ceil((most + 1) / 2)
+    if curves:
+        width, row_height = 1.0 + 4.1 * max(columns, 1.3), 3.3 if rows == 1 else 2.8
+    else:
+        width, row_height = 2.2 + 4.2 * columns, min(58 / rows, 1.0 + len(levels) * (0.1 + 0.07 * most))
+
+    with saved_figure(stem, width, 0.6 + rows * row_height + legend_height) as figure:
+        grid = figure.add_gridspec(rows + 1, columns, height_ratios=[*[row_height] * rows, legend_height])
+        figure.suptitle(fitted(heading(config["description"] or config["name"], total), int(11 * width)))
+        for number, (title, members, values) in enumerate(panels):
+            axes, first_in_row = figure.add_subplot(grid[divmod(number, columns)]), number % columns == 0
             if len(panels) > 1:
                 axes.set_title(fitted(title, 45))
-            if continuum:
+            if curves and (continuum := _continuum(values, levels, axes_of.x)):
                 _draw_curves(axes, members, continuum, limits)
-                axes.set_xlabel(fitted(options["x_label"] or options["x"] or "domain", 55))
-                grid[0, 0].set_ylabel(score_label)
+                scale = " (log scale)" if continuum.logarithmic else ""
+                axes.set_xlabel(fitted((options["x_label"] or axes_of.x) + scale, 55))
+                axes.set_ylabel(fitted(score_label, 55 if rows == 1 else 30) if first_in_row else "")
             else:
-                _draw_rows(axes, members, domains, limits)
+                _draw_rows(axes, members, list(map(spelled, values)), limits)
                 axes.set_xlabel(score_label)
-            axes.tick_params(labelleft=axes is grid[0, 0])
-            _draw_legend(below, members, limits, "v" if continuum else "<")
+                axes.set_ylabel(axes_of.x if first_in_row and axes_of.x != DOMAIN else "")
+            axes.tick_params(labelleft=first_in_row)
+        for column in range(method_panels):
+            below = figure.add_subplot(grid[rows, column] if method_panels > 1 else grid[rows, :])
+            drawn = [series for _, members, _ in panels[column::method_panels] for series in members]
+            _draw_legend(below, drawn, limits, "v" if curves else "<")
 
 
-def _panels(summary: pd.DataFrame, methods: Mapping[str, Any], domains: list[str]) -> dict[str, list[Series]]:
+def _method_panels(
+    summary: pd.DataFrame, methods: Mapping[str, Any], domains: list[str]
+) -> dict[str, list[Series]]:
+    """A method with no panel of its own joins every panel, so that it stands beside all its rivals."""
+
     def series(method: str, label: str, style: dict[str, Any]) -> Series:
         rows = summary[summary["method"] == method].set_index("domain").reindex(domains)
         return Series(
             label, style, *(rows[column].to_numpy(float) for column in ("mean", "ci_low", "ci_high"))
         )
 
+    titles = list(dict.fromkeys(method["panel"] for method in methods.values() if method["panel"]))
+    panels: dict[str, list[Series]] = {title: [] for title in titles} if len(titles) > 1 else {"": []}
     # A method and its variant with a prior look alike, unless they share a panel.
     looks: dict[str, int] = {}
-    panels: dict[str, list[Series]] = {}
     for name, method in methods.items():
         plain = name.removesuffix("_map")
-        family = plain if plain in methods and methods[plain]["panel"] != method["panel"] else name
+        apart = plain in methods and len({methods[plain]["panel"], method["panel"]} & panels.keys()) == 2
+        family = plain if apart else name
         look = looks.setdefault(family, len(looks))
         style = {
             "color": COLOURS[look % len(COLOURS)],
             "marker": MARKERS[look % len(MARKERS)],
             "markersize": 4,
         }
-        panels.setdefault(method["panel"], []).append(series(name, method["label"], style))
+        for title in [method["panel"]] if method["panel"] in panels else panels:
+            panels[title].append(series(name, method["label"], style))
     if (summary["method"] == BOUND).any():
         bound = series(BOUND, "approximate bound", {"color": "black", "marker": "|", "markersize": 4})
         panels = {title: [bound, *members] for title, members in panels.items()}
@@ -112,20 +149,31 @@ def _default_limits(summary: pd.DataFrame) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _continuum(domains: Mapping[str, Any], setting: str | None) -> Continuum | None:
-    if setting:
-        values = np.array([domain["settings"][setting] for domain in domains.values()], dtype=float)
-        distinct = len(np.unique(values)) == len(values)
-        return Continuum(values, np.full(len(values), True), None) if distinct else None
-    numbered = np.array([re.fullmatch(r"d\d+", name) is not None for name in domains])
-    if numbered.sum() < _MIN_POINTS_FOR_BANDS or len(domains) > 25:
+def _continuum(values: Sequence[Any], levels: Sequence[Any], key: str) -> Continuum | None:
+    """Where one panel's `values` of the x axis go. `levels` are those of all panels."""
+    if all(map(is_number, levels)):
+        everywhere = np.full(len(values), True)
+        if not _suits_log_scale(np.array(levels, dtype=float)):
+            return Continuum(np.array(values, dtype=float), everywhere, None)
+        # Zero, as for no prior at all, stands one step to the left of the rest.
+        logs = np.log([level for level in levels if level > 0])
+        places = [math.log(value) if value else logs[0] - np.diff(logs).mean() for value in values]
+        return Continuum(np.array(places), everywhere, [f"{value:g}" for value in values], logarithmic=True)
+    if key != DOMAIN or not is_continuum(levels):
         return None
+    numbered = np.array(list(map(is_numbered, values)))
     positions = np.argsort(np.argsort(~numbered, kind="stable")).astype(float)
-    ticks = [
-        str(int(name[1:])) if plain else fitted(name, 14)
-        for name, plain in zip(domains, numbered, strict=True)
-    ]
+    ticks = [str(int(name[1:])) if is_numbered(name) else fitted(name, 14) for name in values]
     return Continuum(positions, numbered, ticks)
+
+
+def _suits_log_scale(levels: Floats) -> bool:
+    """Whether the rising `levels` are clearly more evenly spaced on one."""
+    positive = levels[levels > 0]
+    if levels[0] < 0 or len(positive) < 3 or positive[-1] < 4 * positive[0]:
+        return False
+    gaps, log_gaps = np.diff(levels), np.diff(np.log(positive))
+    return bool(log_gaps.std() / log_gaps.mean() < gaps.std() / gaps.mean())
 
 
 def _draw_curves(axes: Axes, members: list[Series], continuum: Continuum, limits: Sequence[float]) -> None:
@@ -157,7 +205,7 @@ def _draw_curves(axes: Axes, members: list[Series], continuum: Continuum, limits
         axes.set_xticks(x, continuum.ticks)
         for tick, joined in zip(axes.get_xticklabels(), continuum.joined, strict=True):
             tick.set_rotation(0 if joined else 90)
-    elif len(x) < _MIN_POINTS_FOR_BANDS:
+    elif len(x) <= _MOST_TICKS and np.all(np.diff(np.sort(x)) >= np.ptp(x) / 12):
         axes.set_xticks(x)
 
 
@@ -188,8 +236,9 @@ def _off_scale(series: Series, limits: Sequence[float], markers: str) -> list[tu
 
 
 def _draw_legend(axes: Axes, members: list[Series], limits: Sequence[float], off_scale_marker: str) -> None:
-    handles = [Line2D([], [], linewidth=1.3, **series.style) for series in members]
-    labels = [fitted(series.label, 28) for series in members]
+    distinct = {(series.label, *series.style.values()): series for series in members}.values()
+    handles = [Line2D([], [], linewidth=1.3, **series.style) for series in distinct]
+    labels = [fitted(series.label, 28) for series in distinct]
     if any(beyond.any() for series in members for beyond, *_ in _off_scale(series, limits, "  ")):
         handles.append(
             Line2D([], [], ls="", marker=off_scale_marker, color="#555555", markerfacecolor="white")

@@ -37,6 +37,7 @@ def saved_figure(stem: Path, width: float, height: float) -> Iterator[Figure]:
         for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             with atomic_path(stem.with_suffix(f".{suffix}")) as scratch:
                 figure.savefig(scratch, format=suffix, dpi=170, metadata=metadata)
+            figure.set_layout_engine("none")  # laying it out is half the cost, and once is enough
 
 
 def fitted(text: str, width: int) -> str:

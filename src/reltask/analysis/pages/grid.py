@@ -1,10 +1,11 @@
-"""Tables for a page. Cells are formatted here, once; page.js only sorts, filters and pages them."""
+"""Tables for a page. page.js sorts, filters, pages and saves them."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 PAGE_ROWS = 15
 _MOST_CHOICES = 50
@@ -14,7 +15,13 @@ _MOST_CHOICES = 50
 class Column:
     name: str
     numeric: bool
+    rounded: bool  # shown as by `format_cell`, and saved in full
     choices: list[str]  # what its drop-down filter offers; empty if it has none
+    labels: Mapping[str, str]  # what is shown for a cell; a search finds both, and the cell is what is saved
+    names_row: bool  # stays in view on a narrow screen
+
+    def shown(self, cell: str) -> str:
+        return format_cell(float(cell)) if self.rounded and cell else self.labels.get(cell, cell)
 
 
 @dataclass(frozen=True)
@@ -24,15 +31,31 @@ class Grid:
     page_rows: int = PAGE_ROWS
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Grid":
+    def of(
+        cls,
+        table: pd.DataFrame,
+        labels: Mapping[str, Mapping[str, str]] | None = None,
+        names: Sequence[str] = (),
+    ) -> "Grid":
+        """`labels` are by column. The first column and those in `names` say which row is which."""
         columns, cells = [], []
         for name, values in table.items():
-            cells.append([format_cell(value) for value in values.astype(object)])
+            rounded = is_float_dtype(values)
+            cells.append(list(map(_exact if rounded else format_cell, values.astype(object))))
             numeric = is_numeric_dtype(values) and not is_bool_dtype(values)
             distinct = [] if numeric else [cell for cell in dict.fromkeys(cells[-1]) if cell]
-            worth_a_filter = 1 < len(distinct) <= min(_MOST_CHOICES, len(table) // 2)
-            columns.append(Column(str(name), numeric, distinct if worth_a_filter else []))
+            choices = distinct if 1 < len(distinct) <= min(_MOST_CHOICES, len(table) // 2) else []
+            columns.append(
+                Column(str(name), numeric, rounded, choices, (labels or {}).get(str(name), {}), name in names)
+            )
         return cls(columns, list(zip(*cells, strict=True)))
+
+    def for_script(self) -> dict[str, object]:
+        keys = ("name", "rounded", "labels", "names_row")
+        return {
+            "columns": [{key: getattr(column, key) for key in keys} for column in self.columns],
+            "rows": self.rows,
+        }
 
 
 def format_cell(value: object) -> str:
@@ -46,3 +69,7 @@ def format_cell(value: object) -> str:
     if math.isnan(value):
         return ""
     return f"{value + 0.0:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e6 else f"{value:.2e}"
+
+
+def _exact(value: float) -> str:
+    return "" if pd.isna(value) else repr(value)

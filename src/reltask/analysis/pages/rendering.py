@@ -2,10 +2,11 @@
 
 import base64
 import hashlib
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,8 +19,21 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def embedded_png(path: Path) -> str:
-    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+@dataclass(frozen=True)
+class Picture:
+    """A figure in both of its formats, as addresses that hold the file."""
+
+    png: str
+    pdf: str
+
+    @classmethod
+    def of(cls, stem: Path) -> Self:
+        formats = ((".png", "image/png"), (".pdf", "application/pdf"))
+        return cls(*(_embedded(stem.with_suffix(suffix), kind) for suffix, kind in formats))
+
+
+def _embedded(path: Path, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
 @cache

@@ -10,30 +10,24 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from reltask.analysis.pages.claims import read_claims, read_robustness
 from reltask.analysis.pages.grid import Grid
-from reltask.analysis.pages.rendering import embedded_png, render
+from reltask.analysis.pages.rendering import Picture, render
+from reltask.experiments.layout import varied
+from reltask.experiments.scoring.metrics import BOUND
 from reltask.support.csv_files import read_csv
 from reltask.support.files import write_text
 
-_NAME_COLUMNS = ("domain", "method", "metric", "method_a", "method_b", "best", "conclusion")
-_CLAIM_COLUMNS = (
-    "claim",
-    "statement",
-    "experiment",
-    "test",
-    "evidence",
-    "verdict",
-    "evidence_with_prior",
-    "verdict_with_prior",
-)
+_METHOD_COLUMNS = ("method", "method_a", "method_b", "best")
+_ROW_NAMES = ("replicate", "metric", "method", "method_b")
 _TABLES = {
-    "summary": "Summary",
+    "ranking": "Ranking over the domains",
     "wilcoxon": "Paired Wilcoxon tests",
+    "summary": "Summary",
     "regret": "Regret against the best method",
     "calibration": "Calibration",
     "replicates": "Every replicate",
 }
-_OPTIONAL_TABLES = ("regret", "calibration")
 
 
 @dataclass(frozen=True)
@@ -49,20 +43,24 @@ class _Means:
 class _Experiment:
     name: str
     provenance: dict[str, Any]
-    figure: str
-    schematic: str | None
+    labels: dict[str, str]  # by method
+    pictures: dict[str, Picture]  # by file name
     means: list[_Means]
     tables: dict[str, Grid]
 
 
-def write_report(results_dir: Path, experiments: Sequence[str], path: Path) -> None:
-    claims = read_csv(results_dir / "claims.csv", _CLAIM_COLUMNS)
+def write_report(
+    results_dir: Path, experiments: Sequence[str], path: Path, with_robustness: bool = False
+) -> None:
+    shown = [_experiment(results_dir / name, name) for name in experiments]
+    claims = read_claims(results_dir, {own.name: own.labels for own in shown})
     page = render(
         "results.html",
-        claims=claims[claims["verdict"] != "not run"].to_dict("records"),
-        not_run=claims[claims["verdict"] == "not run"].to_dict("records"),
-        verdicts=claims["verdict"].value_counts().to_dict(),
-        experiments=[_experiment(results_dir / name, name) for name in experiments],
+        claims=claims,
+        reproduces=any(claim["of_paper"] for claim in claims.tested),
+        robustness=read_robustness(results_dir / "robustness") if with_robustness else None,
+        experiments=shown,
+        descriptions={own.name: own.provenance["config"]["description"] or own.name for own in shown},
         titles=_TABLES,
         config_text=partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, default_flow_style=None),
     )
@@ -70,27 +68,48 @@ def write_report(results_dir: Path, experiments: Sequence[str], path: Path) -> N
 
 
 def _experiment(folder: Path, name: str) -> _Experiment:
+    provenance = json.loads((folder / "provenance.json").read_bytes())
+    config = provenance["config"]
+    labels = {method: own["label"] for method, own in config["methods"].items()}
+    words = [key for own in varied(config["domains"]).values() for key in own if isinstance(own[key], str)]
+    text_columns = {"domain", "metric", "conclusion", *_METHOD_COLUMNS, *words}
+    # Only what the workflow wrote is shown, and not a file of the same name that a user keeps there.
     tables = {
-        table: read_csv(folder / f"{table}.csv", _NAME_COLUMNS)
+        table: read_csv(folder / f"{table}.csv", text_columns)
         for table in _TABLES
-        if table not in _OPTIONAL_TABLES or (folder / f"{table}.csv").exists()
+        if f"{table}.csv" in provenance["outputs"]
     }
-    if "conclusion" in (tests := tables["wilcoxon"]):  # before the numbers, where no scrolling hides it
-        tests.insert(list(tests).index("method_b") + 1, "conclusion", tests.pop("conclusion"))
-    provenance = json.loads((folder / "provenance.json").read_text(encoding="utf-8"))
-    methods = list(provenance["config"]["methods"])
-    schematic = folder / "schematic.png"
+    tables["wilcoxon"] = _with_winners(tables["wilcoxon"], labels)
+    by_column = dict.fromkeys(_METHOD_COLUMNS, labels)
     return _Experiment(
         name,
         provenance,
-        embedded_png(folder / "figure.png"),
-        embedded_png(schematic) if schematic.exists() else None,
+        labels | {BOUND: "approximate bound"},
+        {
+            Path(file).stem: Picture.of(folder / file)
+            for file in provenance["outputs"]
+            if file.endswith(".png")
+        },
         [
-            _means(str(metric), rows, methods)
+            _means(str(metric), rows, list(labels))
             for metric, rows in tables["summary"].groupby("metric", sort=False)
         ],
-        {table: Grid.of(rows) for table, rows in tables.items()},
+        {table: Grid.of(rows, by_column, _ROW_NAMES) for table, rows in tables.items()},
     )
+
+
+def _with_winners(tests: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
+    """The conclusion names the better method, and stands before the numbers, where no scrolling hides it."""
+    winners = {"a is better": "method_a", "b is better": "method_b"}
+    conclusions = [
+        f"{labels[row[winners[row['conclusion']]]]} is better"
+        if row["conclusion"] in winners
+        else row["conclusion"]
+        for row in tests.to_dict("records")
+    ]
+    tests = tests.drop(columns="conclusion")
+    tests.insert(list(tests).index("method_b") + 1, "conclusion", conclusions)
+    return tests
 
 
 def _means(metric: str, summary: pd.DataFrame, configured: list[str]) -> _Means:
