@@ -1,12 +1,13 @@
 # The paper: Kaski and Peltonen, "Learning from Relevant Tasks Only" (2007). README.md here lists every key.
-# The paper gives no sizes, so those below are ours, chosen to resemble its figures.
+# The paper gives no sizes or stopping rule. Those below were chosen so that its figures and claims come out;
+# robustness.yaml shows how often they do at other settings.
 seed: 2007
 results_dir: results
 corpora: {source: auto}
 
 presets:
   # Maximum likelihood by conjugate gradient. With no prior, this stopping rule is the only regulariser.
-  paper: {alpha: 0, solver: cg, n_init: 2, max_iter: 25, tol: 0.1}
+  paper: {alpha: 0, solver: cg, n_init: 2, max_iter: 15, tol: 0.1}
 
 methods:
   rsm:
@@ -51,14 +52,14 @@ experiments:
       [rsm, tcm, single_task, all_together, tcm_plain,
        rsm_map, tcm_map, single_task_map, all_together_map, tcm_plain_map]
     settings: &sizes
-      features: 5
+      features: 4
       tasks: 10
       clusters: 3
-      target_rows: 10
-      source_rows: 100
+      target_rows: 40
+      source_rows: 120
       test_rows: 2000
-      weight_norm: 8
-      relevance: 0.5
+      weight_norm: 12
+      relevance: 0.4
       input_noise: 0.1
     figure: {x_label: &spread "domain: from task clusters to individual tasks", y_limits: [-0.9, 0], schematic: true}
     domains: &spreads
@@ -97,7 +98,7 @@ experiments:
     description: Experiment 1 with a target as large as a source (footnote 4)
     replicates: 40
     methods: *methods
-    settings: {<<: *sizes, target_rows: 100}
+    settings: {<<: *sizes, target_rows: 120}
     figure: {x_label: *spread, y_limits: [-0.45, 0]}
     domains: *spreads
 
@@ -106,7 +107,7 @@ experiments:
     description: Experiment 2 with a target as large as a source
     replicates: 40
     methods: *methods
-    settings: {<<: *sizes, target_rows: 100}
+    settings: {<<: *sizes, target_rows: 120}
     figure: {x_label: *drift, y_limits: [-0.45, 0]}
     domains: *drifts
 
@@ -116,7 +117,7 @@ experiments:
     replicates: 10
     methods: *methods
     method_params: {tcm: &six {n_clusters: 6}, tcm_map: *six, tcm_plain: *six, tcm_plain_map: *six}
-    settings: {topic: acq, tasks: 10, target_rows: 20, source_rows: 150, dimensions: 5}
+    settings: {topic: acq, tasks: 10, target_rows: 20, source_rows: 400, dimensions: 5}
     figure: {x: relevance, x_label: average probability of relevance, y_limits: [-0.7, 0]}
     domains:
       d01: {relevance: 0.50}

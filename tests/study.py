@@ -1,6 +1,7 @@
 """A copy of the project, with a small config, in which tests run the real snakemake."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pandas as pd
 import yaml
 
 ROOT = Path(__file__).parents[1]
+COMMIT = "git -c user.name=test -c user.email=test@localhost commit --quiet --allow-empty --message next"
 
 
 def logged(name, **params):
@@ -55,6 +57,34 @@ class Study:
     def with_own_source(self):
         shutil.copytree(ROOT / "src", self.folder / "src")
         return Study(self.folder)
+
+    def commit(self):
+        command = f"git init --quiet && {COMMIT} && git rev-parse HEAD"
+        return subprocess.check_output(command, shell=True, cwd=self.folder, text=True).strip()
+
+    def path_without(self, program):
+        """A value for PATH, quoted for the shell, on which all else can be found."""
+        folder = self.folder / f"without-{program}"
+        folder.mkdir()
+        for place in map(Path, os.get_exec_path()):
+            for file in place.glob("*"):
+                if file.name != program and not (folder / file.name).is_symlink():
+                    (folder / file.name).symlink_to(file)
+        return shlex.quote(str(folder))
+
+    def cut_off_corpora(self):
+        """Python runs this at start-up, so that no job finds a copy of a corpus or opens a connection."""
+        offline = self.folder / "offline"
+        offline.mkdir()
+        (offline / "sitecustomize.py").write_text(
+            "import sys\n"
+            "if any(argument.endswith('fetch_corpus.py') for argument in sys.orig_argv):\n"
+            "    import nltk\n"
+            "    def download(*_, **__): raise OSError('no network')\n"
+            "    nltk.data.path[:], nltk.download = [], download\n"
+        )
+        search_path = os.pathsep.join([str(offline), *filter(None, [self.environment.get("PYTHONPATH")])])
+        self.environment |= {"PYTHONPATH": search_path, "XDG_CACHE_HOME": str(offline), "HOME": str(offline)}
 
     def overlay(self, small=None, **top):
         """`small` overlays the one experiment."""
@@ -113,7 +143,7 @@ class Study:
 
     def published(self):
         """Every result that is promised to repeat, by name."""
-        files = [*self.results.glob("[!._]*.*"), *self.results.glob("[!_]*/[!.]*")]
+        files = [*self.results.glob("[!._]*.*"), *self.results.glob("[!_]*/[!.]*.*")]
         return {str(f.relative_to(self.results)): f.read_bytes() for f in files if f.name != "timings.csv"}
 
     def replicates(self, experiment="small"):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from reltask.models.paper.single_task import SingleTaskClassifier as SingleTaskClassifier
     from reltask.models.paper.task_clustering import AllTogetherClassifier as AllTogetherClassifier
     from reltask.models.paper.task_clustering import TaskClusteringClassifier as TaskClusteringClassifier
+    from reltask.pipeline.replay import replay as replay
 
 # Imported on first use: scikit-learn and numba take seconds, and many commands need neither.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "RelevantSubtaskClassifier": "reltask.models.paper.relevant_subtask",
     "SingleTaskClassifier": "reltask.models.paper.single_task",
     "TaskClusteringClassifier": "reltask.models.paper.task_clustering",
+    "replay": "reltask.pipeline.replay",
 }
 __all__ = list(_HOMES)
 

@@ -9,7 +9,6 @@ from reltask.analysis.claims.checks import (
     OVERFIT,
     SCATTER,
     Better,
-    Claim,
     Equal,
     Exceeds,
     MeanWithin,
@@ -17,6 +16,8 @@ from reltask.analysis.claims.checks import (
     Where,
     Worsens,
 )
+from reltask.analysis.claims.claim import Claim, Replicates
+from reltask.analysis.claims.robustness import shares
 from reltask.analysis.claims.table import write_claims
 from reltask.support.csv_files import write_csv
 
@@ -75,12 +76,12 @@ CASES = [
 
 @pytest.mark.parametrize(("check", "verdict"), CASES)
 def test_verdict(check, verdict):
-    assert Claim("name", "statement", "exp1", check).judge(TABLE, {})[0] == verdict
+    assert Claim("name", "statement", "exp1", check).judge(Replicates(TABLE), {})[0] == verdict
 
 
 def test_five_replicates_are_too_few_to_tell():
     claim = Claim("name", "statement", "exp1", Better([("a", "b")], Where(["d01"])))
-    verdict, evidence = claim.judge(scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001)), {})
+    verdict, evidence, _ = claim.judge(Replicates(scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001))), {})
     assert verdict == "inconclusive" and "too few to tell" in evidence
 
 
@@ -102,3 +103,35 @@ def test_the_table_lists_every_claim_with_and_without_a_prior(tmp_path):
     ]
     assert claims.equals(claims_of(tmp_path, table[table["method"] != "extra"]))
     assert (claims_of(tmp_path, table, experiments=())["verdict"] == "not run").all()
+
+
+def test_each_comparison_is_listed_with_the_p_value_of_the_evidence(tmp_path):
+    table = scores(rsm=(-0.2, 0.3), single_task=(-0.25, 0.3), all_together=(-0.3, 0.3))
+    evidence = claims_of(tmp_path, table).loc["exp1_naive_methods_poor", "evidence"]
+    comparisons = pd.read_csv(tmp_path / "comparisons.csv").query("claim == 'exp1_naive_methods_poor'")
+    assert comparisons["method_b"].tolist() == ["single_task", "all_together"]
+    assert all(f"p = {p:.2g}" in evidence for p in comparisons["p_holm"])
+
+
+def test_shares_and_the_range_that_decides():
+    rng = np.random.default_rng(0)
+    settings = pd.DataFrame({"noise": rng.random(40), "rows": rng.permutation(40), "fixed": 1})
+    verdicts = pd.cut(
+        settings["rows"], [-1, 9, 23, 40], labels=["not reproduced", "inconclusive", "reproduced"]
+    )
+    found = shares(verdicts.astype(str), settings)
+    assert [found[key] for key in ("settings", "reproduced", "inconclusive", "not_reproduced")] == [
+        40,
+        0.4,
+        0.35,
+        0.25,
+    ]
+    assert [found[key] for key in ("decided_by", "split", "reproduced_below", "reproduced_above")] == [
+        "rows",
+        19,
+        0,
+        0.8,
+    ]
+    assert found["correlation"] > 0.9 and found["p_holm"] < 1e-9
+    assert shares(pd.Series(["reproduced"] * 40), settings)["decided_by"] == ""
+    assert shares(pd.Series(["not run"] * 40), settings)["settings"] == 0

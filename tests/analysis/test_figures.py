@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+from reltask.analysis.figures.heat_map import draw_heat_map
 from reltask.analysis.figures.scores import draw_scores
 
 NUMBERED = ["d01", "d02", "d03", "d04"]
@@ -15,7 +16,7 @@ def draw(tmp_path, monkeypatch):
     figures, save = [], Figure.savefig
     monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: (figures.append(self), save(self, *a, **k)))
 
-    def panels(domains, means, **options):
+    def panels(domains, means, points=None, drawing=draw_scores, **options):
         rows = [
             (
                 domain,
@@ -31,11 +32,17 @@ def draw(tmp_path, monkeypatch):
             "name": "e",
             "description": "",
             "domains": {name: {"settings": {"size": 10 - place}} for place, name in enumerate(domains)},
-            "methods": {name: {"label": name, "panel": str(name.endswith("_map"))} for name in means},
+            "methods": {
+                name: {"label": name, "panel": None if name == "mine" else str(name.endswith("_map"))}
+                for name in means
+            },
             "figure": {"x": None, "x_label": None, "y_limits": [-1, 0]} | options,
         }
+        for name, point in (points or {}).items():
+            config["domains"][name] = {"settings": {}, "base": "", "point": point}
+        config["reference"] = next(iter(means))
         summary = pd.DataFrame(rows, columns=["domain", "method", "metric", "mean", "ci_low", "ci_high"])
-        draw_scores(summary, config, "score", tmp_path / "figure")
+        drawing(summary, config, *["score"] * (drawing is draw_scores), tmp_path / "figure")
         return [axes for axes in figures[-1].axes if axes.axison]
 
     return panels
@@ -77,3 +84,36 @@ def test_named_domains_get_a_row_each(draw):
     (axes,) = draw(["near", "far"], {"rsm": [-0.1, -math.inf]}, y_limits=None)
     assert [label.get_text() for label in axes.get_yticklabels()] == ["near", "far"]
     assert points(axes, "o") == [(-0.1, 0)] and [y for _, y in points(axes, "<")] == [1]
+
+
+def test_a_users_method_stands_in_every_panel(draw):
+    left, right = draw(NUMBERED, {"rsm": [-0.5] * 4, "rsm_map": [-0.2] * 4, "mine": [-0.7] * 4})
+    assert points(left, "s") == points(right, "s") == [(at, -0.7) for at in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("values", "logarithmic"), [([5, 10, 20, 40], True), ([0, 0.01, 0.1, 1], True), ([10, 20, 30, 40], False)]
+)
+def test_one_key_gives_curves_on_the_scale_that_spaces_them_evenly(draw, values, logarithmic):
+    grid = {f"k={value}": {"k": value} for value in values}
+    (axes,) = draw(list(grid), {"rsm": [-0.1, -0.2, -0.3, -0.4]}, grid)
+    first, second, _, last = (x for x, _ in points(axes, "o"))
+    assert last - first == pytest.approx(3 * (second - first))
+    assert ("log scale" in axes.get_xlabel()) == logarithmic
+
+
+TWO_KEYS = {f"{a}, {b}": {"a": a, "b": b} for a in (1, 2) for b in (3, 4, 5)}
+TWO_METHODS = {"rsm": [-0.5] * 6, "tcm": [-0.1, -0.2, -0.3, -0.4, -0.5, -0.6]}
+
+
+def test_two_keys_give_panels_and_figure_x_chooses_the_axis(draw):
+    assert [axes.get_title() for axes in draw(list(TWO_KEYS), TWO_METHODS, TWO_KEYS)] == ["a = 1", "a = 2"]
+    panels = draw(list(TWO_KEYS), TWO_METHODS, TWO_KEYS, x="a")
+    assert [axes.get_title() for axes in panels] == ["b = 3", "b = 4", "b = 5"]
+    assert points(panels[1], "s")[0][1] == -0.2 and points(panels[1], "s")[1][1] == -0.5
+
+
+def test_the_heat_map_shows_the_gain_over_the_reference(draw):
+    axes, _ = draw(list(TWO_KEYS), TWO_METHODS, TWO_KEYS, draw_heat_map)
+    gains = {text.get_position(): float(text.get_text()) for text in axes.texts}
+    assert (gains[0, 0], gains[2, 0], gains[2, 1]) == (0.4, 0.2, -0.1)

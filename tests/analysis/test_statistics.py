@@ -92,3 +92,30 @@ def test_calibration_pools_the_bins_before_comparing():
     bins = [[[10, 10], [2.0, 8.0], [4, 8]], [[10, 10], [2.0, 8.0], [0, 6]]]
     row = tables.calibration_table(pd.DataFrame({"domain": "d", "method": "a", "calibration": bins})).iloc[0]
     assert (row["calibration_error"], row["mean_probability"], row["positive_rate"]) == (2 / 40, 0.5, 18 / 40)
+
+
+@pytest.mark.parametrize("count", [1, 8, 13, 14, 40, 50, 51, 400])
+@pytest.mark.parametrize("decimals", [1, 9], ids=["ties", "no ties"])
+def test_signed_rank_matches_scipy(count, decimals):
+    differences = np.random.default_rng(count).normal(0.3, 1, count).round(decimals) + 0.05
+    found = statistics.signed_rank(differences).p_value
+    assert found == pytest.approx(stats.wilcoxon(differences.round(9)).pvalue, rel=1e-9)
+
+
+def test_an_interval_stays_within_the_values_that_a_score_can_have():
+    table = replicates(a=[-1.0, -1, -1]).assign(auc=[1, 1, 0.8])
+    auc = tables.summary_table(table, CLASSIFICATION).set_index("metric").loc["auc"]
+    assert (auc["ci_low"], auc["ci_high"]) == (pytest.approx(0.6465, abs=1e-4), 1)
+
+
+def test_ranking():
+    means = {"x": {"a": -1.0, "b": -2.0, "c": -math.inf}, "y": {"a": -4.0, "b": -1.0, "c": -1.0}}
+    table = pd.concat(
+        replicates(bound=[0.0], **{method: [mean] for method, mean in own.items()}).assign(domain=domain)
+        for domain, own in means.items()
+    )
+    assert tables.ranking_table(tables.regret_table(table, "log_likelihood")).to_numpy().tolist() == [
+        ["b", 1.75, 1, 0.5, 1.0, 2],
+        ["a", 2.0, 1, 1.5, 3.0, 2],
+        ["c", 2.25, 1, math.inf, math.inf, 2],
+    ]

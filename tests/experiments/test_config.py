@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from reltask.experiments.config import load_config, natural_order
+from reltask.experiments.config import load_config
+from reltask.experiments.domains import natural_order
 from reltask.experiments.method_checks import check_method
 from reltask.experiments.yaml_files import from_command_line
 from reltask.support.errors import UserError
@@ -56,7 +57,7 @@ def test_a_domain_is_one_line(load):
         .experiments["exp1_ample"]
         .domains["wide"]
     )
-    assert (domain.settings.features, domain.settings.target_rows) == (50, 100)
+    assert (domain.settings.features, domain.settings.target_rows) == (50, domain.settings.source_rows)
 
 
 def test_null_removes_an_experiment_a_domain_and_a_method(load):

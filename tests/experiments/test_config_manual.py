@@ -16,6 +16,9 @@ SECTIONS = {
     "A method": schema.MethodSection,
     "An experiment": schema.ExperimentSection,
     "figure": schema.FigureSection,
+    "robustness": schema.RobustnessSection,
+    "A range of robustness": schema.RangeSection,
+    "An experiment of robustness": schema.SweptSection,
     **{f"kind: {kind}": import_module(f"reltask.problems.{kind}").Settings for kind in kinds()},
 }
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}

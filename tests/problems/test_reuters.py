@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from reltask.problems import reuters
 from reltask.problems.corpora.catalogue import write_archive
-from reltask.problems.news import read_news
+from reltask.problems.news import read_news, write_news
 from reltask.problems.seeds import Seeds
 from reltask.support.errors import UserError
 
@@ -88,3 +88,9 @@ def test_users_follow_the_topic_or_their_own(corpus, relevance):
 def test_impossible_settings_are_explained(corpus, settings, message):
     with pytest.raises(UserError, match=message):
         generate(corpus, **settings)
+
+
+def test_the_stored_stems_give_the_same_problem(corpus, tmp_path):
+    write_news(read_news(corpus[0]), tmp_path / "stems.npz")
+    stored, direct = generate([tmp_path / "stems.npz"]), generate(corpus)
+    assert all(np.array_equal(stored[name], direct[name]) for name in direct)

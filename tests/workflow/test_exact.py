@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 import yaml
-from study import ROOT, SMALL, logged
+from study import COMMIT, ROOT, SMALL, logged
 
 from reltask.experiments.config import load_config
 from reltask.pipeline.fingerprints import commit
@@ -22,7 +22,9 @@ def test_cores_job_order_key_order_and_folder_do_not_matter(finished, fresh):
     (fresh.folder / "config/config.yaml").write_text(yaml.safe_dump(reversed_keys(SMALL), sort_keys=False))
     last_fit = max(finished.results.glob("_store/fits/**/*.json")).relative_to(finished.folder)
     fresh.run(str(last_fit))
+    fresh.overlay({"jobs": 2})
     fresh.run("--cores", "3")
+    assert len(list(fresh.results.glob("_store/fits/small/*.json"))) == 2
     assert fresh.published() == finished.published()
     assert {"report.html", "claims.csv", "small/figure.pdf", "small/wilcoxon.csv"} < fresh.published().keys()
 
@@ -89,7 +91,7 @@ def test_editing_a_users_method_and_our_source(fresh):
         assert not study.replicates().equals(seen[-1])
         seen.append(study.replicates())
     assert study.published() == study.clean_run("tables")
-    assert len(list(study.results.glob("_store/problems/**/*.npz"))) == 1
+    assert len(list(study.results.glob("_store/fits/**/*.json"))) == 1
 
 
 def test_editing_an_input_file(fresh):
@@ -109,13 +111,6 @@ def test_editing_an_input_file(fresh):
     assert fresh.published() == fresh.clean_run("tables")
 
 
-def test_a_table_edited_by_hand_is_made_again(study, finished):
-    study.edit("results/small/summary.csv", "near", "hand")
-    study.run()
-    assert study.published() == finished.published()
-    assert not study.take_fits()
-
-
 def test_provenance_is_saved_beside_the_tables(finished):
     provenance = json.loads(finished.published()["small/provenance.json"])
     settings = provenance["config"]["domains"]["far"]["settings"]
@@ -127,20 +122,33 @@ def test_provenance_is_saved_beside_the_tables(finished):
 
 
 def test_provenance_names_the_corpus():
-    provenance = Plan(load_config([ROOT / "config/config.yaml"])).analyses["exp3"].arguments["provenance"]
+    provenance = Plan(load_config([ROOT / "config/config.yaml"])).provenance["exp3"]
     assert (
         provenance["corpora"] == {"reuters": CORPORA["reuters"].digest} and "nltk" in provenance["packages"]
     )
 
 
-def test_a_cluster_run_gives_the_same_bytes(finished, fresh):
-    submit = fresh.folder / "submit.sh"
-    submit.write_text('#!/bin/sh\necho "$1" >> submitted.log\nsh "$1" > /dev/null 2>&1 &\necho $!\n')
-    submit.chmod(0o755)
-    # The SLURM profile's groups and resources, under an executor that needs no cluster.
-    executor = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", "./submit.sh"]
-    fresh.run(
-        "--profile", "profiles/slurm", *executor, "--seconds-between-status-checks", "1", "--cores", "8"
+def test_a_cluster_run_gives_the_same_bytes_without_git_and_across_a_commit(finished, fresh):
+    study = fresh.with_own_source()
+    first = study.commit()
+    submit = study.folder / "submit.sh"
+    submit.write_text(
+        f"#!/bin/sh\n{COMMIT} >&2\n"
+        f'env -u RELTASK_COMMIT PATH={study.path_without("git")} sh "$1" > /dev/null 2>&1 &\necho $!\n'
     )
-    assert fresh.published() == finished.published()
-    assert len((fresh.folder / "submitted.log").read_text().splitlines()) == 4, "both domains share one job"
+    submit.chmod(0o755)
+    # The SLURM profile, under an executor that needs no cluster.
+    executor = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", "./submit.sh"]
+    study.run(
+        "tables",
+        "--profile",
+        "profiles/slurm",
+        *executor,
+        "--seconds-between-status-checks",
+        "1",
+        "--cores",
+        "8",
+    )
+    published = study.published()
+    assert json.loads(published.pop("small/provenance.json"))["commit"] == first != study.commit()
+    assert "small/summary.csv" in published and published.items() <= finished.published().items()

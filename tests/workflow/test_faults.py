@@ -10,8 +10,8 @@ from study import wait_until
 
 @pytest.mark.parametrize(
     "moment",
-    ["results/_store/problems/*/*/*/*", "stalled", "results/small/summary.csv", "results/claims.csv"],
-    ids=["generating", "fitting", "analysing", "reporting"],
+    ["results/_store/logs/fit_methods/*/*", "stalled", "results/small/summary.csv", "results/claims.csv"],
+    ids=["starting", "fitting", "analysing", "reporting"],
 )
 def test_a_killed_run_carries_on_to_the_same_bytes(fresh, finished, moment):
     if moment == "stalled":
@@ -30,7 +30,7 @@ def test_a_live_run_is_never_unlocked_and_shows_its_progress(fresh, finished):
         assert "Another run is writing to results" in fresh.run(fails=True)
         assert process.poll() is None
     assert process.returncode == 0 and fresh.published() == finished.published()
-    assert "of 8 steps" in (fresh.folder / "run.log").read_text()
+    assert "of 5 steps" in (fresh.folder / "run.log").read_text()
 
 
 def test_a_run_waits_for_the_job_that_outlived_a_killed_one(fresh, finished):
@@ -63,6 +63,8 @@ def test_a_failed_fit_is_named_and_leaves_no_outdated_table(study):
     output = study.run(fails=True)
     assert "experiment small, domain far, replicate 1, method pooled: ArithmeticError: told to fail" in output
     assert study.published() == {}
+    (log,) = (log for log in study.results.glob("_store/logs/fit_methods/*/*") if log.name in output)
+    assert all(part in log.read_text() for part in ("Traceback", "logged_method.py", "replicate 1"))
     (study.folder / "fail-at-4").unlink()
     study.take_fits()
     study.run("tables")
@@ -87,20 +89,19 @@ def test_a_bad_config_stops_before_any_job(fresh, overlay, message):
 
 
 def test_without_a_corpus_the_other_experiments_finish(fresh, finished):
-    # Python runs this at start-up, so that no job finds a copy of the corpus or opens a connection.
-    offline = fresh.folder / "offline"
-    offline.mkdir()
-    (offline / "sitecustomize.py").write_text(
-        "import sys\n"
-        "if any('reuters-' in argument for argument in sys.orig_argv):\n"
-        "    import nltk\n"
-        "    def download(*_, **__): raise OSError('no network')\n"
-        "    nltk.data.path[:], nltk.download = [], download\n"
-    )
-    search_path = os.pathsep.join([str(offline), *filter(None, [os.environ.get("PYTHONPATH")])])
-    fresh.environment |= {"PYTHONPATH": search_path, "XDG_CACHE_HOME": str(offline), "HOME": str(offline)}
+    fresh.cut_off_corpora()
     news = {"kind": "reuters", "methods": ["alone"], "domains": {"d": {}}}
     fresh.overlay(experiments={"news": news}, corpora={"source": "nltk"})
     output = fresh.run(fails=True)
     assert "no network" in output and "NLTK_DATA" in output and "news: null" in output
     assert fresh.published() == {k: v for k, v in finished.published().items() if k.startswith("small/")}
+
+
+def test_damaged_files_in_the_store_are_made_again(study, finished):
+    for receipt in study.results.glob("_store/receipts/**/*.json"):
+        receipt.write_text("")
+    for scores in [*study.results.glob("_store/fits/*/*"), min(study.results.glob("_store/scores/*/*"))]:
+        scores.write_bytes(scores.read_bytes()[:100])
+    study.run()
+    assert study.published() == finished.published()
+    assert study.take_fits() == {"alone": 3, "pooled": 3}

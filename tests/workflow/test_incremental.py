@@ -14,7 +14,7 @@ def test_a_second_run_does_nothing_even_after_moving_and_forgetting(study):
 
 def test_a_forced_job_does_not_hide_an_edit(study):
     study.overlay({"domains": {"far": None}})
-    study.run("tables", "--forcerun", "generate_problems")
+    study.run("tables", "--forcerun", "analyse_small")
     assert set(study.replicates()["domain"]) == {"near"}
     assert not study.take_fits()
 

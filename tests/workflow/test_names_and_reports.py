@@ -17,7 +17,7 @@ def test_names_stay_text(fresh):
     assert set(table["domain"]) == set(NAMES[:3]) and set(table["method"]) == {*NAMES, "bound"}
     assert b",'=1+1," in fresh.published()["small/replicates.csv"]
     assert b"<b>x</b>" not in fresh.published()["report.html"]
-    assert len(list(fresh.results.glob("_store/problems/small/*/0/*.npz"))) == 3
+    assert sorted(path.name for path in fresh.results.iterdir() if path.is_dir()) == ["_store", "small"]
     assert not (fresh.folder / "hacked").exists()
     if shutil.which("pdftotext"):
         text = subprocess.check_output(["pdftotext", fresh.results / "small/figure.pdf", "-"], text=True)

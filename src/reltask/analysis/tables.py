@@ -30,7 +30,7 @@ def with_keys(table: pd.DataFrame, values: Mapping[str, Mapping[str, Any]]) -> p
         for domain, own in values.items()
     }
     columns = pd.DataFrame(list(cells.values()), index=list(cells), dtype=object)
-    return table.join(columns, on="domain", rsuffix="_setting")
+    return table.join(columns, on="domain", suffixes=("", "_setting"))
 
 
 def summary_table(replicates: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.DataFrame:

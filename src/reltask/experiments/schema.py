@@ -59,7 +59,7 @@ class ExperimentSection(StrictModel):
     domains: Params | None = Field(
         None, max_length=MAX_DOMAINS, description="By name, the settings in which each domain differs"
     )
-    grid: Params = Field({}, description="Lists of values; every combination is a domain. See Grids")
+    grid: Params = Field({}, description="Lists of values; every combination is a domain")
     jobs: int | None = Field(
         None,
         ge=1,

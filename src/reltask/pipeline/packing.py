@@ -8,7 +8,8 @@ from reltask.experiments.batches import Batch
 from reltask.problems.base import ProblemSettings
 
 # Costs are counted in fits of one of the paper's methods to one of its problems.
-_JOB_COST = 2500
+# An experiment gets jobs of the small cost until it has this many, and then fills them up to the large cost.
+_SMALL_JOB, _LARGE_JOB, _ENOUGH_JOBS = 2500, 10_000, 16
 _PAPER_CELLS = 15_000
 _PAPER_ESTIMATORS = {
     f"reltask.{name}Classifier" for name in ("RelevantSubtask", "TaskClustering", "SingleTask", "AllTogether")
@@ -24,13 +25,13 @@ def batch_size(settings: ProblemSettings) -> int:
 
 def cost(batch: Batch, settings: ProblemSettings) -> float:
     if batch_size(settings) == 1:
-        return _JOB_COST
+        return _LARGE_JOB
     fits = sum(
         1 if method.estimator in _PAPER_ESTIMATORS else _OTHER_ESTIMATOR_COST
         for method in batch.methods.values()
     )
     per_problem = settings.generation_cost + fits * max(1.0, settings.cells() / _PAPER_CELLS)
-    return min(_JOB_COST, len(batch.replicates) * per_problem)
+    return min(_LARGE_JOB, len(batch.replicates) * per_problem)
 
 
 def pack(batches: Sequence[Batch], costs: Sequence[float], jobs: int | None) -> list[list[Batch]]:
@@ -39,7 +40,7 @@ def pack(batches: Sequence[Batch], costs: Sequence[float], jobs: int | None) -> 
     The number of cores plays no part, since every node of a cluster must arrive at the same jobs.
     """
     total = sum(costs)
-    count = jobs or math.ceil(total / _JOB_COST)
+    count = jobs or math.ceil(max(min(total / _SMALL_JOB, _ENOUGH_JOBS), total / _LARGE_JOB))
     packs: dict[int, list[Batch]] = {}
     for batch, own, so_far in zip(batches, costs, accumulate(costs), strict=True):
         packs.setdefault(int((so_far - own / 2) / total * count), []).append(batch)

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +19,7 @@ from reltask.experiments.yaml_files import from_command_line
 from reltask.pipeline import ownership
 from reltask.pipeline.console import FewLines, findings, say
 from reltask.pipeline.fingerprints import commit
+from reltask.pipeline.fit_jobs import Fit
 from reltask.pipeline.jobs import JOBS_LOCK, Job, Publication
 from reltask.pipeline.plan import Plan
 from reltask.support.errors import UserError
@@ -60,7 +62,7 @@ class Run:
         Snakemake would take any file that exists for a good one. But a published file may be of another
         config, and one in the store may be cut short.
         """
-        if self._workflow.is_main_process and _must_be_redone(job):
+        if self._workflow.is_main_process and self._must_be_redone(job):
             self._workflow.dag.forcefiles.update(map(str, job.outputs))
         return job.inputs
 
@@ -103,6 +105,21 @@ class Run:
             config = replace(config, results_dir=Path(moved))
             workflow.modifier.path_modifier = PathModifier(None, None, workflow)
         return Plan(config, os.environ.get(COMMIT_VARIABLE) or None), files
+
+    def _must_be_redone(self, job: Job) -> bool:
+        if isinstance(job, Publication):
+            return not job.is_current()
+        (output,) = job.outputs
+        if not output.exists():
+            return False
+        if isinstance(job, Fit):  # large, so read only if something is about to use it
+            return job.experiment in self._outdated_experiments and read_json(output) is None
+        return not zipfile.is_zipfile(output)
+
+    @cached_property
+    def _outdated_experiments(self) -> set[str]:
+        jobs = [*self.plan.analyses.values(), *self.plan.sweeps.values()]
+        return {job.name(job.outputs[0].parent) for job in jobs if not job.is_current()}
 
     def _take_lock(self) -> None:
         store = self.plan.store
@@ -161,15 +178,6 @@ def _check_methods_yet_to_run(plan: Plan) -> None:
                     check_method(experiment, method)
     finally:
         sys.dont_write_bytecode = before
-
-
-def _must_be_redone(job: Job) -> bool:
-    if isinstance(job, Publication):
-        return not job.is_current()
-    (output,) = job.outputs
-    if not output.exists():
-        return False
-    return read_json(output) is None if output.suffix == ".json" else not zipfile.is_zipfile(output)
 
 
 def _outputs(jobs: Iterable[Any]) -> set[Path]:

@@ -30,11 +30,7 @@ def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     converters = dict.fromkeys(text_columns, _unescape)
     numeric = [name for name in pd.read_csv(path, nrows=0).columns if name not in converters]
     return pd.read_csv(
-        path,
-        converters=converters,
-        keep_default_na=False,
-        na_values=dict.fromkeys(numeric, ""),
-        float_precision="round_trip",
+        path, converters=converters, keep_default_na=False, na_values=dict.fromkeys(numeric, "")
     )
 
 
