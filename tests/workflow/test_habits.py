@@ -1,6 +1,5 @@
 """Snakemake's flags do what its users expect."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -37,10 +36,10 @@ def test_the_only_lint_is_the_one_that_the_manual_explains(fresh):
     (fresh.folder / "mine.yaml").write_text(
         "robustness: {ranges: {r: {low: 2, high: 9}}, experiments: {small: {grid: {features: r}}}}"
     )
-    done = subprocess.run(fresh.command("--lint", "json"), cwd=fresh.folder, capture_output=True, text=True)
-    found = json.loads(done.stdout)
-    titles = {lint["title"] for item in found["rules"] + found["snakefiles"] for lint in item["lints"]}
-    assert titles == {"Specify a conda environment or container for each rule."}
+    lints = {
+        line.strip() for line in fresh.run("--lint", fails=True).splitlines() if line.startswith("    * ")
+    }
+    assert lints == {"* Specify a conda environment or container for each rule.:"}
 
 
 def test_as_a_module_with_a_prefix(fresh, finished, tmp_path):

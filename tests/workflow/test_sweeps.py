@@ -18,7 +18,7 @@ def test_a_grid_shares_its_problems_and_a_new_value_fits_only_what_is_new(fresh,
 
     assert run([5], [1, 2]) == {"alone": 6, "pooled": 3}
     assert run([5, 20], [1, 2, 3]) == {"alone": 3 + 9, "pooled": 3}
-    table = fresh.replicates().set_index(["method", "target_rows", "replicate", "alone.scale"])
+    table = fresh.replicates().set_index(["method", "target_rows", "replicate", "alone.scale"]).sort_index()
     assert (table.loc["alone", "auc"].unstack().nunique(axis=1) == 1).all(), "a scale changes no ranking"
     assert (table.loc["alone", "log_likelihood"].unstack().nunique(axis=1) == 3).all()
     assert {"target_rows", "alone.scale"} < set(pd.read_csv(fresh.results / "small/summary.csv"))

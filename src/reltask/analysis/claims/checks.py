@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from reltask.analysis import statistics
 from reltask.analysis.claims.claim import INCONCLUSIVE, NOT_REPRODUCED, REPRODUCED, Finding, Scores, Subject
@@ -135,9 +134,11 @@ class Worsens:
         return f"The gap bound - {self.method} grows from {span}: Kendall's tau, p < 0.05."
 
     def findings(self, scores: Scores) -> list[Finding]:
+        from scipy.stats import kendalltau  # slow to import, and a user's own study tests no claim
+
         gaps = [scores.differences(BOUND, self.method, [domain]) for domain in self.domains]
         positions = np.repeat(np.arange(len(gaps)), [len(gap) for gap in gaps])
-        tau, p_value = stats.kendalltau(positions, np.concatenate(gaps))
+        tau, p_value = kendalltau(positions, np.concatenate(gaps))
         verdict = (REPRODUCED if tau > 0 else NOT_REPRODUCED) if p_value < statistics.LEVEL else INCONCLUSIVE
         evidence = (
             f"median gap of {scores.name(self.method)} {statistics.median(gaps[0]):.3f} at {self.domains[0]} "
