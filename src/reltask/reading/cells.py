@@ -38,7 +38,7 @@ def cell_of(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bool | np.bool_):
-        return "TRUE" if value else "FALSE"
+        return str(value)
     if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return ""
     if isinstance(value, datetime.timedelta):
@@ -82,6 +82,8 @@ class Cells:
             if (np.abs(values) > LARGEST).any():  # as text, it is reported with its row
                 return cls(name, _as_text(array))
             return cls(name, array, "number", values)
+        if pa.types.is_boolean(kind):  # spelled as pandas saves it
+            return cls(name, _as_text(pc.if_else(array, "True", "False")))
         if pa.types.is_duration(kind):
             ticks = np.asarray(array.cast(pa.int64()).cast(pa.float64(), safe=False))
             return cls(name, array, "duration", ticks / _TICKS_PER_SECOND[kind.unit])

@@ -118,11 +118,13 @@ def learn_columns(
             reader.add(column, values)
             columns.append(column)
     questions.ask()
+    if decimal == "." and options.decimal is None and sheet.separator != ";":
+        decimal = None  # nothing to remember, so a file and its DataFrame give the same model
     schema = Schema(
         columns=columns,
         missing=options.missing,
         decimal=decimal,
-        separator=sheet.separator,
+        separator=sheet.separator if decimal else None,
         encoding=options.encoding,
     )
     return pd.DataFrame(reader.features, copy=False), schema
@@ -258,8 +260,9 @@ def _fitted_mark(sheet: Sheet, schema: Schema, numbers: Sequence[tuple[Column, W
     if schema.decimal and schema.separator == sheet.separator:
         return schema.decimal
     marks: set[Mark] = set()
+    doubted = "[.,]" if sheet.separator == ";" or schema.decimal == "," else ","
     for column, written in numbers:
-        if column.magnitude is not None and len(either := two_way_cells(written)):
+        if column.magnitude is not None and len(either := two_way_cells(written, doubted)):
             size = column.magnitude + 2 * (written.unit == "%")
             both: tuple[Mark, Mark] = (".", ",")
             marks.update(mark for mark in both if abs(_magnitude(to_floats(either, mark)) - size) < 1.5)

@@ -22,6 +22,8 @@ from reltask.reading.spelling import fold, fold_value, listed
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError, suggest
 
+_MOST_EMPTY_CELLS = 200_000
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -70,8 +72,10 @@ def _task_number(names: Sequence[str], name: str) -> int:
     return found
 
 
-def read_dataset(table: Table, options: TableOptions, target: str | None = None) -> Dataset:
-    """`target` must be one of the tasks. With `task_columns`, only its empty cells become rows."""
+def read_dataset(table: Table, options: TableOptions, target: str | None = None, all_tasks: bool = False) -> Dataset:
+    """`target` must be one of the tasks. With `task_columns`, only its empty cells become rows, or those of
+    `all_tasks` if they are not too many.
+    """
     sheet = read_sheet(table, options.task_columns or [options.task, options.label], options)
     options = _with_target_column(sheet, options, target)
     questions, notes = Questions(), list(sheet.notes)
@@ -97,7 +101,7 @@ def read_dataset(table: Table, options: TableOptions, target: str | None = None)
     rows, codes = np.arange(len(sheet)), tasks.codes
     items = _items(sheet, roles, features, codes[: len(sheet)], item_names, notes)
     if options.task_columns:
-        kept = np.flatnonzero((labels != UNLABELLED) | (codes == wanted))
+        kept = np.flatnonzero((labels != UNLABELLED) | (codes == wanted) | (all_tasks and len(codes) <= _MOST_EMPTY_CELLS))
         limits.check_shape(len(kept), features.shape[1])
         kept = kept[np.argsort(kept % len(sheet), kind="stable")]
         rows, labels, codes = kept % len(sheet), labels[kept], codes[kept]

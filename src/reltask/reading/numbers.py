@@ -159,7 +159,7 @@ def shown_mark(columns: Sequence[Written]) -> Mark | None:
     return "." if balance > 0 else "," if balance < 0 else None
 
 
-def two_way_cells(column: Written, mark: str = "[.,]") -> pd.Series:
+def two_way_cells(column: Written, mark: str) -> pd.Series:
     if column.text.empty:
         return column.text
     text = column.text[column.text.str.contains(mark)]

@@ -41,6 +41,6 @@ class Column(_PlainData):
 class Schema(_PlainData):
     columns: list[Column] = Field(min_length=1)
     missing: list[str] = []  # the user's own codes
-    decimal: Literal[".", ","] | None = None  # None if no number showed it
-    separator: str | None = None
+    decimal: Literal[".", ","] | None = None  # None if it is the usual point, or no number showed it
+    separator: str | None = None  # of the file that had this decimal mark
     encoding: str | None = None  # if the user named one
