@@ -1,79 +1,107 @@
+import numpy as np
 import pandas as pd
 import pytest
+from long_tables import long_table, three_classes
 
-from reltask.cli.main import main
-from reltask.support.csv_files import read_csv
+from reltask import fit_table
+from reltask.analysis.pages import fit as fit_page
+from reltask.analysis.pages.fit_plots import calibration
+from reltask.tables import validation
 
 TARGET, SOURCE, FEATURE = "<b>x</b>", "</script><b>$a_b$", "=1+1<b>"
 
 
 @pytest.fixture(scope="module")
-def fit(tmp_path_factory, pytestconfig):
-    def fit(*options, skipped_rows=0):
-        folder = tmp_path_factory.mktemp("fit")
-        table = pd.read_csv(pytestconfig.rootpath / "examples/clinics.csv")[skipped_rows:]
-        table = table.replace({"harbour": TARGET, "abbey": SOURCE}).rename(columns={"age": FEATURE})
-        table.to_csv(folder / "table.csv", index=False)
-        columns = ["--task", "clinic", "--label", "readmitted", "--item", "patient", "--target", TARGET]
-        assert main(["fit", str(folder / "table.csv"), *columns, "--out", str(folder), *options]) == 0
-        return folder
+def fit(tmp_path_factory):
+    def fit(table, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(validation, "MOST_REPEATS", 2)
+            result = fit_table(table, **options)
+        result.save(folder := tmp_path_factory.mktemp("fit"))
+        return result, folder / "report.html"
 
     return fit
 
 
 @pytest.fixture(scope="module")
-def fitted(fit):
-    return fit()
+def clinics(fit, pytestconfig):
+    table = pd.read_csv(pytestconfig.rootpath / "examples/clinics.csv")
+    table = table.replace({"harbour": TARGET, "abbey": SOURCE}).rename(columns={"age": FEATURE})
+    return fit(table, task="clinic", label="readmitted", item="patient", target=TARGET)
 
 
-def test_the_answer_comes_first_with_the_tables_numbers(visit, fitted):
-    page = visit(fitted / "report.html")
-    comparison = pd.read_csv(fitted / "comparison.csv")
-    assert comparison["verdict"][1] in page.locator("main p").first.text_content()
+def test_the_answer_comes_first_in_the_tables_words_and_the_terminal_says_the_same(visit, clinics):
+    result, path = clinics
+    page = visit(path)
+    ours, alone = (round(60 * share) for share in result.comparison["accuracy"][:2])
+    answer = page.locator("main p").first.text_content()
+    assert f"other clinics, {ours} of {TARGET}'s 60 patients were predicted right; without them, {alone}." in answer
+    assert "readmitted" in page.title() and answer in str(result)
+    for section in ("sources", "learned", "labels", "predictions"):
+        assert page.locator(f"#{section} .statement").text_content() in str(result)
+    assert sum(map(int, page.locator("#confusion strong").all_text_contents())) == ours
+    assert sum(map(int, page.locator("#confusion td").all_text_contents())) == 60
+    assert page.locator("#calibration circle").count() == 4
     shown = page.locator("#scores td:nth-child(2)").all_text_contents()
-    assert shown == [f"{score:.4f}" for score in comparison["log_likelihood"]]
-    interval = f"{comparison['gain_low'][1]:+.3f} to {comparison['gain_high'][1]:+.3f}"
-    assert interval in page.locator("#answer li").first.text_content()
-    assert str(fitted) not in page.content()
+    assert shown == [f"{score:.4f}" for score in result.comparison["log_likelihood"]]
 
 
-def test_many_sources_are_cut_to_the_most_relevant(visit, fit, monkeypatch):
-    monkeypatch.setattr("reltask.analysis.pages.fit._MOST_BARS", 2)
-    folder = fit("--method", "rsm", "--folds", "0")
-    page = visit(folder / "report.html")
-    sources = read_csv(folder / "sources.csv", ["source"])
-    assert page.locator("#sources .forest tbody th").all_text_contents() == sources["source"][:2].tolist()
-    assert f"above 0.5 for {(sources['relevance'] > 0.5).sum()} of the 8" in page.content()
-
-
-def test_sorting_and_filtering(visit, fitted):
-    page = visit(fitted / "report.html")
-    sources = read_csv(fitted / "sources.csv", ["source"])
-    page.locator("#source-table").get_by_role("button", name="relevance_high").click()
-    shown = page.locator("#source-table td:nth-child(6)").all_text_contents()
-    assert list(map(float, shown)) == pytest.approx(sorted(sources["relevance_high"]), abs=1e-4)
-    page.locator("#row-table").get_by_label("task").select_option(SOURCE)
-    assert page.locator("#row-table output").text_content() == "Rows 1 to 15 of 150"
-
-
-def test_names_stay_text_and_a_phone_needs_no_sideways_scroll(visit, fitted):
-    page = visit(fitted / "report.html", width=360)
+def test_names_stay_text(visit, clinics):
+    page = visit(clinics[1], width=360)
     assert TARGET in page.title()
-    assert {SOURCE, FEATURE} <= set(page.locator(".forest th").all_text_contents())
+    assert {SOURCE, f"{FEATURE} higher by 10"} <= set(page.locator(".forest th span").all_text_contents())
     assert page.locator("b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-@pytest.mark.parametrize(
-    ("options", "skipped_rows", "answer"),
-    [
-        (["--method", "hierarchical"], 54, "too few rows to tell"),
-        (["--method", "rsm"], 59, "too few rows to tell"),
-        (["--method", "tcm", "--folds", "0"], 0, "not tested"),
-        (["--method", "single_task"], 0, "no transfer to judge"),
-    ],
-)
-def test_pages_with_parts_missing(visit, fit, options, skipped_rows, answer):
-    page = visit(fit(*options, skipped_rows=skipped_rows) / "report.html")
-    assert answer in page.locator(".answer").text_content()
-    assert "nan" not in page.locator("main").inner_text().split()
+def test_a_filter_sees_all_of_a_tasks_rows_and_the_table_can_be_saved(visit, clinics):
+    rows = (page := visit(clinics[1])).locator("#row-table")
+    rows.locator("select").first.select_option(SOURCE)
+    assert rows.locator("output").text_content() == "Rows 1 to 15 of 150"
+    with page.expect_download() as download:
+        rows.get_by_role("button", name="CSV").click()
+    saved, own = pd.read_csv(download.value.path()), clinics[0].rows.query("task == @SOURCE")
+    assert saved["label_probability"].tolist() == pytest.approx(sorted(own["label_probability"]))
+
+
+def test_a_table_too_long_for_the_page_keeps_rows_of_every_task(visit, fit, monkeypatch):
+    monkeypatch.setattr(fit_page, "_MOST_ROWS", 30)
+    page = visit(fit(long_table(20, [1, -1]), target=0, folds=0)[1])
+    page.locator("#row-table select").first.select_option("2")
+    assert page.locator("#row-table output").text_content() == "Rows 1 to 10 of 10"
+    assert "most doubtful of each task" in page.locator("#labels").text_content()
+
+
+HIERARCHICAL = {"target": 0, "method": "hierarchical"}
+PAGES = {
+    "helped": (long_table(80, [1] * 6, repeats=4), HIERARCHICAL, "Transfer helped", "#calibration"),
+    "hurt": (long_table(60, [-1] * 3), {"target": 0, "method": "all_together"}, "Transfer hurt", "#confusion"),
+    "no difference": (long_table(900, [1], 20), HIERARCHICAL, "no real difference", "#calibration"),
+    "too few": (long_table(6, [1] * 3), HIERARCHICAL, "too few rows to tell", "#stand-in-table"),
+    "one label": (long_table(1, [1]), {"target": 0, "method": "rsm"}, "too few rows to tell", "#row-table"),
+    "not tested": (long_table(9, [1]), {"target": 0, "method": "tcm", "folds": 0}, "not tested", "#source-table"),
+    "no sources": (long_table(20, [1]), {"target": 0, "method": "single_task"}, "no transfer to judge", "#scores"),
+    "no labels": (three_classes(5), HIERARCHICAL, "predicted as a new task", "#prediction-table"),
+    "three classes": (three_classes(), {"target": 0, "folds": 2}, "35 rows", "#confusion td >> nth=8"),
+    "all tasks": (long_table(50, [1, -1, -1], 50), {"all_tasks": True, "folds": 2}, "all 200 rows", "#heat-map g >> nth=15"),
+    "many tasks": (long_table(12, [1, -1] * 30, 12), {"all_tasks": True, "folds": 0}, "not tested", "#heat-map image"),
+}
+
+
+@pytest.mark.parametrize("case", PAGES)
+def test_every_kind_of_page_wide_and_narrow(visit, fit, case):
+    table, options, answer, part = PAGES[case]
+    _, path = fit(table, **options)
+    for width in (1280, 360):
+        page = visit(path, width=width)
+        assert answer in page.locator("#answer").text_content()
+        assert page.locator(part).is_visible()
+        assert {"nan", "nan%", "None", "<NA>"}.isdisjoint(page.locator("main").inner_text().replace("None of", "").split())
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_calibrated_chances_lie_on_the_diagonal():
+    rng = np.random.default_rng(0)
+    chances = rng.uniform(0.01, 0.99, 5000)
+    points = calibration(np.log(np.c_[1 - chances, chances]), (rng.random(5000) < chances).astype(int))
+    assert points["said"].between(points["low"], points["high"]).sum() >= 8 and points["rows"].sum() == 5000

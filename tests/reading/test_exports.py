@@ -232,6 +232,13 @@ def test_two_plausible_readings_are_named(read, values, message):
         read(with_column(values).drop(columns="dose").to_csv(sep="\t", index=False))
 
 
+def test_heights_and_half_points_are_not_ticked_boxes(read):
+    for values, expected in ((["1,75", "1,82"], [1.75, 1.82]), (["1,5", "2,5", "3"], [1.5, 2.5])):
+        assert read(with_column(values).drop(columns="dose")).features["extra"][:2].tolist() == expected
+    with pytest.raises(UserError, match="two ticked boxes"):
+        read(with_column(["1,2", "1,3", "2,3", "2", "3"]).to_csv(sep=";", decimal=",", index=False))
+
+
 def test_typed_cells_are_not_guessed_again(read):
     table = with_column([1.003, "1,5"]).assign(wait=datetime.timedelta(hours=30)).astype(object)
     features = read(workbook(table, lambda _: None), "table.xlsx", features=["extra", "wait"]).features

@@ -1,83 +1,115 @@
+"""The verdict, its folds, its baselines and its stand-ins."""
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from long_tables import long_table
 
+from reltask import fit_table
+from reltask.models.pooled import PoolClassifier
 from reltask.reading.dataset import read_dataset
 from reltask.reading.options import TableOptions
-from reltask.tables import fitting
-from reltask.tables.study import study_table
-from reltask.tables.validation import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, auc_within_folds, gain, splits
-
-WEIGHTS = np.array([2.0, -2.0, 1.5, 1.0, -1.0, 0.0, 1.0, -1.5])
-
-
-def table(path, target_rows, signs, weights=WEIGHTS):
-    """Sources of 150 rows whose weights are the target's times `signs`. Feature x0 is in units of 1/100."""
-    rng = np.random.default_rng(1)
-    tasks = np.repeat(np.arange(1 + len(signs)), [target_rows] + [150] * len(signs))
-    X = rng.standard_normal((len(tasks), len(weights)))
-    labels = X @ weights * np.array([1, *signs])[tasks] > rng.logistic(size=len(tasks))
-    X[:, 0] *= 100
-    frame = (
-        pd.DataFrame(X).add_prefix("x").assign(task=tasks, label=labels, item=rng.integers(40, size=len(X)))
-    )
-    frame.to_csv(path / "table.csv", index=False)
-    return path / "table.csv"
+from reltask.tables import validation
+from reltask.tables.baselines import STRENGTHS, Baseline
+from reltask.tables.fitter import Fitter
+from reltask.tables.validation import auc_within_folds
+from reltask.tables.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, gain, signal
 
 
-def study(path, method="adaptive", folds=5):
-    options = TableOptions(ignore=["item"])
-    return study_table(read_dataset(path, options), options, "0", method, folds, seed=0, progress=False)
+@pytest.fixture(autouse=True)
+def few_repeats(monkeypatch):
+    monkeypatch.setattr(validation, "MOST_REPEATS", 2)
 
 
-def test_no_item_stands_on_both_sides_and_each_target_row_is_held_out_once(tmp_path):
-    dataset = read_dataset(table(tmp_path, 60, [1, 1]), TableOptions(item="item"))
-    folds = list(splits(dataset, 0, 5, seed=0))
-    assert sorted(np.concatenate([test for _, test in folds])) == list(range(60))
-    for train, test in folds:
-        held_out = set(dataset.item_names[test])
-        assert train.tolist() == [row for row, item in enumerate(dataset.item_names) if item not in held_out]
+@pytest.mark.parametrize(("items", "target"), [(None, 0), (40, 0), (40, None)])
+def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, target):
+    """x0 tells the item. The small target gets stand-ins, and shared items get a fit for each fold."""
+    table = long_table(8, [1, 1, 1, 1], source_rows=40)
+    table["item"] = np.arange(len(table)) % (items or len(table))
+    table["x0"] = table["item"] + 0.5
+    fit, adapt, log_proba, tested = PoolClassifier.fit, PoolClassifier.adapt, Fitter.log_proba, []
+
+    def noting_fit(self, X, y, **given):
+        self.seen = set(X[:, 0])
+        return fit(self, X, y, **given)
+
+    def noting_adapt(self, X=None, y=None):
+        adapted = adapt(self, X, y)
+        adapted.seen = self.seen | set([] if X is None else X[:, 0])
+        return adapted
+
+    def checking(self, estimator, X, rows):
+        tested.extend(X[:, 0])
+        assert estimator.seen.isdisjoint(X[:, 0])
+        return log_proba(self, estimator, X, rows)
+
+    monkeypatch.setattr(PoolClassifier, "fit", noting_fit)
+    monkeypatch.setattr(PoolClassifier, "adapt", noting_adapt)
+    monkeypatch.setattr(Fitter, "log_proba", checking)
+    result = fit_table(table, target=target, all_tasks=target is None, method="hierarchical", folds=2)
+    assert set(tested) >= set(table["x0"][:8])
+    assert len(result.stand_ins) == (4 if target == 0 else 0)
 
 
-def test_preprocessing_never_sees_a_held_out_row(tmp_path, monkeypatch):
-    seen, fit_encoders = [], fitting.fit_encoders
-    monkeypatch.setattr(
-        fitting, "fit_encoders", lambda *given, **how: seen.append(given[1]) or fit_encoders(*given, **how)
-    )
-    study(table(tmp_path, 20, [1]), "single_task")
-    assert [np.count_nonzero(rows < 20) for rows in seen] == [20] + [16] * 5
+def test_like_sources_help_a_target_with_too_many_features_for_its_rows():
+    result = fit_table(long_table(80, [1] * 6, repeats=4), target=0, method="hierarchical")
+    assert result.verdict == HELPED and result.stand_ins.empty
+    ours, alone = (round(80 * share) for share in result.comparison["accuracy"][:2])
+    assert f"With the other tasks, {ours} of task 0's 80 rows were predicted right; without them, {alone}." in str(result)
 
 
-def test_relevant_sources_help_and_are_found(tmp_path):
-    found = study(table(tmp_path, 40, [1, -1, 1, -1, 1]))
-    assert min(own.mean for own in found.validation.gains) > 0.05
-    assert set(found.sources["source"][:3]) == {"1", "3", "5"}
-    by_task = found.rows.groupby("task")["relevance"].mean()
-    assert by_task[["1", "3", "5"]].min() > 0.7 > 0.3 > by_task[["2", "4"]].max()
-    learned = found.coefficients.set_index("feature").sort_index()
-    truth = WEIGHTS / [100, *[1] * 7]
-    assert ((learned["coefficient_low"] < truth) & (truth < learned["coefficient_high"])).sum() >= 7
-    assert learned["coefficient_low"]["x0"] > 0 > learned["coefficient_high"]["x1"]
+def test_pooling_opposite_sources_hurts():
+    assert fit_table(long_table(60, [-1, -1, -1]), target=0, method="all_together").verdict == HURT
 
 
-def test_like_sources_help_a_target_with_too_many_features_for_its_rows(tmp_path):
-    assert study(table(tmp_path, 120, [1] * 8, np.tile(WEIGHTS, 8)), "hierarchical").verdict == HELPED
+def test_stand_ins_answer_for_a_small_target_and_leave_its_verdict_alone():
+    result = fit_table(long_table(8, [1] * 5), target=0, method="hierarchical")
+    assert result.verdict == TOO_FEW
+    assert result.stand_ins["training_rows"].tolist() == [8] * 5 and (result.stand_ins["gain"] > 0.1).all()
+    assert "5 other tasks stood in for task 0, each cut to 8 labels, and transfer helped them" in str(result)
 
 
-def test_pooling_opposite_sources_hurts(tmp_path):
-    assert study(table(tmp_path, 60, [-1, -1, -1]), "all_together").verdict == HURT
+@pytest.mark.parametrize("method", ["hierarchical", "rsm"])
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_tiny_target_fits_and_gets_no_verdict(rows, method):
+    result = fit_table(long_table(rows, [1, 1]), target=0, method=method)
+    assert (result.verdict, len(result.comparison)) == (TOO_FEW, 3 * (rows > 1))
 
 
-@pytest.mark.parametrize(("rows", "folds"), [(1, None), (2, 2), (8, 5)])
-def test_tiny_target_fits_and_gets_no_verdict(tmp_path, rows, folds):
-    found = study(table(tmp_path, rows, [1, 1]), "hierarchical")
-    assert found.verdict == TOO_FEW
-    assert (found.validation and found.validation.folds) == folds
+def test_copied_noise_is_predicted_at_chance_and_no_source_is_called_relevant():
+    rng = np.random.default_rng(0)
+    own = pd.DataFrame(rng.standard_normal((50, 12))).add_prefix("x").assign(label=rng.integers(2, size=50))
+    result = fit_table(pd.concat([own.assign(task=task) for task in "abcd"]), target="a", folds=3)
+    assert result.verdict != HELPED and result.comparison["auc"][0] < 0.65
+    assert set(result.sources["likeness"]) == {"cannot tell"}
 
 
-def test_interval_is_a_widened_t_interval_and_copies_of_an_item_add_nothing():
+def test_a_class_that_only_the_target_has_is_tested_too():
+    table = long_table(20, [1, 1], source_rows=60).astype({"label": str})
+    table.loc[0, "label"] = "rare"
+    result = fit_table(table, target=0, method="hierarchical", folds=2)
+    assert np.isfinite(result.comparison["log_likelihood"]).all()
+
+
+def test_the_baseline_is_scikit_learns_regression_on_its_training_rows_alone():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(["good", "bad", "soup", "slow", "room"], 4)) for _ in range(80)]
+    table = long_table(40, [1], source_rows=40).assign(text=texts)
+    table.loc[60:, "x1"] += 2
+    dataset, train, test = read_dataset(table, TableOptions(text=["text"])), np.arange(60), np.arange(60, 80)
+    numbers = table.filter(regex="^x").to_numpy()
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(texts[:60]).transform(texts)
+    X = np.c_[((numbers - numbers[:60].mean(0)) / numbers[:60].std(0)).clip(-5, 5), 3 * words.toarray()]
+    expected = LogisticRegression(C=0.1).fit(X[train], dataset.labels[train]).predict_proba(X[test])
+    found = np.exp(Baseline(dataset).log_proba(train, test)[STRENGTHS.index(0.1)])
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+def test_copies_of_an_item_add_nothing_to_the_t_interval():
     differences, items = np.random.default_rng(0).normal(0.3, 1, 30), np.arange(30)
     plain = np.array(stats.ttest_1samp(differences, 0).confidence_interval())
     expected = plain.mean() + 1.5 * (plain - plain.mean())
@@ -87,24 +119,31 @@ def test_interval_is_a_widened_t_interval_and_copies_of_an_item_add_nothing():
 
 
 @pytest.mark.parametrize(
-    ("mean", "spread", "positives", "verdict"),
+    ("mean", "spread", "positives", "has_signal", "verdict"),
     [
-        (0.2, 0.1, 20, HELPED),
-        (-0.2, 0.1, 20, HURT),
-        (0.001, 0.02, 20, NO_DIFFERENCE),
-        (0, 0, 20, NO_DIFFERENCE),
-        (0.05, 1, 20, TOO_FEW),
-        (0.2, 0.1, 2, TOO_FEW),
+        (0.2, 0.1, 20, True, HELPED),
+        (0.2, 0.1, 20, False, NO_DIFFERENCE),
+        (-0.2, 0.1, 20, True, HURT),
+        (0.001, 0.02, 20, True, NO_DIFFERENCE),
+        (0, 0, 20, True, NO_DIFFERENCE),
+        (0.05, 1, 20, True, TOO_FEW),
+        (0.2, 0.1, 2, True, TOO_FEW),
     ],
 )
-def test_verdicts(mean, spread, positives, verdict):
+def test_verdicts(mean, spread, positives, has_signal, verdict):
     rows = np.arange(40)
-    assert gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives, 5).verdict == verdict
+    assert gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives, 5, has_signal).verdict == verdict
+
+
+def test_knowing_only_each_tasks_share_of_a_class_is_no_signal():
+    labels, tasks = np.array([0, 0, 0, 1, 1, 0]), np.array([0, 0, 0, 0, 2, 2])
+    assert signal(np.log([0.75, 0.75, 0.75, 0.25, 0.5, 0.5]), labels, tasks) == pytest.approx(0)
 
 
 def test_auc_matches_scikit_learn_and_ignores_each_folds_offset():
     rng = np.random.default_rng(0)
     logits, labels = rng.integers(5, size=30), rng.integers(2, size=30)
-    twice = np.r_[logits, logits + 100], np.tile(labels, 2), np.repeat([0, 1], 30)
-    assert auc_within_folds(*twice) == pytest.approx(roc_auc_score(labels, logits))
-    assert np.isnan(auc_within_folds(logits, labels, labels))
+    log_proba = np.c_[np.zeros(60), np.r_[logits, logits + 100]][None]
+    found = auc_within_folds(log_proba, np.tile(labels, 2), np.repeat([[0, 1]], 30, axis=1))
+    assert found == pytest.approx(roc_auc_score(labels, logits))
+    assert np.isnan(auc_within_folds(log_proba[:, :30], labels, labels[None]))

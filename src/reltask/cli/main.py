@@ -58,14 +58,19 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     add("table", type=Path, metavar="TABLE", help=f"{_TABLE_HELP}, with the rows of all tasks")
     add("--task", default="task", metavar="COL", help="column that names each row's task (default: task)")
     add("--label", default="label", metavar="COL", help="column with each row's class (default: label)")
-    add("--target", required=True, metavar="NAME", help="task to learn; its rows with no label get predicted")
+    add("--target", metavar="NAME", help="task to learn; its rows with no label get predicted")
+    add("--all-tasks", action="store_true", help="fit a model for every task; --target is then optional")
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the model, tables and report")
-    add("--quiet", action="store_true", help="show no progress bar")
+    add("--quiet", action="store_true", help="show no progress")
 
     add = parser.add_argument_group(
         "columns", "Any column not named is recognised by its name and its cells."
     ).add_argument
-    add("--positive", metavar="CLASS", help="the positive class, unless labels are like yes/no or 1/0")
+    add(
+        "--positive",
+        metavar="CLASS",
+        help="the positive class, unless labels are like yes/no; of three or more, it stands against the rest",
+    )
     add(
         "--item",
         metavar="COL",
@@ -88,6 +93,11 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
         default="adaptive",
         metavar="NAME",
         help="%(choices)s (default: adaptive)",
+    )
+    add(
+        "--text-model",
+        metavar="NAME",
+        help="a sentence-embedding model, by hub name or folder; needs reltask[text]",
     )
     add("--folds", type=_folds, default=5, metavar="N", help="of cross-validation; 0 skips it (default: 5)")
     add("--seed", type=_seed, default=0, metavar="N", help="for the folds and the fit (default: 0)")

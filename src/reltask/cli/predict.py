@@ -3,16 +3,13 @@
 from argparse import Namespace
 from functools import partial
 
-from threadpoolctl import threadpool_limits
-
+from reltask.api import load_model
 from reltask.reading.options import FileOptions
 from reltask.support.csv_files import write_csv
 from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
-from reltask.tables.model_file import load_model
-from reltask.tables.prediction import predict_table
 
-_NOT_CSV = {".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx"}
+_NOT_CSV = {".dta", ".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx"}
 
 
 def run(arguments: Namespace) -> None:
@@ -26,11 +23,12 @@ def run(arguments: Namespace) -> None:
         raise UserError(f"Predictions are written as CSV, so {out} would be misnamed. End it in .csv.")
 
     model = load_model(path)
-    options = FileOptions(**{name: getattr(arguments, name) for name in FileOptions.model_fields})
-    with threadpool_limits(limits=1):  # as in `fit`, so that both give the same digits
-        table, notes = predict_table(model, arguments.table, options, arguments.keep)
+    options = {name: getattr(arguments, name) for name in FileOptions.model_fields}
+    table = model.predict(arguments.table, keep=arguments.keep, **options)
     write_outputs(out.parent, {out.name: partial(write_csv, table)}, inputs)
-    for note in notes:
+    for note in table.attrs["notes"]:
         print(f"Note: {note}")
-    positives = (table["prediction"] == model.classes[1]).sum()
-    print(f"Predicted {model.classes[1]!r} for {positives:,} of {len(table):,} rows: {out}")
+    counts = table["prediction"].value_counts()
+    shown = model.classes[1:] if len(model.classes) == 2 else counts.index[:5]
+    predicted = ", ".join(f"{name!r} for {counts.get(name, 0):,}" for name in shown)
+    print(f"Predicted {predicted} of {len(table):,} rows: {out}")

@@ -95,7 +95,7 @@ def learn_columns(
     for name, lists in ticks.items():
         own = written.pop(name)
         with questions.gathered():
-            if _are_ticks(sheet, name, lists, decimal):
+            if _are_ticks(sheet, own, lists, decimal):
                 kinds[name] = "category"
             else:
                 written[name] = own
@@ -130,17 +130,19 @@ def learn_columns(
     return pd.DataFrame(reader.features, copy=False), schema
 
 
-def _are_ticks(sheet: Sheet, name: str, lists: list[list[int]], decimal: Mark | None) -> bool:
+def _are_ticks(sheet: Sheet, written: Written, lists: list[list[int]], decimal: Mark | None) -> bool:
     """Whether 1,3 is two ticked boxes, and not a number."""
     if max(map(len, lists)) > 2:
         return True
-    if decimal == "," or (decimal is None and {boxes[1] for boxes in lists} <= {5, 25, 75}):
+    seconds = {str(boxes[1]) for boxes in lists}
+    are_ticked_alone = len(lists) > 2 and seconds <= {*written.cells.text.unique()}
+    if (decimal != "." and seconds == {"5"}) or (decimal == "," and not are_ticked_alone):
         return False
-    if len(lists) > 1 and (decimal == "." or sheet.separator == ","):
+    if len(lists) > 1 and (decimal == "." or (decimal is None and sheet.separator == ",")):
         return True
     raise UserError(
-        f"Column {name!r} has '{lists[0][0]},{lists[0][1]}', which is either a number or two ticked boxes. "
-        "Name the column with --numeric or with --categorical."
+        f"Column {written.cells.name!r} has '{lists[0][0]},{lists[0][1]}', which is either a number or two "
+        "ticked boxes. Name the column with --numeric or with --categorical."
     )
 
 

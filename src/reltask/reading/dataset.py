@@ -72,7 +72,9 @@ def _task_number(names: Sequence[str], name: str) -> int:
     return found
 
 
-def read_dataset(table: Table, options: TableOptions, target: str | None = None, all_tasks: bool = False) -> Dataset:
+def read_dataset(
+    table: Table, options: TableOptions, target: str | None = None, all_tasks: bool = False
+) -> Dataset:
     """`target` must be one of the tasks. With `task_columns`, only its empty cells become rows, or those of
     `all_tasks` if they are not too many.
     """
@@ -101,7 +103,9 @@ def read_dataset(table: Table, options: TableOptions, target: str | None = None,
     rows, codes = np.arange(len(sheet)), tasks.codes
     items = _items(sheet, roles, features, codes[: len(sheet)], item_names, notes)
     if options.task_columns:
-        kept = np.flatnonzero((labels != UNLABELLED) | (codes == wanted) | (all_tasks and len(codes) <= _MOST_EMPTY_CELLS))
+        kept = np.flatnonzero(
+            (labels != UNLABELLED) | (codes == wanted) | (all_tasks and len(codes) <= _MOST_EMPTY_CELLS)
+        )
         limits.check_shape(len(kept), features.shape[1])
         kept = kept[np.argsort(kept % len(sheet), kind="stable")]
         rows, labels, codes = kept % len(sheet), labels[kept], codes[kept]

@@ -61,7 +61,8 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     limits.check_shape(0, len(names))
 
     notes = []
-    first = [row for row in (*top[position + 1 :], *islice(remaining, _ROWS_EXAMINED)) if row[1] != header]
+    repeated = header if len(header) > 1 else None  # as where files were joined
+    first = [row for row in (*top[position + 1 :], *islice(remaining, _ROWS_EXAMINED)) if row[1] != repeated]
     if extra := _extra_headers([cells for _, cells in first]):
         skipped = " and ".join(str(line) for line, _ in first[:extra])
         notes.append(f"More header, not data, was skipped on line{'s' * (extra > 1)} {skipped}.")
@@ -75,7 +76,7 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     usual, count = Counter(len(cells) for _, cells in first).most_common(1)[0]
     shortest = 0 if separator is None else min(named, usual) if count > 1 else named
 
-    body = chain(first, (row for row in remaining if row[1] != header))  # joined files repeat their header
+    body = chain(first, (row for row in remaining if row[1] != repeated))
     lines: list[int] = []
     chunks: list[list] = [[] for _ in names]
     while batch := list(islice(body, max(_LEAST_ROWS_PER_BATCH, _CELLS_PER_BATCH // len(names)))):

@@ -31,6 +31,7 @@ _WITH_UNIT = (
 _MEANT_AS_NUMBER = f"[-+\u2212(<>~$€£ ]*[.,]?[0-9][0-9.,{_SPACES}]*([eE][-+]?[0-9]+)?[-)%$€£ ]*"
 _THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 _EXAMINED = 1000
+_MOST_BOXES = 20  # of a question; 1,75 is a height
 _NO_TEXT = pd.Series([], dtype="str")
 
 
@@ -191,5 +192,5 @@ def tick_lists(text: pd.Series) -> list[list[int]] | None:
     if not text.str.contains(",", regex=False).any() or not matches(text, r"[1-9]\d?(, ?[1-9]\d?)*").all():
         return None
     lists = [list(map(int, re.split(", ?", cell))) for cell in text.unique() if "," in cell]
-    rising = all(boxes == sorted(set(boxes)) for boxes in lists)
+    rising = all(boxes == sorted(set(boxes)) and boxes[-1] <= _MOST_BOXES for boxes in lists)
     return lists if rising or max(map(len, lists)) > 2 else None

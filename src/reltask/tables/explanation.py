@@ -1,44 +1,74 @@
-"""What a fitted model used and learned, as tables."""
+"""What a fitted model makes of each source, task and row, as tables."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reltask.models.paper.predictive import Predictive
 from reltask.reading.dataset import Dataset
 from reltask.reading.labels import UNLABELLED
-from reltask.support.arrays import Ints, Matrix
+from reltask.support.arrays import Bools, Floats, Ints
+from reltask.tables.baselines import TARGET_ONLY
+from reltask.tables.similarity import Similarity
+from reltask.tables.validation import Validation
+
+ALIKE, PARTLY, UNLIKE, CANNOT_TELL = "alike", "partly alike", "unlike", "cannot tell"
+SOURCE_COLUMNS = [
+    *("source", "rows", "positive_share", "relevance", "relevance_low", "relevance_high"),
+    *("likeness", "matching_share", "agreement"),
+]
+WIDEST_INTERVAL = 0.6  # of a relevance that says anything
+TOSS_UP = 0.2  # between the two likeliest classes: 40 to 60% if there are only two
 
 
-def source_table(dataset: Dataset, estimator: Any) -> pd.DataFrame:
-    """The most relevant first. Relevance is empty for a method that has no such notion."""
-    numbers, labelled = estimator.sources_, dataset.labelled_rows()
-    rows = np.bincount(dataset.tasks[labelled])[numbers]
-    positives = np.bincount(dataset.tasks[labelled], dataset.labels[labelled])[numbers]
+def source_table(
+    dataset: Dataset, estimator: Any, predicted: Ints, agreement: dict[str, float], can_tell: bool
+) -> pd.DataFrame:
+    """The most relevant first. `predicted` is the target's model's class for each labelled row."""
+    numbers, labelled = estimator.sources_.astype(np.int64), dataset.labelled_rows()
+    tasks, labels = dataset.tasks[labelled], dataset.labels[labelled]
+    names = [dataset.task_names[number] for number in numbers]
+    rows = np.bincount(tasks)[numbers]
+    relevance = getattr(estimator, "relevance_", np.full(len(numbers), np.nan))
     low, high = getattr(estimator, "relevance_interval_", np.full((len(numbers), 2), np.nan)).T
-    table = pd.DataFrame(
-        {
-            "source": [dataset.task_names[number] for number in numbers],
-            "rows": rows,
-            "positive_share": positives / rows,
-            "relevance": getattr(estimator, "relevance_", np.nan),
-            "relevance_low": low,
-            "relevance_high": high,
-        }
+    likeness = np.select(
+        [
+            np.isnan(relevance),
+            (high - low > WIDEST_INTERVAL) | (not can_tell),
+            relevance >= 0.75,
+            relevance > 0.25,
+        ],
+        ["", CANNOT_TELL, ALIKE, PARTLY],
+        UNLIKE,
     )
-    return table.sort_values("relevance", ascending=False, kind="stable", ignore_index=True)
+    positive_share = np.bincount(tasks, labels)[numbers] / rows if len(dataset.classes) == 2 else np.nan
+    matching_share = np.bincount(tasks, labels == predicted)[numbers] / rows
+    agreements = [agreement.get(name, np.nan) for name in names]
+    columns = (names, rows, positive_share, relevance, low, high, likeness, matching_share, agreements)
+    table = pd.DataFrame(dict(zip(SOURCE_COLUMNS, columns, strict=True)))
+    return table.sort_values(
+        ["relevance", "matching_share"], ascending=False, kind="stable", ignore_index=True
+    )
 
 
-def row_table(dataset: Dataset, target: int, estimator: Any) -> pd.DataFrame:
-    """Every row of the input, in order."""
-    relevance = np.full(len(dataset.labels), np.nan)
-    relevance[dataset.labelled_rows()] = getattr(estimator, "row_relevance_", np.nan)
-    role = 2 * (dataset.labels == UNLABELLED) + (dataset.tasks == target)
-    return row_identifiers(dataset, np.arange(len(role))).assign(
+def row_table(
+    dataset: Dataset,
+    is_target: Bools,
+    predicted: Ints,
+    relevance: Floats | float,
+    label_probability: Floats | float,
+) -> pd.DataFrame:
+    """Every row of the input, in order. The last two arguments are for the labelled ones."""
+    rows, labelled = np.arange(len(dataset.labels)), dataset.labelled_rows()
+    role = np.where(dataset.labels == UNLABELLED, 2, is_target)
+    role[predicted] = 3
+    numbers = np.full((2, len(rows)), np.nan)
+    numbers[0, labelled], numbers[1, labelled] = relevance, label_probability
+    return row_identifiers(dataset, rows).assign(
         label=np.array([*dataset.classes, ""], dtype=object)[dataset.labels],
         role=np.array(["source", "target", "unused", "predicted"], dtype=object)[role],
-        relevance=relevance,
+        relevance=numbers[0],
+        label_probability=numbers[1],
     )
 
 
@@ -49,21 +79,25 @@ def row_identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:
     return table if dataset.item_names is None else table.assign(item=dataset.item_names.array[rows])
 
 
-def coefficient_table(estimator: Any, X: Matrix, names: list[str]) -> pd.DataFrame:
-    """Posterior means and 95% intervals of the log-odds, per standard deviation and per unit of a feature.
+def are_toss_ups(proba: Floats) -> Bools:
+    ordered = np.sort(proba, axis=1)
+    return ordered[:, -1] - ordered[:, -2] < TOSS_UP
 
-    The strongest come first. The paper's models are point estimates, and have no intervals.
-    """
-    spread = np.sqrt(np.maximum((X**2).mean(axis=0) - X.mean(axis=0) ** 2, 0))
-    if isinstance(predictive := estimator.predictive_, Predictive):
-        coefficient, reach = predictive.shares @ predictive.weights[:, :-1] / predictive.scaling.scale, np.nan
-    else:
-        coefficient, reach = estimator.coef_[0], 1.96 * estimator.coef_deviation()[0]
-    per_unit = {"": coefficient, "_low": coefficient - reach, "_high": coefficient + reach}
-    table = pd.DataFrame(
-        {"feature": names} | {f"effect{end}": spread * value for end, value in per_unit.items()}
-    )
-    table = table.assign(**{f"coefficient{end}": value for end, value in per_unit.items()})
-    return table[coefficient != 0].sort_values(
-        "effect", key=lambda e: -e.abs(), kind="stable", ignore_index=True
-    )
+
+def task_table(
+    dataset: Dataset, similarity: Similarity | None, validation: Validation | None, method: str
+) -> pd.DataFrame:
+    """Each task's group, and its held-out scores if it was tested."""
+    sizes = np.bincount(dataset.tasks[dataset.labelled_rows()], minlength=len(dataset.task_names))
+    members = [] if similarity is None else similarity.members()
+    group = {name: number for number, names in enumerate(members, 1) for name in names}
+    table = pd.DataFrame({"task": dataset.task_names, "rows": sizes})
+    table["group"] = table["task"].map(group).astype("Int64")
+    if validation is None:
+        return table.assign(accuracy=np.nan, accuracy_alone=np.nan, gain=np.nan)
+    by_row = {
+        "accuracy": validation.is_right(method),
+        "accuracy_alone": validation.is_right(TARGET_ONLY),
+        "gain": validation.log_likelihood[method] - validation.log_likelihood[TARGET_ONLY],
+    }
+    return table.join(pd.DataFrame(by_row).groupby(dataset.tasks[validation.rows]).mean())

@@ -1,120 +1,111 @@
-"""The report of `reltask fit`, and the answer that it opens with."""
+"""The report of `reltask fit`."""
 
-import math
 import platform
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from pathlib import PurePath
 
-import numpy as np
 import pandas as pd
 
+from reltask.analysis.pages.fit_plots import Forest, HeatMap, calibration, confusion
+from reltask.analysis.pages.fit_sentences import Sentences
 from reltask.analysis.pages.grid import Grid
 from reltask.analysis.pages.rendering import render
-from reltask.support.files import file_digest
-from reltask.tables.methods import NO_SOURCES
-from reltask.tables.study import NOT_TESTED, Study
-from reltask.tables.validation import (
-    HELPED,
-    HURT,
-    LEAST_ITEMS,
-    LEAST_PER_CLASS,
-    MARGIN,
-    NO_DIFFERENCE,
-    TOO_FEW,
-    Gain,
-)
+from reltask.reading.roles import summary
+from reltask.tables.explanation import TOSS_UP
+from reltask.tables.study import Study
+from reltask.tables.verdicts import MARGIN
 
 _MOST_BARS = 15
-_MOST_ROWS = 2000
-_HEADLINES = {
-    HELPED: "Transfer helped.",
-    HURT: "Transfer hurt: the target's own rows predict better alone.",
-    NO_DIFFERENCE: "Transfer made no real difference.",
-    TOO_FEW: "There are too few rows to tell whether transfer helped.",
-    NOT_TESTED: "Whether transfer helped was not tested, since --folds is 0.",
-}
-_NO_TRANSFER = f"{NO_SOURCES} uses no source, so there is no transfer to judge."
-_AGAINST = {HELPED: "better", HURT: "worse"}
+_MOST_WORDS = 8  # each way
+_MOST_ROWS = 60_000
+_MOST_EFFECTS = 3000
 
 
-@dataclass(frozen=True)
-class _Forest:
-    """Estimates with intervals, on one scale from `start` to `end`."""
-
-    rows: list[tuple[Any, ...]]  # name, estimate, low, high
-    start: float
-    end: float
-
-    @classmethod
-    def of(
-        cls, table: pd.DataFrame, name: str, estimate: str, span: tuple[float, float] = (0, 0)
-    ) -> "_Forest":
-        numbers = [estimate, f"{estimate}_low", f"{estimate}_high"]
-        shown = table.dropna(subset=estimate).head(_MOST_BARS)
-        values = np.append(shown[numbers].to_numpy(dtype=float), span)
-        start, end = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
-        return cls(list(shown[[name, *numbers]].itertuples(index=False)), start, max(end, start + 1e-9))
-
-    def x(self, value: float) -> str:
-        return f"{100 * np.clip((value - self.start) / (self.end - self.start), 0, 1):.1f}%"
-
-
-def answer(study: Study) -> list[str]:
-    """The verdict, then the figures behind it."""
-    sentences = [_NO_TRANSFER if study.model.method == NO_SOURCES else _HEADLINES[study.verdict]]
-    if study.validation is not None:
-        sentences += [_compare(study.model.method, gain) for gain in study.validation.gains]
-    if study.verdict == TOO_FEW and (study.validation is None or math.isnan(study.validation.gains[0].low)):
-        unit = "rows" if study.model.item_column is None else "items"
-        sentences.append(
-            f"A verdict needs {LEAST_ITEMS} labelled target {unit}, with {LEAST_PER_CLASS} of each class."
-        )
-    return sentences
-
-
-def _compare(method: str, gain: Gain) -> str:
-    interval = "" if math.isnan(gain.low) else f" (95% interval {gain.low:+.3f} to {gain.high:+.3f})"
-    return (
-        f"{method} against {gain.baseline}: {gain.mean:+.3f} in held-out log-likelihood per row{interval}, "
-        f"{_AGAINST.get(gain.verdict, gain.verdict)}."
-    )
-
-
-def fit_page(study: Study, table: Path, options: Mapping[str, Any]) -> str:
-    """Holds no feature value of any row, and no path but the table's name, so that it can be passed on."""
-    source_rows = study.rows[study.rows["role"] == "source"].drop(columns="role").dropna(subset="relevance")
-    comparison = study.comparison
-    provenance = [
-        ("Table", table.name.encode(errors="replace").decode()),
-        *([("SHA-256", file_digest(table))] if table.is_file() else []),
-        *((f"--{name}", _shown(value)) for name, value in options.items() if value not in (None, [])),
-        (
-            "Software",
-            ", ".join(f"{name} {version(name)}" for name in ("reltask", "numpy", "scipy", "pandas")),
-        ),
-        ("Python", platform.python_version()),
-    ]
+def fit_page(study: Study, origin: list[tuple[str, str]]) -> str:
+    """Holds no feature value of any row and no path, so that it can be passed on. `origin` names the table."""
+    validation, dataset, method = study.validation, study.dataset, study.options.method
+    labelled = study.rows[study.rows["label"] != ""].drop(columns="role").dropna(axis=1, how="all")
+    doubt = next((name for name in ("label_probability", "relevance") if name in labelled), None)
+    predictions = study.predictions.dropna(axis=1, how="all") if len(study.predictions) else study.predictions
+    if "priority" in predictions:
+        predictions = predictions.sort_values("priority", ascending=False, kind="stable")
+    effects = study.effects
+    columns, words = effects[effects["kind"] == "column"], effects[effects["kind"] == "word"]
+    words = pd.concat([words[words["effect"] > 0][:_MOST_WORDS], words[words["effect"] < 0][:_MOST_WORDS]])
     return render(
         "fit.html",
         study=study,
-        model=study.model,
-        answer=answer(study),
+        dataset=dataset,
+        method=method,
+        say=Sentences(study),
         margin=MARGIN,
-        scores=comparison.to_dict("records"),
-        gains=_Forest.of(comparison, "model", "gain", (-MARGIN, MARGIN)),
-        relevance=_Forest.of(study.sources, "source", "relevance", (0, 1)),
-        effects=_Forest.of(study.coefficients, "feature", "effect"),
-        sources=Grid.of(study.sources),
-        rows=Grid.of(source_rows.nsmallest(_MOST_ROWS, "relevance")),
-        coefficients=Grid.of(study.coefficients),
-        predictions=Grid.of(study.predictions.head(_MOST_ROWS).drop(columns="task")),
-        provenance=provenance,
-        columns=Grid.of(study.columns),
+        toss_up=TOSS_UP,
+        scores=study.comparison.to_dict("records"),
+        gains=validation and Forest.of_differences(study.comparison, "model", "gain"),
+        stand_ins=Grid.of(study.stand_in_table),
+        calibration=validation
+        and calibration(validation.log_proba[method], validation.labels).to_dict("records"),
+        confusion=validation and confusion(validation.log_proba[method], validation.labels, dataset.classes),
+        relevance=_relevance(study.sources.head(_MOST_BARS)),
+        sources=Grid.of(study.sources.dropna(axis=1, how="all")),
+        heat_map=study.similarity and HeatMap.of(study.similarity),
+        tasks=Grid.of(study.tasks.dropna(axis=1, how="all")),
+        rows=doubt and _by_task(_leading(labelled.sort_values(doubt, kind="stable"), "label", doubt)),
+        labelled=len(labelled),
+        effects=_effects(columns[:_MOST_BARS]),
+        words=_effects(words.sort_values("odds_ratio", ascending=False, kind="stable")),
+        coefficients=Grid.of(study.coefficients.head(_MOST_EFFECTS).dropna(axis=1, how="all")),
+        predictions=_by_task(_leading(predictions, "prediction")),
+        readings=summary(dataset.columns, most=40),
+        provenance=[*origin, *_settings(study)],
     )
 
 
-def _shown(value: object) -> str:
-    return ", ".join(value) if isinstance(value, list) else str(value)
+def _relevance(sources: pd.DataFrame) -> Forest:
+    remarks = [
+        f"{likeness}; {share:.0%} match"
+        for likeness, share in zip(sources["likeness"], sources["matching_share"], strict=True)
+    ]
+    return Forest.of_shares(sources, "source", "relevance", remarks)
+
+
+def _effects(table: pd.DataFrame) -> Forest | None:
+    if "class" in table:
+        table = table.assign(change=table["change"] + " \u2192 " + table["class"])
+    return Forest.of_ratios(table, "change", "odds_ratio") if len(table) else None
+
+
+def _leading(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """These come right after the row and its task, where a narrow screen still shows them."""
+    return table[list(dict.fromkeys(["row", "task", *columns, *map(str, table)]))]
+
+
+def _by_task(table: pd.DataFrame) -> Grid:
+    """Every task can be chosen. A table too long for a page keeps the same number of each task's first rows."""
+    if len(table) > _MOST_ROWS:
+        rank = table.groupby("task").cumcount()
+        table = table[rank < max(1, rank.sort_values().iloc[_MOST_ROWS])]
+    grid, tasks = Grid.of(table), sorted(set(table["task"]))
+    choices = tasks if len(tasks) > 1 else []
+    return replace(
+        grid, columns=[replace(own, choices=choices) if own.name == "task" else own for own in grid.columns]
+    )
+
+
+def _settings(study: Study) -> list[tuple[str, str]]:
+    options = study.options.model_dump()
+    if options["task_columns"]:
+        del options["task"], options["label"]
+    if options["text_model"]:  # it may be a folder
+        options["text_model"] = PurePath(options["text_model"]).name
+    libraries = ("reltask", "numpy", "scipy", "pandas", "scikit-learn")
+    return [
+        *(
+            (f"--{name.replace('_', '-')}", ", ".join(value) if isinstance(value, list) else str(value))
+            for name, value in options.items()
+            if value not in (None, []) and value is not False
+        ),
+        ("Software", ", ".join(f"{name} {version(name)}" for name in libraries)),
+        ("Python", platform.python_version()),
+    ]

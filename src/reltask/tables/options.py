@@ -1,0 +1,32 @@
+"""What a user asks of a fit, beside what the table's columns are."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from reltask.reading.options import TableOptions
+from reltask.support.errors import suggest
+from reltask.tables.methods import METHODS, POOL_METHODS
+
+MOST_FOLDS = 100
+
+
+class FitOptions(TableOptions):
+    target: str | None = None
+    all_tasks: bool = False
+    method: str = "adaptive"
+    text_model: str | None = None
+    folds: int = Field(default=5, ge=0, le=MOST_FOLDS)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.method not in METHODS:
+            raise ValueError(f"There is no method {self.method!r}. {suggest(self.method, METHODS)}")
+        if self.target is None and not self.all_tasks:
+            raise ValueError("Name the task to learn with --target, or fit every task with --all-tasks.")
+        if self.all_tasks and self.method not in POOL_METHODS:
+            raise ValueError(f"--all-tasks needs the method {' or '.join(POOL_METHODS)}.")
+        if self.folds == 1:
+            raise ValueError("--folds must be 0, or at least 2.")
+        return self

@@ -1,0 +1,99 @@
+"""Where the target has too few labels to tell: does transfer help the other tasks, cut to its size?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reltask.reading.dataset import Dataset
+from reltask.support.arrays import Bools, Floats, Ints
+from reltask.tables.baselines import TARGET_ONLY, Baseline, best_strength
+from reltask.tables.fitter import Fitter
+from reltask.tables.verdicts import Gain, signal
+
+COLUMNS = ["task", "training_rows", "test_rows", "accuracy", "accuracy_alone", "gain"]
+LEAST_TASKS = 3
+_MOST_TASKS = 24
+_POOLS = 4  # each lacks a quarter of the stand-ins, so that it has never seen their labels
+_TESTED_SHARE = 0.3
+_MOST_TEST_ROWS = 200
+_LEAST_TEST_ROWS = 3
+_LEAST_SIZE = 0.6  # of the target's, for a stand-in's training rows
+_DRAWS = 3
+
+
+@dataclass(frozen=True)
+class StandIns:
+    table: pd.DataFrame  # a row for each
+    gain: Gain  # over target-only; each stand-in is one draw
+
+
+@dataclass(frozen=True)
+class _Trial:
+    task: int
+    draws: list[Ints]  # of training rows
+    test: Ints
+
+
+def try_stand_ins(fitter: Fitter, baseline: Baseline, target: int) -> StandIns | None:
+    """None unless enough tasks are large enough."""
+    dataset, rng = fitter.dataset, np.random.default_rng([fitter.options.seed, 1])
+    is_test = (rng.random(dataset.items.max() + 1) < _TESTED_SHARE)[dataset.items]
+    trials = _trials(dataset, target, is_test, rng)
+    if len(trials) < LEAST_TASKS:
+        return None
+    labelled = dataset.labelled_rows()
+    groups = [trials[first::_POOLS] for first in range(min(_POOLS, len(trials)))]
+    pools = []
+    for group in groups:
+        tested_items = dataset.items[np.concatenate([trial.test for trial in group])]
+        others = ~np.isin(dataset.tasks[labelled], [trial.task for trial in group])
+        pools.append(labelled[others & ~np.isin(dataset.items[labelled], tested_items)])
+        if len(np.unique(dataset.labels[pools[-1]])) < len(np.unique(dataset.labels[labelled])):
+            return None
+
+    fitter.expect(len(groups))
+    ours, alone = [], []
+    for group, pool in zip(groups, pools, strict=True):
+        drawn = [rows for trial in group for rows in trial.draws]
+        fitted = fitter.fit(pool, encoder_rows=np.unique(np.concatenate([pool, *drawn])))
+        for trial in group:
+            X_test, found = fitted.encode(dataset.features, trial.test), []
+            for rows in trial.draws:
+                given = (fitted.encode(dataset.features, rows), dataset.labels[rows]) if len(rows) else ()
+                found.append(fitter.log_proba(fitted.estimator.adapt(*given), X_test, len(pool)))
+            ours.append(np.concatenate(found))
+            alone.append(
+                np.concatenate([baseline.log_proba(rows, trial.test) for rows in trial.draws], axis=1)
+            )
+    return _summary(dataset, [trial for group in groups for trial in group], ours, alone)
+
+
+def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Generator) -> list[_Trial]:
+    size, trials = len(dataset.labelled_rows(target)), []
+    n_draws = -(-_DRAWS // (len(dataset.classes) - 1))
+    for task in rng.permutation(len(dataset.task_names)).tolist():
+        rows = dataset.labelled_rows(task)
+        spare, test = rows[~is_test[rows]], rng.permutation(rows[is_test[rows]])[:_MOST_TEST_ROWS]
+        if task != target and len(spare) >= _LEAST_SIZE * size and len(test) >= _LEAST_TEST_ROWS:
+            draws = [rng.permutation(spare)[:size] for _ in range(n_draws if len(spare) > size > 0 else 1)]
+            trials.append(_Trial(task, draws, test))
+        if len(trials) == _MOST_TASKS:
+            break
+    return trials
+
+
+def _summary(dataset: Dataset, trials: list[_Trial], ours: list[Floats], alone: list[Floats]) -> StandIns:
+    labels = [np.tile(dataset.labels[trial.test], len(trial.draws)) for trial in trials]
+    strength = best_strength(np.concatenate(alone, axis=1), np.concatenate(labels))
+    rows, total_signal = [], 0.0
+    for trial, truth, with_others, without in zip(trials, labels, ours, alone, strict=True):
+        both = np.array([with_others, without[strength]])
+        likelihood = both[:, np.arange(len(truth)), truth]
+        total_signal += signal(likelihood[0], truth, np.zeros_like(truth))
+        sizes = (dataset.task_names[trial.task], len(trial.draws[0]), len(trial.test))
+        rows.append((*sizes, *(both.argmax(axis=2) == truth).mean(axis=1), np.subtract(*likelihood).mean()))
+    table = pd.DataFrame(rows, columns=COLUMNS).sort_values("gain", ascending=False, ignore_index=True)
+    gains = table["gain"].to_numpy()
+    error = gains.std(ddof=1) / np.sqrt(len(gains))
+    return StandIns(table, Gain.of(TARGET_ONLY, float(gains.mean()), error, len(gains), total_signal > 0))

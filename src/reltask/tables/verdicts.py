@@ -1,0 +1,67 @@
+"""From held-out log-likelihoods to an interval and a verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from scipy.special import xlogy
+
+from reltask.support.arrays import Floats, Ints
+
+HELPED, HURT, NO_DIFFERENCE = "helped", "hurt", "no real difference"
+TOO_FEW, NOT_TESTED = "too few rows to tell", "not tested"
+MARGIN = 0.03  # of mean log-likelihood: what the paper's claims also count as equal
+LEAST_ITEMS = 10
+LEAST_PER_CLASS = 3
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The method's mean held-out log-likelihood minus a baseline's, with a 95% interval."""
+
+    baseline: str
+    mean: float
+    low: float
+    high: float
+    verdict: str
+
+    @classmethod
+    def of(cls, baseline: str, mean: float, error: float, draws: int, has_signal: bool) -> "Gain":
+        """With no signal, the better of two guesses has not helped."""
+        reach = float(stats.t.ppf(0.975, draws - 1) * error)
+        low, high = mean - reach, mean + reach
+        if low > 0:
+            verdict = HELPED if has_signal else NO_DIFFERENCE
+        elif high < 0:
+            verdict = HURT
+        else:
+            verdict = NO_DIFFERENCE if low >= -MARGIN and high <= MARGIN else TOO_FEW
+        return cls(baseline, mean, low, high, verdict)
+
+
+def gain(
+    baseline: str, differences: Floats, items: Ints, labels: Ints, folds: int, has_signal: bool = True
+) -> Gain:
+    """A t interval for the mean of paired differences, in which the rows of an item count as one draw.
+
+    The folds share training rows, so the plain interval is too narrow. Nadeau and Bengio's correction
+    widens it, and benchmarks/interval_coverage.py measures the result.
+    """
+    mean = float(differences.mean())
+    _, item = np.unique(items, return_inverse=True)
+    totals = np.bincount(item, differences - mean)
+    n = len(totals)
+    # A rare class carries most of the loss, and an interval from rows that lack it would be far too narrow.
+    common = sum(len(np.unique(item[labels == label])) >= LEAST_PER_CLASS for label in np.unique(labels))
+    if n < LEAST_ITEMS or common < 2:
+        return Gain(baseline, mean, np.nan, np.nan, TOO_FEW)
+    error = np.sqrt(n / (n - 1) * (totals**2).sum()) / len(differences)
+    return Gain.of(baseline, mean, error * np.sqrt(1 + folds / (folds - 1)), n, has_signal)
+
+
+def signal(log_likelihoods: Floats, labels: Ints, tasks: Ints) -> float:
+    """How much better, in total, the rows were predicted than by their own task's share of each class."""
+    counts = np.zeros((tasks.max() + 1, labels.max() + 1))
+    np.add.at(counts, (tasks, labels), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return float(log_likelihoods.sum() - xlogy(counts, shares).sum())
