@@ -70,7 +70,9 @@ def on_table(path: Path, trials: int, seed: int) -> Iterator[tuple[str, float]]:
         candidates = min(CANDIDATES, max(ASKED + 3, (len(own) - known) // 2))
         own = own[: known + candidates + TEST_ROWS]
         unseen = ~np.isin(dataset.items[labelled], dataset.items[own[known + candidates :]])
-        sources = np.sort(rng.permutation(labelled[unseen & (dataset.tasks[labelled] != target)])[:SOURCE_ROWS])
+        sources = np.sort(
+            rng.permutation(labelled[unseen & (dataset.tasks[labelled] != target)])[:SOURCE_ROWS]
+        )
         given = (dataset.features, sources, dataset.labels[sources], dataset.tasks[sources], None)
         fitted = fit_rows("adaptive", *given, seed=0, items=dataset.items[sources])
         X, y = fitted.encode(dataset.features, own), dataset.labels[own]

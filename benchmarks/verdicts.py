@@ -90,7 +90,9 @@ def seeds(problems: int, seed: int) -> None:
     columns = {"task": "clinic", "label": "readmitted", "item": "patient", "target": "harbour"}
     for own in range(seed, seed + problems):
         found = fit_table(example, **columns, seed=own).comparison.iloc[1]
-        print(f"Seed {own}: {found.gain:.3f} ({found.gain_low:.3f} to {found.gain_high:.3f}), {found.verdict}")
+        print(
+            f"Seed {own}: {found.gain:.3f} ({found.gain_low:.3f} to {found.gain_high:.3f}), {found.verdict}"
+        )
 
 
 if __name__ == "__main__":

@@ -47,5 +47,7 @@ if __name__ == "__main__":
             found = flipped[np.argsort(quality, kind="stable")[:INSPECTED]].sum()
             rows.append((seed, name, found, average_precision_score(flipped, -quality)))
             print(*rows[-1], flush=True)
-    scores = pd.DataFrame(rows, columns=["seed", "by", f"flips in the first {INSPECTED}", "average precision"])
+    scores = pd.DataFrame(
+        rows, columns=["seed", "by", f"flips in the first {INSPECTED}", "average precision"]
+    )
     print(scores.drop(columns="seed").groupby("by").mean().round(3))

@@ -18,6 +18,8 @@ def long_table(target_rows, signs, source_rows=150, repeats=1):
 def three_classes(target_rows=40, sources=3, unlabelled=5):
     table = long_table(target_rows, [1] * sources, source_rows=80)
     noise = np.random.default_rng(2).gumbel(size=(len(table), 3))
-    labels = np.array(["cat", "Dog", "eel"], dtype=object)[(3 * table[["x0", "x1", "x2"]].to_numpy() + noise).argmax(1)]
+    labels = np.array(["cat", "Dog", "eel"], dtype=object)[
+        (3 * table[["x0", "x1", "x2"]].to_numpy() + noise).argmax(1)
+    ]
     labels[:unlabelled] = None
     return table.assign(label=labels).drop(columns=["x5", "x6", "x7"])

@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from reltask.api import fit_table as fit_table
+    from reltask.api import load_model as load_model
+    from reltask.evaluation.splits import TargetKFold as TargetKFold
     from reltask.models.adaptive import AdaptiveTransferClassifier as AdaptiveTransferClassifier
     from reltask.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
     from reltask.models.paper.relevant_subtask import RelevantSubtaskClassifier as RelevantSubtaskClassifier
@@ -21,6 +24,9 @@ _HOMES = {
     "SingleTaskClassifier": "reltask.models.paper.single_task",
     "TaskClusteringClassifier": "reltask.models.paper.task_clustering",
     "replay": "reltask.pipeline.replay",
+    "TargetKFold": "reltask.evaluation.splits",
+    "fit_table": "reltask.api",
+    "load_model": "reltask.api",
 }
 __all__ = list(_HOMES)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from reltask.cli import fit as fit_command
 from reltask.cli.main import main
 from reltask.support.csv_files import read_csv
 
@@ -95,7 +94,7 @@ def test_formulas_stay_text(tmp_path):
 )
 def test_mistakes_get_one_line_and_write_nothing(tmp_path, capsys, change, target, message):
     change(pd.read_csv(EXAMPLE)).to_csv(tmp_path / "table.csv", index=False)
-    assert fit(tmp_path / "table.csv", tmp_path / "out", target=target) == 1
+    assert fit(tmp_path / "table.csv", tmp_path / "out", *QUICK, target=target) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / "out").exists()
@@ -139,14 +138,14 @@ def test_a_failed_write_leaves_the_earlier_files_whole(fitted, tmp_path, monkeyp
         raise OSError("No space left on device")
 
     out = shutil.copytree(fitted, tmp_path / "out")
-    monkeypatch.setattr(fit_command, "write_csv", full_disk)
+    monkeypatch.setattr("reltask.api.write_csv", full_disk)
     assert fit(EXAMPLE, out, *QUICK) == 1
     assert "No space left" in capsys.readouterr().err
     assert contents(out) == contents(fitted)
 
 
 def test_progress_shows_for_a_large_table_unless_quiet(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(fit_command, "_SLOW_CELLS", 100)
+    monkeypatch.setattr("reltask.tables.study._SLOW_CELLS", 100)
     fit(EXAMPLE, tmp_path, *QUICK)
     assert "Models fitted" in capsys.readouterr().err
     fit(EXAMPLE, tmp_path, *QUICK, "--quiet")

@@ -35,7 +35,10 @@ def test_the_answer_comes_first_in_the_tables_words_and_the_terminal_says_the_sa
     page = visit(path)
     ours, alone = (round(60 * share) for share in result.comparison["accuracy"][:2])
     answer = page.locator("main p").first.text_content()
-    assert f"other clinics, {ours} of {TARGET}'s 60 patients were predicted right; without them, {alone}." in answer
+    assert (
+        f"other clinics, {ours} of {TARGET}'s 60 patients were predicted right; without them, {alone}."
+        in answer
+    )
     assert "readmitted" in page.title() and answer in str(result)
     for section in ("sources", "learned", "labels", "predictions"):
         assert page.locator(f"#{section} .statement").text_content() in str(result)
@@ -75,16 +78,41 @@ def test_a_table_too_long_for_the_page_keeps_rows_of_every_task(visit, fit, monk
 HIERARCHICAL = {"target": 0, "method": "hierarchical"}
 PAGES = {
     "helped": (long_table(80, [1] * 6, repeats=4), HIERARCHICAL, "Transfer helped", "#calibration"),
-    "hurt": (long_table(60, [-1] * 3), {"target": 0, "method": "all_together"}, "Transfer hurt", "#confusion"),
+    "hurt": (
+        long_table(60, [-1] * 3),
+        {"target": 0, "method": "all_together"},
+        "Transfer hurt",
+        "#confusion",
+    ),
     "no difference": (long_table(900, [1], 20), HIERARCHICAL, "no real difference", "#calibration"),
     "too few": (long_table(6, [1] * 3), HIERARCHICAL, "too few rows to tell", "#stand-in-table"),
     "one label": (long_table(1, [1]), {"target": 0, "method": "rsm"}, "too few rows to tell", "#row-table"),
-    "not tested": (long_table(9, [1]), {"target": 0, "method": "tcm", "folds": 0}, "not tested", "#source-table"),
-    "no sources": (long_table(20, [1]), {"target": 0, "method": "single_task"}, "no transfer to judge", "#scores"),
+    "not tested": (
+        long_table(9, [1]),
+        {"target": 0, "method": "tcm", "folds": 0},
+        "not tested",
+        "#source-table",
+    ),
+    "no sources": (
+        long_table(20, [1]),
+        {"target": 0, "method": "single_task"},
+        "no transfer to judge",
+        "#scores",
+    ),
     "no labels": (three_classes(5), HIERARCHICAL, "predicted as a new task", "#prediction-table"),
     "three classes": (three_classes(), {"target": 0, "folds": 2}, "35 rows", "#confusion td >> nth=8"),
-    "all tasks": (long_table(50, [1, -1, -1], 50), {"all_tasks": True, "folds": 2}, "all 200 rows", "#heat-map g >> nth=15"),
-    "many tasks": (long_table(12, [1, -1] * 30, 12), {"all_tasks": True, "folds": 0}, "not tested", "#heat-map image"),
+    "all tasks": (
+        long_table(50, [1, -1, -1], 50),
+        {"all_tasks": True, "folds": 2},
+        "all 200 rows",
+        "#heat-map g >> nth=15",
+    ),
+    "many tasks": (
+        long_table(12, [1, -1] * 30, 12),
+        {"all_tasks": True, "folds": 0},
+        "not tested",
+        "#heat-map image",
+    ),
 }
 
 
@@ -96,7 +124,9 @@ def test_every_kind_of_page_wide_and_narrow(visit, fit, case):
         page = visit(path, width=width)
         assert answer in page.locator("#answer").text_content()
         assert page.locator(part).is_visible()
-        assert {"nan", "nan%", "None", "<NA>"}.isdisjoint(page.locator("main").inner_text().replace("None of", "").split())
+        assert {"nan", "nan%", "None", "<NA>"}.isdisjoint(
+            page.locator("main").inner_text().replace("None of", "").split()
+        )
         assert page.evaluate("document.documentElement.scrollWidth") == width
 
 

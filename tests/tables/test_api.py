@@ -18,7 +18,9 @@ def blocks(path, language):
     return re.findall(rf"```{language}\n(.*?)```", path.read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(pytestconfig, tmp_path, monkeypatch, capsys):
+def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(
+    pytestconfig, tmp_path, monkeypatch, capsys
+):
     root = pytestconfig.rootpath
     shutil.copytree(root / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -27,7 +29,9 @@ def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(pytestconfig,
         assert main(shlex.split(command)) == 0
     printed = " ".join(capsys.readouterr().out.split())
     for line in console.splitlines():
-        assert line.startswith(("$", "...")) or re.sub(r"\d+", "9", line.strip()) in re.sub(r"\d+", "9", printed)
+        assert line.startswith(("$", "...")) or re.sub(r"\d+", "9", line.strip()) in re.sub(
+            r"\d+", "9", printed
+        )
 
     names = {}
     for code in blocks(root / "docs/python.md", "python"):
@@ -36,14 +40,19 @@ def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(pytestconfig,
     assert len(files) == 10
     for name in set(files) - {"report.html"}:  # which names the file that a DataFrame does not have
         assert (tmp_path / "from_python" / name).read_bytes() == (tmp_path / "fitted" / name).read_bytes()
-    assert names["predicted"].to_csv(index=False, lineterminator="\n") == (tmp_path / "predicted.csv").read_text()
+    assert (
+        names["predicted"].to_csv(index=False, lineterminator="\n")
+        == (tmp_path / "predicted.csv").read_text()
+    )
     assert names["scores"].mean() > 0.8
 
 
 def test_a_path_gives_the_commands_report_too(tmp_path):
     long_table(20, [1], 40).to_csv(path := tmp_path / "table.csv", index=False)
     assert main(["fit", str(path), "--target", "0", "--folds", "0", "--out", str(tmp_path / "out")]) == 0
-    assert fit_table(path, target=0, folds=0).report == (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert fit_table(path, target=0, folds=0).report == (tmp_path / "out/report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +71,12 @@ def test_sources_and_groups_are_found(opposed):
     likeness = result.sources.set_index("source")["likeness"].sort_index()
     assert likeness.tolist() == ["alike", "unlike"] * 3
     alike = result.sources["likeness"] == "alike"
-    assert result.sources["matching_share"][alike].min() > 0.8 > 0.2 > result.sources["matching_share"][~alike].max()
+    assert (
+        result.sources["matching_share"][alike].min()
+        > 0.8
+        > 0.2
+        > result.sources["matching_share"][~alike].max()
+    )
     assert result.tasks["group"].tolist() == [1, 1, 2, 1, 2, 1, 2, pd.NA]
     pairs = result.similarity.pivot(index="task_a", columns="task_b", values="agreement")
     assert pairs.shape == (7, 7) and pairs.loc["0", "1"] > 0.8 and pairs.loc["2", "0"] < -0.5
@@ -77,7 +91,10 @@ def test_flipped_labels_are_the_most_doubtful_in_any_task(opposed):
 def test_all_tasks_predicts_each_row_for_its_task_and_an_unknown_task_as_new(opposed, tmp_path):
     table, _, result = opposed
     result.save(tmp_path)
-    model, row = load_model(tmp_path), table.iloc[[0] * 4].assign(x0=4.0, x1=-4.0, task=["1", "2", "7", "new"])
+    model, row = (
+        load_model(tmp_path),
+        table.iloc[[0] * 4].assign(x0=4.0, x1=-4.0, task=["1", "2", "7", "new"]),
+    )
     predicted = model.predict(row)
     like, unlike, unlabelled, new = predicted["probability"]
     assert like > 0.9 > new > 0.1 > unlike and new == pytest.approx(unlabelled)
@@ -99,7 +116,11 @@ def test_three_classes():
     assert result.predictions[columns].sum(axis=1).tolist() == pytest.approx([1] * 5)
     assert result.comparison["accuracy"][0] > 0.7 and result.comparison["auc"][0] > 0.85
     strongest = result.coefficients[result.coefficients["effect"] > 0][:3]
-    assert set(zip(strongest["feature"], strongest["class"], strict=True)) == {("x0", "cat"), ("x1", "Dog"), ("x2", "eel")}
+    assert set(zip(strongest["feature"], strongest["class"], strict=True)) == {
+        ("x0", "cat"),
+        ("x1", "Dog"),
+        ("x2", "eel"),
+    }
     assert fit_table(table, target=0, folds=0, positive="dog").model.classes == ["not Dog", "Dog"]
 
 

@@ -30,13 +30,20 @@ def test_a_search_prefers_what_is_best_for_the_target():
     from sklearn.pipeline import Pipeline
 
     pooled, own = AllTogetherClassifier(target=0), HierarchicalClassifier(target=0)
-    search = GridSearchCV(Pipeline([("model", pooled)]), {"model": [pooled, own]}, cv=TargetKFold(3, target=0))
+    search = GridSearchCV(
+        Pipeline([("model", pooled)]), {"model": [pooled, own]}, cv=TargetKFold(3, target=0)
+    )
     assert search.fit(X, y, groups=TASKS, model__tasks=TASKS).best_index_ == 1
 
 
 @pytest.mark.parametrize(
     ("splits", "target", "groups", "message"),
-    [(2, 0, None, "groups=tasks"), (2, 7, TASKS, "No row belongs"), (41, 0, TASKS, "too few"), (1, 0, TASKS, "at least 2")],
+    [
+        (2, 0, None, "groups=tasks"),
+        (2, 7, TASKS, "No row belongs"),
+        (41, 0, TASKS, "too few"),
+        (1, 0, TASKS, "at least 2"),
+    ],
 )
 def test_mistakes_are_named(splits, target, groups, message):
     with pytest.raises(ValueError, match=message):

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from long_tables import long_table
 from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from long_tables import long_table
 
 from reltask import fit_table
 from reltask.models.pooled import PoolClassifier
@@ -59,7 +59,10 @@ def test_like_sources_help_a_target_with_too_many_features_for_its_rows():
     result = fit_table(long_table(80, [1] * 6, repeats=4), target=0, method="hierarchical")
     assert result.verdict == HELPED and result.stand_ins.empty
     ours, alone = (round(80 * share) for share in result.comparison["accuracy"][:2])
-    assert f"With the other tasks, {ours} of task 0's 80 rows were predicted right; without them, {alone}." in str(result)
+    assert (
+        f"With the other tasks, {ours} of task 0's 80 rows were predicted right; without them, {alone}."
+        in str(result)
+    )
 
 
 def test_pooling_opposite_sources_hurts():
@@ -132,7 +135,10 @@ def test_copies_of_an_item_add_nothing_to_the_t_interval():
 )
 def test_verdicts(mean, spread, positives, has_signal, verdict):
     rows = np.arange(40)
-    assert gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives, 5, has_signal).verdict == verdict
+    assert (
+        gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives, 5, has_signal).verdict
+        == verdict
+    )
 
 
 def test_knowing_only_each_tasks_share_of_a_class_is_no_signal():

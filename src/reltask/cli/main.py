@@ -69,7 +69,7 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--positive",
         metavar="CLASS",
-        help="the positive class, unless labels are like yes/no; of three or more, it stands against the rest",
+        help="the positive class, unless labels are like yes/no; of three or more, against the rest",
     )
     add(
         "--item",

@@ -65,7 +65,8 @@ def effect_table(dataset: Dataset, encoders: list[Encoder], estimator: Any, X: M
 def _coefficients(estimator: Any, against: Any) -> tuple[Floats, Floats]:
     """(1 or classes, features), and half the width of their 95% intervals."""
     if hasattr(estimator, "coef_deviation"):
-        coefficients = estimator.coef_ - np.where(against < 0, 0, estimator.coef_[:, against])
+        coefficients = estimator.coef_
+        coefficients = coefficients - np.where(against < 0, 0, coefficients[:, against])
         return coefficients, _Z * estimator.coef_deviation(against)
     mixture = estimator.predictive_
     coefficients = mixture.scaling.in_units_of_x(mixture.shares @ mixture.weights)[0][None]

@@ -153,7 +153,7 @@ def _study(fitter: Fitter, target: int | None) -> Study:
         tasks=explanation.task_table(dataset, alike, validation, options.method),
         rows=explanation.row_table(dataset, is_target, wanted, relevance, label_probability),
         effects=effects,
-        predictions=_predictions(dataset, model, wanted),
+        predictions=_predictions(dataset, model, fitted, estimators, new_task, wanted),
         notes=notes,
     )
 
@@ -192,12 +192,20 @@ def _sources(
     return explanation.source_table(dataset, estimator, estimator.predict(X), agreement, can_tell)
 
 
-def _predictions(dataset: Dataset, model: Model, rows: Ints) -> pd.DataFrame:
+def _predictions(
+    dataset: Dataset, model: Model, fitted: Fitted, estimators: dict[int, Any], new_task: Any, rows: Ints
+) -> pd.DataFrame:
     table = explanation.row_identifiers(dataset, rows)
-    predicted = model.predict(dataset.features, rows, table["task"].tolist(), priority=True)
-    proba = predicted.filter(regex="^probability").to_numpy()
-    both = np.c_[1 - proba, proba] if proba.shape[1] == 1 else proba
-    return table.join(predicted).assign(toss_up=explanation.are_toss_ups(both))
+    predicted = model.predict(dataset.features, rows, table["task"].tolist())
+    proba = predicted.drop(columns="prediction").to_numpy()
+    proba = np.c_[1 - proba, proba] if proba.shape[1] == 1 else proba
+    priority = 1 - proba.max(axis=1)  # all that a point estimate can say is where it is least sure
+    if len(rows) and hasattr(fitted.estimator, "priority"):
+        X, tasks = fitted.encode(dataset.features, rows), dataset.tasks[rows]
+        for task in np.unique(tasks).tolist():
+            own = np.flatnonzero(tasks == task)
+            priority[own] = estimators.get(task, new_task).priority(X[own])
+    return table.join(predicted).assign(priority=priority, toss_up=explanation.are_toss_ups(proba))
 
 
 def _notes(dataset: Dataset, options: FitOptions, predicted: Ints, encoders: list[Encoder]) -> list[str]:

@@ -87,7 +87,7 @@ def _rows_of_all_tasks(dataset: Dataset, rng: np.random.Generator) -> Ints:
 
 
 def _sources_to_share(fitter: Fitter, tested: Ints) -> Ints | None:
-    """Source rows on none of the target's items, if they are nearly all rows. One pool then serves all folds."""
+    """Source rows on none of the target's items, if that is most rows. One pool then serves all folds."""
     dataset, labelled = fitter.dataset, fitter.dataset.labelled_rows()
     sources = labelled[~np.isin(dataset.items[labelled], dataset.items[tested])]
     enough = (
@@ -156,7 +156,6 @@ def _validation(dataset: Dataset, rows: Ints, models: dict[str, Floats], fold_of
     return Validation(
         folds, len(fold_of), rows, labels, log_proba, likelihood, pd.DataFrame(scores), gains, has_signal
     )
-    return np.array([model.predict_log_proba(X_test) for model in (fitted.estimator, *baselines)])
 
 
 def auc_within_folds(log_probas: Floats, labels: Ints, fold_of: Ints) -> float:

@@ -23,7 +23,7 @@ _MOST_EFFECTS = 3000
 
 
 def fit_page(study: Study, origin: list[tuple[str, str]]) -> str:
-    """Holds no feature value of any row and no path, so that it can be passed on. `origin` names the table."""
+    """Holds no feature value of any row and no path, so that it can be passed on."""
     validation, dataset, method = study.validation, study.dataset, study.options.method
     labelled = study.rows[study.rows["label"] != ""].drop(columns="role").dropna(axis=1, how="all")
     doubt = next((name for name in ("label_probability", "relevance") if name in labelled), None)
@@ -82,7 +82,7 @@ def _leading(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
 
 
 def _by_task(table: pd.DataFrame) -> Grid:
-    """Every task can be chosen. A table too long for a page keeps the same number of each task's first rows."""
+    """Every task can be chosen. A table too long for a page keeps as many first rows of each task."""
     if len(table) > _MOST_ROWS:
         rank = table.groupby("task").cumcount()
         table = table[rank < max(1, rank.sort_values().iloc[_MOST_ROWS])]

@@ -63,7 +63,7 @@ def _rows(
 def calibration(log_proba: Floats, labels: Ints) -> pd.DataFrame:
     """Groups of equal size by what the model `said`, and the share in which that `happened`.
 
-    Of two classes it is the second's probability, and of more that of the predicted one. Intervals are Wilson's.
+    Of two classes it is the second's probability, and of more the predicted one's. Intervals are Wilson's.
     """
     classes = np.ones_like(labels) if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
     said = np.exp(log_proba[np.arange(len(labels)), classes])
@@ -81,8 +81,9 @@ def confusion(log_proba: Floats, labels: Ints, classes: tuple[str, ...]) -> pd.D
     """Counts, with a row for each true class and a column for each predicted one, of those that occur."""
     counts = np.zeros((len(classes), len(classes)), dtype=np.int64)
     np.add.at(counts, (labels, log_proba.argmax(axis=1)), 1)
-    occurs = (counts.any(axis=0) | counts.any(axis=1)) | (len(classes) == 2)
-    return pd.DataFrame(counts, list(classes), list(classes)).loc[occurs, occurs]
+    occur = np.flatnonzero(counts.any(axis=0) | counts.any(axis=1) | (len(classes) == 2))
+    names = [classes[label] for label in occur]
+    return pd.DataFrame(counts[np.ix_(occur, occur)], names, names)
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class HeatMap:
 
         zoom = -(-800 // len(similarity.names))  # a browser would blur single pixels as it enlarges them
         pixels = _rgb(similarity.agreement.round(1)).repeat(zoom, axis=0).repeat(zoom, axis=1)
-        imsave(saved := io.BytesIO(), pixels, format="png", metadata={"Software": None})
+        imsave(saved := io.BytesIO(), pixels, format="png", metadata={"Software": "reltask"})
         picture = "data:image/png;base64," + base64.b64encode(saved.getvalue()).decode()
         return cls(similarity.names, [], picture, groups, legend)
 

@@ -144,7 +144,8 @@ class Sentences:
             )
         elif study.verdict == TOO_FEW and (validation is None or math.isnan(validation.gains[0].low)):
             sentences.append(
-                f"A verdict needs {LEAST_ITEMS} different labelled {self.rows}, with {LEAST_PER_CLASS} in each of "
+                f"A verdict needs {LEAST_ITEMS} different labelled {self.rows}, with "
+                f"{LEAST_PER_CLASS} in each of "
                 "two classes."
             )
         return sentences
@@ -156,9 +157,12 @@ class Sentences:
         least, most = table["training_rows"].min(), table["training_rows"].max()
         size = counted(most, "label") if least == most else f"{least:,} to {most:,} labels"
         return (
-            f"As a guide, {len(table)} other {self.tasks} stood in for {self.target}, each cut to {size}, and "
-            f"{_ON_STAND_INS[found.gain.verdict]}: {table['accuracy'].mean():.0%} were predicted right with the "
-            f"others, and {table['accuracy_alone'].mean():.0%} without. That describes those {self.tasks}, not "
+            f"As a guide, {len(table)} other {self.tasks} stood in for {self.target}, "
+            f"each cut to {size}, and "
+            f"{_ON_STAND_INS[found.gain.verdict]}: {table['accuracy'].mean():.0%} were "
+            "predicted right with the "
+            f"others, and {table['accuracy_alone'].mean():.0%} without. That describes "
+            f"those {self.tasks}, not "
             f"{self.target} itself."
         )
 
@@ -169,7 +173,8 @@ class Sentences:
     def _gain(self, gain: Gain) -> str:
         interval = "" if math.isnan(gain.low) else f" (95% interval {gain.low:+.3f} to {gain.high:+.3f})"
         return (
-            f"{self.study.options.method} against {gain.baseline}: {gain.mean:+.3f} in held-out log-likelihood "
+            f"{self.study.options.method} against {gain.baseline}: {gain.mean:+.3f} in "
+            "held-out log-likelihood "
             f"per row{interval}, {_AGAINST.get(gain.verdict, gain.verdict)}."
         )
 
@@ -202,7 +207,7 @@ class Sentences:
         if len(groups[CANNOT_TELL]) == len(sources):
             return f"The data cannot tell which {self.tasks} are like {self.target}."
         if not any(groups.values()):
-            best = sources.loc[sources["matching_share"].idxmax()]
+            best = sources.nlargest(1, "matching_share").iloc[0]
             return (
                 f"The labels of {self.named(str(best['source']))} match best what the model predicts for "
                 f"{self.target}: {best['matching_share']:.0%} of them do."
@@ -225,11 +230,15 @@ class Sentences:
         if len(groups) == 1:
             between = similarity.agreement[~np.eye(len(similarity.names), dtype=bool)]
             return (
-                f"The {len(similarity.names):,} {self.tasks} form no clear groups. Two of them typically have an "
+                f"The {len(similarity.names):,} {self.tasks} form no clear groups. Two of "
+                "them typically have an "
                 f"agreement of {np.median(between):.2f}, where 1 is the same labels and 0 is chance."
             )
         listed = "; ".join(_joined(names) for names in groups)
-        return f"By how they label, the {len(similarity.names):,} {self.tasks} fall into {len(groups)} groups: {listed}."
+        return (
+            f"By how they label, the {len(similarity.names):,} {self.tasks} fall into "
+            f"{len(groups)} groups: {listed}."
+        )
 
     def doubts(self) -> str:
         rows = self.study.rows.dropna(subset="label_probability")
@@ -241,7 +250,10 @@ class Sentences:
             return f"None of the {len(rows):,} labels looks wrong: no {self.task}'s own model {under}."
         own = f", {(doubtful['role'] == 'target').sum():,} of them {self.target}'s" if self.target else ""
         verb = "looks" if len(doubtful) == 1 else "look"
-        return f"{len(doubtful):,} of the {len(rows):,} labels {verb} doubtful{own}: their own {self.task}'s model {under}."
+        return (
+            f"{len(doubtful):,} of the {len(rows):,} labels {verb} doubtful{own}: their own "
+            f"{self.task}'s model {under}."
+        )
 
     def effects(self) -> str:
         table = self.study.effects
@@ -287,7 +299,10 @@ class Sentences:
         best = table.nlargest(min(3, len(table) - 1), "priority")
         has_items = "item" in best and self.row != "row" and best["item"].str.len().between(1, 30).all()
         noun, names = (self.row, best["item"]) if has_items else ("row", best["row"])
-        return f"Labelling {plural(noun) if len(best) > 1 else noun} {_joined(list(map(str, names)))} next would teach it most."
+        return (
+            f"Labelling {plural(noun) if len(best) > 1 else noun} "
+            f"{_joined(list(map(str, names)))} next would teach it most."
+        )
 
     def summary(self) -> list[str]:
         """All of them, for the terminal."""
