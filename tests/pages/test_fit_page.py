@@ -77,7 +77,7 @@ def test_a_table_too_long_for_the_page_keeps_rows_of_every_task(visit, fit, monk
 
 HIERARCHICAL = {"target": 0, "method": "hierarchical"}
 PAGES = {
-    "helped": (long_table(80, [1] * 6, repeats=4), HIERARCHICAL, "Transfer helped", "#calibration"),
+    "helped": (long_table(80, [1] * 6, repeats=6), HIERARCHICAL, "Transfer helped", "#calibration"),
     "hurt": (
         long_table(60, [-1] * 3),
         {"target": 0, "method": "all_together"},

@@ -56,7 +56,7 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
 
 
 def test_like_sources_help_a_target_with_too_many_features_for_its_rows():
-    result = fit_table(long_table(80, [1] * 6, repeats=4), target=0, method="hierarchical")
+    result = fit_table(long_table(80, [1] * 6, repeats=6), target=0, method="hierarchical")
     assert result.verdict == HELPED and result.stand_ins.empty
     ours, alone = (round(80 * share) for share in result.comparison["accuracy"][:2])
     assert (
@@ -114,7 +114,7 @@ def test_the_baseline_is_scikit_learns_regression_on_its_training_rows_alone():
 
 def test_copies_of_an_item_add_nothing_to_the_t_interval():
     differences, items = np.random.default_rng(0).normal(0.3, 1, 30), np.arange(30)
-    plain = np.array(stats.ttest_1samp(differences, 0).confidence_interval())
+    plain = np.array(stats.ttest_1samp(differences, 0).confidence_interval(0.9))
     expected = plain.mean() + 1.5 * (plain - plain.mean())
     for copies in (1, 4):
         found = gain("pooled", *(np.tile(rows, copies) for rows in (differences, items, items % 2)), folds=5)

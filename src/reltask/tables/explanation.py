@@ -17,7 +17,7 @@ SOURCE_COLUMNS = [
     *("source", "rows", "positive_share", "relevance", "relevance_low", "relevance_high"),
     *("likeness", "matching_share", "agreement"),
 ]
-WIDEST_INTERVAL = 0.6  # of a relevance that says anything
+WIDEST_INTERVAL = 0.6  # of a relevance that says anything, unless it is near 0 or 1
 TOSS_UP = 0.2  # between the two likeliest classes: 40 to 60% if there are only two
 
 
@@ -31,10 +31,11 @@ def source_table(
     rows = np.bincount(tasks)[numbers]
     relevance = getattr(estimator, "relevance_", np.full(len(numbers), np.nan))
     low, high = getattr(estimator, "relevance_interval_", np.full((len(numbers), 2), np.nan)).T
+    is_open = (high - low > WIDEST_INTERVAL) & (np.abs(relevance - 0.5) < 0.4)
     likeness = np.select(
         [
             np.isnan(relevance),
-            (high - low > WIDEST_INTERVAL) | (not can_tell),
+            is_open | (not can_tell),
             relevance >= 0.75,
             relevance > 0.25,
         ],

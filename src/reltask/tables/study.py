@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from reltask.reading.dataset import Dataset
 from reltask.reading.labels import UNLABELLED
 from reltask.reading.spelling import listed
-from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables import explanation, similarity, stand_ins
 from reltask.tables.baselines import Baseline
@@ -128,7 +128,7 @@ def _study(fitter: Fitter, target: int | None) -> Study:
         alike = Similarity.of([dataset.task_names[task] for task in pool.tasks_], pool.agreement())
     X = fitted.encode(dataset.features, labelled)
     effects = effect_table(dataset, fitted.encoders, estimator, X)
-    sources = _sources(dataset, target, estimator, X, label_probability, alike)
+    predicted = estimator.predict(X) if target is not None else None
     del X
     wanted = np.flatnonzero((dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target)))
     relevance = getattr(estimator, "row_relevance_", np.nan) if has_labels else np.nan
@@ -149,7 +149,7 @@ def _study(fitter: Fitter, target: int | None) -> Study:
         similarity=alike,
         no_transfer_probability=getattr(estimator, "no_transfer_probability_", None),
         is_linear=getattr(estimator, "linear_", True),
-        sources=sources,
+        sources=_sources(dataset, target, estimator, predicted, label_probability, alike, validation),
         tasks=explanation.task_table(dataset, alike, validation, options.method),
         rows=explanation.row_table(dataset, is_target, wanted, relevance, label_probability),
         effects=effects,
@@ -174,11 +174,12 @@ def _sources(
     dataset: Dataset,
     target: int | None,
     estimator: Any,
-    X: Matrix,
+    predicted: Ints | None,
     label_probability: Floats,
     alike: Similarity | None,
+    validation: Validation | None,
 ) -> pd.DataFrame:
-    if target is None:
+    if target is None or predicted is None:
         return pd.DataFrame(columns=explanation.SOURCE_COLUMNS)
     labelled, name = dataset.labelled_rows(), dataset.task_names[target]
     own = dataset.tasks[labelled] == target
@@ -186,10 +187,12 @@ def _sources(
     if own.sum() >= LEAST_ITEMS and not np.isnan(label_probability).any():
         rows, likelihoods = labelled[own], np.log(np.maximum(label_probability[own], 1e-300))
         can_tell = signal(likelihoods, dataset.labels[rows], dataset.tasks[rows]) > _LEAST_SIGNAL
+    if own.sum() >= LEAST_ITEMS and validation is not None:
+        can_tell &= validation.has_signal
     agreement = {}
     if alike is not None and name in alike.names:
         agreement = dict(zip(alike.names, alike.agreement[alike.names.index(name)], strict=True))
-    return explanation.source_table(dataset, estimator, estimator.predict(X), agreement, can_tell)
+    return explanation.source_table(dataset, estimator, predicted, agreement, can_tell)
 
 
 def _predictions(

@@ -17,7 +17,10 @@ LEAST_PER_CLASS = 3
 
 @dataclass(frozen=True)
 class Gain:
-    """The method's mean held-out log-likelihood minus a baseline's, with a 95% interval."""
+    """The method's mean held-out log-likelihood minus a baseline's, with a 90% interval.
+
+    A verdict names one direction, so each end of the interval is a one-sided 95% bound.
+    """
 
     baseline: str
     mean: float
@@ -28,7 +31,7 @@ class Gain:
     @classmethod
     def of(cls, baseline: str, mean: float, error: float, draws: int, has_signal: bool) -> "Gain":
         """With no signal, the better of two guesses has not helped."""
-        reach = float(stats.t.ppf(0.975, draws - 1) * error)
+        reach = float(stats.t.ppf(0.95, draws - 1) * error)
         low, high = mean - reach, mean + reach
         if low > 0:
             verdict = HELPED if has_signal else NO_DIFFERENCE

@@ -171,7 +171,7 @@ class Sentences:
         return [self._gain(gain) for gain in validation.gains] if validation else []
 
     def _gain(self, gain: Gain) -> str:
-        interval = "" if math.isnan(gain.low) else f" (95% interval {gain.low:+.3f} to {gain.high:+.3f})"
+        interval = "" if math.isnan(gain.low) else f" (90% interval {gain.low:+.3f} to {gain.high:+.3f})"
         return (
             f"{self.study.options.method} against {gain.baseline}: {gain.mean:+.3f} in "
             "held-out log-likelihood "
