@@ -8,8 +8,10 @@ from study import ROOT
 from reltask.experiments.config import load_config
 
 
-def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[1]
+def block(page, language, number=0):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[
+        number
+    ]
 
 
 def test_the_guide_to_own_methods(fresh):
@@ -23,6 +25,14 @@ def test_the_guide_to_own_methods(fresh):
     means = fresh.replicates("exp2").groupby("method")[["accuracy", "source_auc"]].mean()
     assert means.loc["nearest", "accuracy"] > means.loc["forest", "accuracy"] > 0.5
     assert means.loc["nearest", "source_auc"] > 0.8
+
+
+def test_the_example_grid(tmp_path):
+    (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml", 1))
+    assert (
+        len(load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments["curve"].domains)
+        == 16
+    )
 
 
 def test_the_example_overlay(tmp_path):
