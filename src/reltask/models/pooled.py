@@ -257,7 +257,8 @@ class PoolClassifier(TaskClassifier):
         space, n_rows = self._space, len(labels)
         features = [scorer.coordinates.features(X) for scorer in space.scorers] if n_rows else []
         scores = [scorer.by_fold(part) for scorer, part in zip(space.scorers, features, strict=False)]
-        margins = margins_of(space.design(X, scores, folds), labels) if n_rows else self._probes[:0]
+        design = space.design(X, scores, folds) if n_rows else self._probes[:0]
+        margins = margins_of(design, labels)
         hypotheses, structures = self._hypotheses(task, margins)
         components, probability, label_probability, converged = place(
             margins, hypotheses, space.layout, self._probes
@@ -265,14 +266,12 @@ class PoolClassifier(TaskClassifier):
 
         own: tuple[Matrix, ...] = ()
         if features and n_rows >= N_FOLDS:
-            offsets = [
-                space.design(X, scores, np.full(n_rows, fold)) @ components.mean for fold in range(N_FOLDS)
-            ]
+            offsets = np.repeat((design @ components.mean).T[:, None], N_FOLDS, axis=1)
             dealt = np.lexsort((np.random.default_rng(0).permutation(n_rows), labels)).argsort() % N_FOLDS
             rows = Rows(
                 labels, space.data.n_classes, np.where(folds == UNSEEN, dealt, folds), np.array([0, n_rows])
             )
-            fit = fit_own(features, rows, np.transpose(offsets, (2, 0, 1)))
+            fit = fit_own(features, rows, offsets)
             own = tuple(
                 sparse.csc_array(s.coordinates.on_block(w))
                 for s, w in zip(space.scorers, fit.weights, strict=True)

@@ -24,7 +24,11 @@ from reltask.tables.text_encoders import CompactTextEncoder, EmbeddingEncoder, W
 MOST_COMPACT_FEATURES = 1_600  # a paper's model holds matrices of this size squared
 _MOST_COMPACT_LEVELS = 100
 _FEW_LEVELS = 20  # each has slopes of its own; more are weighed as a group
-_LEAST_MISSING = 5  # rows on either side of a full encoder's flag
+
+
+def _least_rows(n_rows: int, compact: bool) -> int:
+    """That a flag needs for slopes of its own. With fewer, a row that has it would only become uncertain."""
+    return LEAST_ROWS if compact else int(np.clip(n_rows // 20, LEAST_ROWS, 5))
 
 
 class NumberEncoder(PlainData):
@@ -38,7 +42,7 @@ class NumberEncoder(PlainData):
     @classmethod
     def fit(cls, cells: pd.Series, flag_missing: bool, compact: bool) -> Self:
         values = cells.dropna().to_numpy()
-        least = LEAST_ROWS if compact else _LEAST_MISSING
+        least = _least_rows(len(cells), compact)
         flags_missing = flag_missing and min(len(values), len(cells) - len(values)) >= least
         mean = 0.0
         if len(values):  # one wild cell must not be what fills the gaps
@@ -74,6 +78,8 @@ class CategoryEncoder(PlainData):
         counts = np.bincount(cells.cat.codes)
         kept = np.argsort(-counts, kind="stable")[: _MOST_COMPACT_LEVELS if compact else None]
         kept = kept[counts[kept] >= LEAST_ROWS]
+        if len(kept) <= _FEW_LEVELS:
+            kept = kept[counts[kept] >= _least_rows(len(cells), compact)]
         levels, shares = cells.cat.categories[kept].tolist(), counts[kept] / counts[kept].sum()
         every_level = not compact and len(levels) > 1
         return cls(column=str(cells.name), levels=levels, shares=shares.tolist(), every_level=every_level)

@@ -12,6 +12,7 @@ from reltask.support.arrays import Floats, Ints, Matrix
 
 _SAMPLE = 20_000  # rows from which landmarks are made
 _LEAST_PER_LANDMARK = 3
+_SHARPNESS = 0.5  # of the kernel, over the features' total variance
 _NEARLY_LINEAR = 8.0  # times a typical value: beyond it the logarithm tames a sparse measurement
 
 
@@ -122,7 +123,7 @@ class KernelBlock:
         values = numbers.transform(X[spread_rows(X.shape[0], _SAMPLE)])
         # Sorted by where they first appear, which a change of units leaves alone.
         values = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
-        landmarks, gamma = _landmarks(values, most_landmarks), 1 / max(values.var(axis=0).sum(), 1e-12)
+        landmarks, gamma = _landmarks(values, most_landmarks), _SHARPNESS / max(values.var(axis=0).sum(), 1e-12)
         return cls(numbers, landmarks, gamma, gaussian_kernel(values, landmarks, gamma).mean(axis=0))
 
     @property

@@ -4,9 +4,11 @@ Logits are laid out (C, F, n): free logits, folds and rows. Single precision hal
 scores that the pool goes on to calibrate.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,55 +54,51 @@ class Rows:
 
 
 class Regression:
-    """logit = offset + the task's intercept + sum over r of loadings[task, r] * weights[r] . features."""
+    """logit = offset + the task's intercept + sum over r of loadings[task, r] * weights[r] . features.
+
+    Offsets bring their own intercepts, so with them none are fitted.
+    """
 
     def __init__(
         self, features: Matrix, rows: Rows, offsets: Array | None = None, loadings: Floats | None = None
     ) -> None:
-        self._features, self._rows, self._sizes = (
-            features.astype(np.float32, copy=False),
-            rows,
-            np.diff(rows.bounds),
-        )
+        self._features = features.astype(np.float32, copy=False)
+        self._rows, self._sizes = rows, np.diff(rows.bounds)
         self._offsets = np.float32(0) if offsets is None else offsets.astype(np.float32)
-        self._loadings = (
-            None if loadings is None else loadings.T.repeat(self._sizes, axis=1).astype(np.float32)
-        )
-        n_loadings = 1 if loadings is None else loadings.shape[1]
-        self._shape = features.shape[1], n_loadings, rows.n_classes - 1, N_FOLDS
+        self._loadings = None if loadings is None else loadings.T.repeat(self._sizes, 1).astype(np.float32)
+        self._shape = features.shape[1], 1 if loadings is None else loadings.shape[1], rows.n_classes - 1, N_FOLDS
         self._trains = (rows.folds != np.arange(N_FOLDS)[:, None]).astype(np.float32)
         self._basis = contrasts(rows.n_classes).astype(np.float32)
         self._observed = np.ascontiguousarray(self._basis[rows.labels].T)[:, None] * self._trains
-        self._squares = column_squares(self._features)
 
-    def path(self, variances: Sequence[float]) -> Iterator[FoldFits]:
-        """Fits under each prior variance of a weight, starting from the fit before."""
-        n_weights, n_tasks = int(np.prod(self._shape)), len(self._sizes)
-        per_column, per_task = n_weights // self._shape[0], self._shape[2] * N_FOLDS
-        parameters = np.zeros(n_weights + per_task * (n_tasks + 1), dtype=np.float32)
-        intercepts = np.tile(
-            np.append(np.full(n_tasks, 1 / _BASE_RATE_VARIANCE), 1 / _INTERCEPT_VARIANCE), per_task
+        # The parameters are the weights, and then for each logit and fold, each task's intercept and a common one.
+        variances = np.append(np.full(len(self._sizes), _BASE_RATE_VARIANCE), _INTERCEPT_VARIANCE)
+        self._intercept_variances = np.tile(variances * (1 if offsets is None else 1e-6), math.prod(self._shape[2:]))
+        squares = (
+            column_squares(self._features).repeat(math.prod(self._shape[1:])),
+            np.tile(np.append(self._sizes, self._sizes.sum()), math.prod(self._shape[2:])),
         )
-        squares = np.append(
-            self._squares.repeat(per_column), np.tile(np.append(self._sizes, self._sizes.sum()), per_task)
-        )
+        self._curvature = (_CURVATURE / rows.n_classes * np.concatenate(squares)).astype(np.float32)
+
+    def path(self, variances: Sequence[float], emphasis: Array | None = None) -> Iterator[FoldFits]:
+        """Fits under each prior variance of a weight, starting from the fit before.
+
+        `emphasis` (m, F) multiplies the variance of each feature in each fold.
+        """
+        relative = np.broadcast_to(1.0 if emphasis is None else emphasis[:, None, None], self._shape).ravel()
+        parameters, tolerance = np.zeros_like(self._curvature), _TOLERANCE * float(self._trains.sum())
         for variance in variances:
-            penalty = np.append(np.full(n_weights, 1 / variance), intercepts).astype(np.float32)
-            scale = (1 / (penalty + _CURVATURE / self._rows.n_classes * squares)).astype(np.float32)
-            parameters = _lbfgs(
-                lambda point, penalty=penalty: self._loss(point, penalty),  # type: ignore[misc]
-                parameters,
-                scale,
-                _TOLERANCE * float(self._trains.sum()),
-            )
-            weights, by_task = self._unpack(parameters)
-            logits = self._logits(weights, by_task)
-            yield FoldFits(weights, by_task, logits, self._rows.held_out(logits))
+            penalty = 1 / np.concatenate([variance * relative, self._intercept_variances], dtype=np.float32)
+            loss = partial(self._loss, penalty=penalty)
+            parameters = _lbfgs(loss, parameters, 1 / (penalty + self._curvature), tolerance)
+            weights, intercepts = self._unpack(parameters)
+            logits = self._logits(weights, intercepts)
+            yield FoldFits(weights, intercepts, logits, self._rows.held_out(logits))
 
     def _unpack(self, parameters: Array) -> tuple[Array, Array]:
-        n_weights = self._shape[0] * self._shape[1] * self._shape[2] * N_FOLDS
-        intercepts = parameters[n_weights:].reshape(*self._shape[2:], -1)
-        return parameters[:n_weights].reshape(self._shape), intercepts[..., :-1] + intercepts[..., -1:]
+        weights, intercepts = parameters[: (count := math.prod(self._shape))], parameters[count:]
+        intercepts = intercepts.reshape(*self._shape[2:], -1)
+        return weights.reshape(self._shape), intercepts[..., :-1] + intercepts[..., -1:]
 
     def _logits(self, weights: Array, intercepts: Array) -> Array:
         flat = weights.reshape(len(weights), -1)

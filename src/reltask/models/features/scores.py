@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from reltask.models.data import dense, spread_rows
-from reltask.models.features.blocks import Block, KernelBlock, SparseBlock, gaussian_kernel
+from reltask.models.features.blocks import Block, DenseBlock, KernelBlock, SparseBlock, gaussian_kernel
 from reltask.models.features.folds import UNSEEN
 from reltask.models.features.regression import FoldFits, Regression, Rows, column_squares
 from reltask.models.logits import contrasts
@@ -19,7 +19,9 @@ from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 VARIANCES = [0.25 * 4.0**power for power in range(8)]  # of a typical row's logit
 _LINEAR_SHARE = 0.2  # of a kernel block's prior variance
-_MOST_AXES = 800  # a wider dense block is not rotated
+_MOST_AXES = 800  # a wider dense block is not rotated,
+_CORRELATED = 5.0  # nor one whose widest axis has under so many times the mean variance
+_LEAST_EMPHASIS = 0.3  # of the mean
 _MOST_CONTRASTS = 3
 _MOST_TASKS = 200  # the largest, among which contrasts are sought
 _NULL_DRAWS = 3
@@ -32,7 +34,7 @@ _CHUNK = 20_000
 
 @dataclass(frozen=True)
 class Coordinates:
-    """Where a block is fitted: its rows have a mean square of one, on uncorrelated axes if it is dense."""
+    """Where a block is fitted: its rows have a mean square of one, on principal axes if they correlate."""
 
     block: Block
     basis: Floats | float
@@ -54,6 +56,8 @@ class Coordinates:
             )
             basis, covariance = basis * factors, covariance * np.outer(factors, factors)
         squares, axes = np.linalg.eigh(covariance)
+        if isinstance(block, DenseBlock) and squares[-1] < _CORRELATED * squares.mean():
+            return cls(block, float(squares.sum() ** -0.5))
         return cls(block, basis @ axes[:, squares > 1e-7 * squares.sum()] / np.sqrt(squares.sum()))
 
     def features(self, X: Matrix) -> Matrix:
@@ -94,12 +98,16 @@ def held_out_scores(by_fold: Array, folds: Ints) -> Floats:
 def learn_scores(
     coordinates: Coordinates, features: Matrix, rows: Rows, items: Ints, offsets: Array | None = None
 ) -> Scorer:
-    best = _best_on_path(Regression(features, rows, offsets))
+    regression = Regression(features, rows, offsets)
+    best, place = _best_on_path(regression, VARIANCES)
+    if isinstance(coordinates.basis, float):  # the features are the user's own, of which few may matter
+        focused, _ = _best_on_path(regression, VARIANCES[max(place - 1, 0) :], _emphasis(best.weights, features))
+        best = max(best, focused, key=lambda fits: fits.held_out.sum())
     weights = best.weights
     residuals = np.eye(rows.n_classes)[rows.labels] - np.exp(rows.held_out_log_proba(best.logits).T)
     loadings = task_contrasts(features, residuals @ contrasts(rows.n_classes), rows.bounds, items)
     if loadings.shape[1]:
-        contrasted = _best_on_path(Regression(features, rows, best.logits, loadings))
+        contrasted, _ = _best_on_path(Regression(features, rows, best.logits, loadings), VARIANCES)
         if improves(contrasted.held_out, best.held_out, items):
             best, weights = contrasted, np.concatenate([weights, contrasted.weights], axis=1)
     center = np.asarray(features.mean(axis=0), dtype=np.float32)
@@ -112,14 +120,25 @@ def improves(log_proba: Floats, baseline: Floats, items: Ints, least_gain: float
     return bool(gains.sum() > max(_SIGNIFICANT * np.sqrt(len(gains)) * gains.std(), least_gain * len(items)))
 
 
-def _best_on_path(regression: Regression) -> FoldFits:
-    path = regression.path(VARIANCES)
-    best = next(path)
+def _best_on_path(
+    regression: Regression, variances: list[float], emphasis: Array | None = None
+) -> tuple[FoldFits, int]:
+    """The last fit that improves on the one before, and its place among the variances."""
+    path = regression.path(variances, emphasis)
+    best, place = next(path), 0
     for fits in path:
         if fits.held_out.sum() <= best.held_out.sum():
             break
-        best = fits
-    return best
+        best, place = fits, place + 1
+    return best, place
+
+
+def _emphasis(weights: Array, features: Matrix) -> Array:
+    """(m, F): shifts each fold's prior variance towards the features that had large weights in that fold."""
+    shares = column_squares(features) + 1e-12
+    shares /= shares.sum()
+    sizes = np.sqrt((weights.astype(float) ** 2).sum(axis=(1, 2))) + 1e-12
+    return (sizes / (shares @ sizes) + _LEAST_EMPHASIS) / (1 + _LEAST_EMPHASIS)
 
 
 def task_contrasts(features: Matrix, residuals: Floats, bounds: Ints, items: Ints) -> Floats:

@@ -21,7 +21,7 @@ from reltask.models.predictive import FeatureMap, design_of
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 _LANDMARKS, _MOST_KERNEL_FEATURES = 400, 400
-_ROWS_PER_PROBING_LANDMARK = 16
+_ROWS_PER_PROBING_LANDMARK = 24
 _LEAST_CURVED_ROWS = 50
 _LEAST_CURVED_GAIN = 0.002  # in held-out log-likelihood per row
 _CELLS = 2**25  # of a kernel's features: a larger table gets fewer landmarks
@@ -72,10 +72,10 @@ class FeatureSpace:
         most = int(np.clip(_CELLS // n_rows, 32, _LANDMARKS))
         if logits is None:
             scorer, linear = self._learn(self._kernel(most)), self.scorers[0].held_out
-            curved = improves(scorer.held_out, linear, self.folds.items, _LEAST_CURVED_GAIN)
+            curved = (scorer.held_out - linear).mean() > _LEAST_CURVED_GAIN
             return replace(self, scorers=(*self.scorers, scorer)) if curved else self
         offsets = np.repeat(logits.T[:, None], N_FOLDS, axis=1)
-        probe = self._learn(self._kernel(min(n_rows // _ROWS_PER_PROBING_LANDMARK, most // 2)), offsets)
+        probe = self._learn(self._kernel(min(max(n_rows // _ROWS_PER_PROBING_LANDMARK, 16), most // 2)), offsets)
         if not improves(probe.held_out, self._rows.held_out(offsets), self.folds.items, _LEAST_CURVED_GAIN):
             return self
         return replace(self, scorers=(*self.scorers, self._learn(self._kernel(most))))

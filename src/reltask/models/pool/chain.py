@@ -3,11 +3,11 @@
 import numpy as np
 
 from reltask.models.pool.ep import N_CELLS
-from reltask.models.pool.gaussian import NOBODY, Messages, Scales, expert_posteriors, gather, pass_up
+from reltask.models.pool.gaussian import NOBODY, Messages, Scales, deviation_statistics, expert_posteriors, gather, pass_up
 from reltask.models.pool.gibbs import STANDING_OPTIONS, State, conditionals, sweep
 from reltask.models.pool.posterior import Structure
 from reltask.models.pool.priors import PRIORS
-from reltask.models.pool.scales import Layout, rescale
+from reltask.models.pool.scales import Layout, apportion, rescale
 from reltask.support.arrays import Floats, Ints
 
 _STEEPER = 8.0  # than the hyperprior expects: flat experts would settle on the blur of two concepts
@@ -35,6 +35,7 @@ class Chain:
         )
         self.pairs = self.state.expert_of.reshape(-1, 2)
         self.layout, self.scales, self.rng = layout, layout.expected, rng
+        self.apportions = False  # whether each feature's slope deviates by an amount of its own
 
     def steepen(self) -> None:
         expert = self.layout.expected.expert.copy()
@@ -66,12 +67,15 @@ class Chain:
     def learn_scales(self) -> None:
         upward, expert_of = self.state.upward, self.state.expert_of
         experts = expert_posteriors(upward, expert_of, self.scales)
-        self.scales = rescale(upward, expert_of, experts, self.scales, self.layout)
+        before, self.scales = self.scales, rescale(upward, expert_of, experts, self.scales, self.layout)
         # Tasks that differed by more than experts do would not have an expert in common in any useful sense.
         slopes = slice(self.layout.intercepts.start)
         np.minimum(
             self.scales.deviation[slopes], self.scales.expert[slopes], out=self.scales.deviation[slopes]
         )
+        if self.apportions:
+            statistics = deviation_statistics(upward, expert_of, experts, before.deviation)
+            self.scales = apportion(statistics, self.scales, self.layout)
 
     def structure(self) -> Structure:
         """A copy of the state after a sweep."""
@@ -100,6 +104,7 @@ def _no_sites(margins: Floats) -> Floats:
 
 def together(chain: Chain) -> None:
     """One expert labels everything: the hierarchical model."""
+    chain.apportions = True
 
 
 def separate(chain: Chain) -> None:

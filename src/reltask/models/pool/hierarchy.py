@@ -15,11 +15,10 @@ from reltask.models.pool.gaussian import (
     pass_up,
     weight_posteriors,
 )
-from reltask.models.pool.scales import Layout, rescale
+from reltask.models.pool.scales import Layout, apportion, rescale
 from reltask.support.arrays import Floats, Ints
 
 _STEP = 0.7
-_POOLING = 2.0  # a slope's spread is drawn towards all slopes' with the weight of this many tasks
 
 
 class Hierarchy(NamedTuple):
@@ -36,18 +35,6 @@ class Hierarchy(NamedTuple):
         covariance, _ = invert(self.upward.precision[others].sum(axis=0), 1 / self.scales.expert)
         mean = covariance @ self.upward.shift[others].sum(axis=0)
         return Gaussians(mean[None], (covariance + np.diag(self.scales.deviation))[None])
-
-
-def _apportion(statistics: Floats, scales: Scales, layout: Layout) -> Scales:
-    """MacKay's step for each feature's deviation, which its classes share, keeping their sum."""
-    if not layout.n_slopes:
-        return scales
-    squares, determined = statistics[:, : layout.n_slopes].reshape(2, -1, layout.n_intercepts).sum(axis=2)
-    deviation = scales.deviation.copy()
-    common = deviation[: layout.n_slopes].mean()
-    slopes = (squares + _POOLING * common) / (determined + _POOLING)
-    deviation[: layout.n_slopes] = np.repeat(slopes * common / slopes.mean(), layout.n_intercepts)
-    return Scales(scales.expert, deviation)
 
 
 def fit_hierarchy(margins: Floats, bounds: Ints, layout: Layout, max_iter: int, tol: float) -> Hierarchy:
@@ -67,7 +54,7 @@ def fit_hierarchy(margins: Floats, bounds: Ints, layout: Layout, max_iter: int, 
         tasks = weight_posteriors(upward, shared, scales.deviation)
         if apportioning:
             statistics = deviation_statistics(upward, expert_of, shared, scales.deviation)
-            next_scales = _apportion(statistics, scales, layout)
+            next_scales = apportion(statistics, scales, layout)
         else:
             next_scales = rescale(upward, expert_of, shared, scales, layout)
         move = (tasks.mean - before) / np.sqrt(np.einsum("kii->ki", tasks.covariance))

@@ -23,6 +23,8 @@ class Priors:
     score_variance: float = 0.25
     # Their tails fall by e with each `tail` of a logit's deviation: separable rows put no limit on steepness.
     tail: float = 4.0
+    # With one expert, a slope's spread is drawn towards all slopes' with the weight of so many tasks.
+    pooling: float = 2.0
     # Of an expert's users, so that one user says little and two say much more.
     discount: float = 0.75
 

@@ -39,20 +39,30 @@ class Layout:
     def expected(self) -> Scales:
         return Scales(PRIORS.expert_variance * self.unit, PRIORS.deviation_variance * self.unit)
 
-    def group_sums(self, values: Floats) -> Floats:
-        return np.bincount(self.groups, values).astype(float)[self.groups]
+    @cached_property
+    def same_group(self) -> Floats:
+        """(D, D): sums over each weight's group."""
+        return (self.groups[:, None] == self.groups).astype(float)
 
 
 def rescale(upward: Messages, expert_of: Ints, experts: Gaussians, scales: Scales, layout: Layout) -> Scales:
     """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
+    statistics = np.empty((2, 2, len(layout.groups)))  # squares or determined, of experts or deviations
+    statistics[0, 0] = np.einsum("ki,ki->i", experts.mean, experts.mean)
+    statistics[1, 0] = len(experts.mean) - np.einsum("kii->i", experts.covariance) / scales.expert
+    statistics[:, 1] = deviation_statistics(upward, expert_of, experts, scales.deviation)
+    squares, determined = statistics @ layout.same_group
+    tail = np.sqrt(np.array(scales) / layout.unit) / PRIORS.tail
+    return Scales(*((squares + layout.expected) / (determined + 1 + tail)))
 
-    def step(squares: Floats, determined: Floats, expected: Floats, present: Floats) -> Floats:
-        tail = np.sqrt(present / layout.unit) / PRIORS.tail
-        return (layout.group_sums(squares) + expected) / (layout.group_sums(determined) + 1 + tail)
 
-    determined = (1 - np.einsum("kii->ki", experts.covariance) / scales.expert).sum(axis=0)
-    squares, determined_deviations = deviation_statistics(upward, expert_of, experts, scales.deviation)
-    return Scales(
-        step((experts.mean**2).sum(axis=0), determined, layout.expected.expert, scales.expert),
-        step(squares, determined_deviations, layout.expected.deviation, scales.deviation),
-    )
+def apportion(statistics: Floats, scales: Scales, layout: Layout) -> Scales:
+    """MacKay's step for each feature's deviation, which its classes share, keeping their sum."""
+    if not layout.n_slopes:
+        return scales
+    squares, determined = statistics[:, : layout.n_slopes].reshape(2, -1, layout.n_intercepts).sum(axis=2)
+    deviation = scales.deviation.copy()
+    common = deviation[: layout.n_slopes].mean()
+    slopes = (squares + PRIORS.pooling * common) / (determined + PRIORS.pooling)
+    deviation[: layout.n_slopes] = np.repeat(slopes * common / slopes.mean(), layout.n_intercepts)
+    return Scales(scales.expert, deviation)

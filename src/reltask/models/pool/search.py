@@ -18,7 +18,9 @@ _GROWING = 3  # sweeps on all rows, after a search on a sample
 _MOST_REDRAWS, _FEWEST_REDRAWS = 14, 4
 _WORK = 4e8  # for a chain's sweeps that redraw, by `work`
 _REFINING_WORK = 8e8  # for all further sweeps
-_STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 2000, 200
+_STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 900, 300
+# Chains pass slowly between one expert and a few, so where one is plausible they need so many times more.
+_PLAUSIBLE, _SLOW_MIXING = 0.12, 6
 _TASKS_PER_SWEEP = 16  # between two further structures
 _WATCHED_TASKS = 30
 _NEGLIGIBLE = 0.01  # the probability of a chain that is not worth following
@@ -33,7 +35,6 @@ class Plan(NamedTuple):
 PLANS = (
     Plan(starts.together, free=False),
     Plan(starts.separate, free=True),
-    Plan(starts.common, free=False),
     Plan(starts.anchored, free=False),
     Plan(starts.halved, free=True),
     Plan(starts.common, free=True),
@@ -115,6 +116,7 @@ class Search:
             overlaps = np.array([structure.overlaps(watched).ravel() for structure in posterior.structures])
             mean = sampled @ overlaps / max(sampled.sum(), 1e-12)
             variance = np.average(sampled @ (overlaps - mean) ** 2, weights=importance)
+            variance *= _SLOW_MIXING if probabilities[0] > _PLAUSIBLE else 1
             wanted = min(int(variance * _STRUCTURES_PER_VARIANCE), _MOST_STRUCTURES) - len(probabilities)
             live = np.flatnonzero(free & (np.bincount(posterior.chains, probabilities) > _NEGLIGIBLE))
             rounds = min(wanted, affordable, 2 * len(probabilities)) // max(len(live), 1)
