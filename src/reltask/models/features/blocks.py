@@ -123,7 +123,10 @@ class KernelBlock:
         values = numbers.transform(X[spread_rows(X.shape[0], _SAMPLE)])
         # Sorted by where they first appear, which a change of units leaves alone.
         values = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
-        landmarks, gamma = _landmarks(values, most_landmarks), _SHARPNESS / max(values.var(axis=0).sum(), 1e-12)
+        landmarks, gamma = (
+            _landmarks(values, most_landmarks),
+            _SHARPNESS / max(values.var(axis=0).sum(), 1e-12),
+        )
         return cls(numbers, landmarks, gamma, gaussian_kernel(values, landmarks, gamma).mean(axis=0))
 
     @property

@@ -66,14 +66,21 @@ class Regression:
         self._rows, self._sizes = rows, np.diff(rows.bounds)
         self._offsets = np.float32(0) if offsets is None else offsets.astype(np.float32)
         self._loadings = None if loadings is None else loadings.T.repeat(self._sizes, 1).astype(np.float32)
-        self._shape = features.shape[1], 1 if loadings is None else loadings.shape[1], rows.n_classes - 1, N_FOLDS
+        self._shape = (
+            features.shape[1],
+            1 if loadings is None else loadings.shape[1],
+            rows.n_classes - 1,
+            N_FOLDS,
+        )
         self._trains = (rows.folds != np.arange(N_FOLDS)[:, None]).astype(np.float32)
         self._basis = contrasts(rows.n_classes).astype(np.float32)
         self._observed = np.ascontiguousarray(self._basis[rows.labels].T)[:, None] * self._trains
 
-        # The parameters are the weights, and then for each logit and fold, each task's intercept and a common one.
+        # The parameters are the weights, and by logit and fold, each task's intercept and a common one.
         variances = np.append(np.full(len(self._sizes), _BASE_RATE_VARIANCE), _INTERCEPT_VARIANCE)
-        self._intercept_variances = np.tile(variances * (1 if offsets is None else 1e-6), math.prod(self._shape[2:]))
+        self._intercept_variances = np.tile(
+            variances * (1 if offsets is None else 1e-6), math.prod(self._shape[2:])
+        )
         squares = (
             column_squares(self._features).repeat(math.prod(self._shape[1:])),
             np.tile(np.append(self._sizes, self._sizes.sum()), math.prod(self._shape[2:])),

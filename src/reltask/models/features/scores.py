@@ -12,7 +12,7 @@ from scipy import sparse
 
 from reltask.models.data import dense, spread_rows
 from reltask.models.features.blocks import Block, DenseBlock, KernelBlock, SparseBlock, gaussian_kernel
-from reltask.models.features.folds import UNSEEN
+from reltask.models.features.folds import N_FOLDS, UNSEEN
 from reltask.models.features.regression import FoldFits, Regression, Rows, column_squares
 from reltask.models.logits import contrasts
 from reltask.support.arrays import Array, Floats, Ints, Matrix
@@ -22,6 +22,7 @@ _LINEAR_SHARE = 0.2  # of a kernel block's prior variance
 _MOST_AXES = 800  # a wider dense block is not rotated,
 _CORRELATED = 5.0  # nor one whose widest axis has under so many times the mean variance
 _LEAST_EMPHASIS = 0.3  # of the mean
+_SMOOTHING_ROWS = 4
 _MOST_CONTRASTS = 3
 _MOST_TASKS = 200  # the largest, among which contrasts are sought
 _NULL_DRAWS = 3
@@ -101,8 +102,11 @@ def learn_scores(
     regression = Regression(features, rows, offsets)
     best, place = _best_on_path(regression, VARIANCES)
     if isinstance(coordinates.basis, float):  # the features are the user's own, of which few may matter
-        focused, _ = _best_on_path(regression, VARIANCES[max(place - 1, 0) :], _emphasis(best.weights, features))
-        best = max(best, focused, key=lambda fits: fits.held_out.sum())
+        guesses = [np.sqrt((best.weights.astype(float) ** 2).sum(axis=(1, 2)))]
+        guesses += [_class_imbalance(features, rows)] if sparse.issparse(features) else []
+        for guess in guesses:
+            focused = _best_on_path(regression, VARIANCES[max(place - 1, 0) :], _emphasis(guess, features))[0]
+            best = max(best, focused, key=lambda fits: fits.held_out.sum())
     weights = best.weights
     residuals = np.eye(rows.n_classes)[rows.labels] - np.exp(rows.held_out_log_proba(best.logits).T)
     loadings = task_contrasts(features, residuals @ contrasts(rows.n_classes), rows.bounds, items)
@@ -133,12 +137,26 @@ def _best_on_path(
     return best, place
 
 
-def _emphasis(weights: Array, features: Matrix) -> Array:
-    """(m, F): shifts each fold's prior variance towards the features that had large weights in that fold."""
+def _emphasis(importance: Floats, features: Matrix) -> Floats:
+    """(m, F): shifts each fold's prior variance towards the features that seem important in that fold."""
     shares = column_squares(features) + 1e-12
-    shares /= shares.sum()
-    sizes = np.sqrt((weights.astype(float) ** 2).sum(axis=(1, 2))) + 1e-12
-    return (sizes / (shares @ sizes) + _LEAST_EMPHASIS) / (1 + _LEAST_EMPHASIS)
+    typical = shares @ importance / shares.sum() + 1e-30
+    return (importance / typical + _LEAST_EMPHASIS) / (1 + _LEAST_EMPHASIS)
+
+
+def _class_imbalance(features: Matrix, rows: Rows) -> Floats:
+    """(m, F): how far the classes of the rows with a feature depart from all rows', as in naive Bayes."""
+    surplus = np.eye(rows.n_classes)[rows.labels]
+    surplus -= surplus.mean(axis=0)
+    sizes = abs(features)
+    smoothing = _SMOOTHING_ROWS * sizes.sum() / max(sizes.nnz, 1) + 1e-30
+    found = []
+    for trains in rows.folds != np.arange(N_FOLDS)[:, None]:
+        found.append(
+            ((features.T @ (surplus * trains[:, None])) ** 2).sum(axis=1)
+            / (sizes.T @ trains + smoothing) ** 2
+        )
+    return np.column_stack(found)
 
 
 def task_contrasts(features: Matrix, residuals: Floats, bounds: Ints, items: Ints) -> Floats:

@@ -75,7 +75,9 @@ class FeatureSpace:
             curved = (scorer.held_out - linear).mean() > _LEAST_CURVED_GAIN
             return replace(self, scorers=(*self.scorers, scorer)) if curved else self
         offsets = np.repeat(logits.T[:, None], N_FOLDS, axis=1)
-        probe = self._learn(self._kernel(min(max(n_rows // _ROWS_PER_PROBING_LANDMARK, 16), most // 2)), offsets)
+        probe = self._learn(
+            self._kernel(min(max(n_rows // _ROWS_PER_PROBING_LANDMARK, 16), most // 2)), offsets
+        )
         if not improves(probe.held_out, self._rows.held_out(offsets), self.folds.items, _LEAST_CURVED_GAIN):
             return self
         return replace(self, scorers=(*self.scorers, self._learn(self._kernel(most))))

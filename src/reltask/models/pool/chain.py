@@ -3,7 +3,15 @@
 import numpy as np
 
 from reltask.models.pool.ep import N_CELLS
-from reltask.models.pool.gaussian import NOBODY, Messages, Scales, deviation_statistics, expert_posteriors, gather, pass_up
+from reltask.models.pool.gaussian import (
+    NOBODY,
+    Messages,
+    Scales,
+    deviation_statistics,
+    expert_posteriors,
+    gather,
+    pass_up,
+)
 from reltask.models.pool.gibbs import STANDING_OPTIONS, State, conditionals, sweep
 from reltask.models.pool.posterior import Structure
 from reltask.models.pool.priors import PRIORS

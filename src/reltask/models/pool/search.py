@@ -22,6 +22,7 @@ _STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 900, 300
 # Chains pass slowly between one expert and a few, so where one is plausible they need so many times more.
 _PLAUSIBLE, _SLOW_MIXING = 0.12, 6
 _TASKS_PER_SWEEP = 16  # between two further structures
+_PLACING = 50  # inversions, to weigh one structure for one task
 _WATCHED_TASKS = 30
 _NEGLIGIBLE = 0.01  # the probability of a chain that is not worth following
 _MIN_SAMPLE, _SAMPLE_PER_WEIGHT = 400, 20  # margins of each task
@@ -104,7 +105,9 @@ class Search:
         # Each structure is weighed for every task that is placed, so with many tasks fewer are kept.
         gap = max(2, len(sizes) // _TASKS_PER_SWEEP)
         steps = [_Step(redraw=True, counts=True)] * (gap - 1) + [_Step(redraw=True, counts=True, keep=True)]
-        affordable = int(_REFINING_WORK / (gap * work(sizes, *margins.shape[1:])))
+        affordable = int(
+            _REFINING_WORK / (gap * work(sizes, *margins.shape[1:]) + _PLACING * margins.shape[2] ** 3)
+        )
         watched = spread_rows(len(sizes), _WATCHED_TASKS)
         importance = np.outer(sizes[watched], sizes[watched]).ravel()
         free = np.array([plan.free for plan in self._plans])
