@@ -1,5 +1,6 @@
 """What every script of the workflow wraps its work in."""
 
+import gc
 import logging
 import os
 import shutil
@@ -51,6 +52,7 @@ def running(job: Job, log: str) -> Iterator[Callable[[], None]]:
         cause = error if isinstance(error, UserError | OSError) else f"{type(error).__name__}: {error}"
         print(f"Error: {cause}", file=terminal)
         sys.exit(1)
+    gc.freeze()  # else Python spends half a second collecting the libraries' objects on its way out
 
 
 @contextmanager
