@@ -1,116 +1,160 @@
-"""Mean test log-likelihood on four real multi-task tables, against L2 logistic regressions.
+"""Mean test log-likelihood on real multi-task tables, beside the regressions that a practitioner would fit.
 
-    python benchmarks/real_tables.py FOLDER [--splits 30] [--seed 0]
+    python benchmarks/real_tables.py FOLDER [TABLE ...] [--splits 10] [--seed 0] [--text-model NAME]
 
-FOLDER holds landmine, heart, computer_buy and crowd_treat as .csv or .csv.gz, with the columns `task`,
-`label` and features. docs/adaptive.md credits them.
+FOLDER holds long tables as .csv or .csv.gz, with the columns `task`, `label`, perhaps `item` and `text`, and
+features. docs/real-tables.md credits ours. The splits are those of `kind: table`. The baselines build
+features of their own, and each family gets its best penalty in hindsight. Prints Markdown.
 """
 
 import argparse
-from collections.abc import Iterator
+import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import log_expit
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder, StandardScaler
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
+from reltask.experiments.scoring.classification import score
+from reltask.problems.seeds import Seeds
+from reltask.problems.table import Settings, generate
 
-TARGET_ROWS = {"landmine": 20, "heart": 20, "computer_buy": 8, "crowd_treat": 20}
-MAX_SOURCES, MAX_SOURCE_ROWS = 40, 200
-# Prior variances of the shared weights, a task's own slopes and its own intercept. Hindsight picks one.
-BASELINES = {
-    "target only": [(0, own, 4) for own in (0.03, 0.1, 0.3, 1)],
-    "pooled": [(shared, 0, 0) for shared in (0.1, 1)],
-    "shared + own": [(1, own, intercept) for own in (0.01, 0.1, 1) for intercept in (0.1, 1)],
+SOURCE_ROWS, MOST_SOURCES = 6000, 40
+SETTINGS = {
+    "computer_buy": {"target_rows": 8},
+    "crowd_treat": {"target": "expert"},
+    "music_crowd": {"target": "gold"},
 }
+FAMILIES = ("Target only", "Pooled", "Shared + own", "Kernel")
+STRENGTHS = (0.01, 0.1, 1.0)  # scikit-learn's C
+OWN = 0.5  # the size of the target's own slopes, beside the shared ones
+COUNTS = 1000  # so many columns of numbers are word counts
 
 
-def splits(folder: Path, name: str, count: int, seed: int) -> Iterator[dict]:
-    """Random targets, as task 0, with their other rows as the test set."""
-    table = pd.read_csv(next(folder.glob(f"{name}.csv*")))
-    if name == "heart":
-        table["chol"] = table["chol"].replace(0, np.nan)
-    features = table.columns.difference(["task", "label", "item"], sort=False)
-    for number in range(count):
-        rng = np.random.default_rng([seed, number])
-        target = "expert" if name == "crowd_treat" else rng.choice(table["task"].unique())
-        shuffled = table.sample(frac=1, random_state=rng)
-        own, others = shuffled[shuffled["task"] == target], shuffled[shuffled["task"] != target]
-        train, test = own[: TARGET_ROWS[name]], own[TARGET_ROWS[name] :]
-        if "item" in table:  # sentences repeat across tasks, so half are kept from every task
-            test = test[~test["item"].isin(train["item"])][: len(test) // 2]
-            others = others[~others["item"].isin(test["item"])]
-        chosen = rng.permutation(others["task"].unique())[:MAX_SOURCES]
-        train = pd.concat([train, others[others["task"].isin(chosen)].groupby("task").head(MAX_SOURCE_ROWS)])
-        prepare = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-        yield {
-            "X": prepare.fit_transform(train[features]),
-            "y": train["label"].to_numpy(),
-            "tasks": pd.factorize(train["task"])[0],
-            "X_test": prepare.transform(test[features]),
-            "y_test": test["label"].to_numpy(),
-        }
+def baseline_features(train, test):
+    numbers = train.select_dtypes("number").columns.tolist()
+    categories = train.columns.difference([*numbers, "text"]).tolist()
+    # Rows of unit length would need a weaker penalty than standardised numbers, so they are stretched.
+    stretch = FunctionTransformer(lambda X: 4 * sparse.csr_array(X))
+    scaled = make_pipeline(SimpleImputer(), StandardScaler(), FunctionTransformer(lambda X: X.clip(-5, 5)))
+    counts = make_pipeline(FunctionTransformer(np.log1p), Normalizer(), stretch)
+    parts = [(counts if len(numbers) > COUNTS else scaled, numbers)]
+    parts += [(OneHotEncoder(handle_unknown="ignore"), categories)]
+    if "text" in train:
+        words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+        parts += [(make_pipeline(words, stretch), "text")]
+    wide = "text" in train or len(numbers) > COUNTS
+    transformer = make_column_transformer(*parts, sparse_threshold=float(wide))
+    return transformer.fit_transform(train), transformer.transform(test)
 
 
-def baseline_score(split: dict, shared: float, own: float, own_intercept: float) -> float:
-    """One regression on a shared block of columns and one block for each task."""
-
-    def signed_blocks(X, y, tasks):
-        rows = sparse.csr_array(np.column_stack([X, np.ones(len(X))]) * (2 * y - 1)[:, None])
-        scaled = (rows * np.sqrt([own] * X.shape[1] + [own_intercept])).tocsr()
-        per_task = [scaled * (tasks == task)[:, None] for task in range(split["tasks"].max() + 1)]
-        blocks = sparse.hstack([rows * shared**0.5, *per_task], format="csr")
-        blocks.eliminate_zeros()
-        return blocks
-
-    used = (split["tasks"] == 0) | (shared > 0)
-    train = signed_blocks(split["X"][used], split["y"][used], split["tasks"][used])
-    # Every row comes with its mirror image, at half the weight, so that a target of one class fits too.
-    model = LogisticRegression(C=0.5, fit_intercept=False, solver="liblinear", tol=1e-5)
-    model.fit(sparse.vstack([train, -train]), np.repeat([1, 0], train.shape[0]))
-    test = signed_blocks(split["X_test"], split["y_test"], np.zeros(len(split["y_test"])))
-    return log_expit(model.decision_function(test)).mean()
+def with_own(X, tasks, n_tasks):
+    """Shared slopes, an intercept for each task, and slopes of the target's own."""
+    flags = 2 * np.eye(n_tasks)[tasks]
+    own = sparse.diags_array(OWN * (tasks == 0)) @ X
+    return (
+        sparse.hstack([X, sparse.csr_array(flags), own], format="csr")
+        if sparse.issparse(X)
+        else np.c_[X, flags, own]
+    )
 
 
-def model_score(split: dict, model) -> float:
-    log_proba = model.fit(split["X"], split["y"], tasks=split["tasks"]).predict_log_proba(split["X_test"])
-    return log_proba[np.arange(len(log_proba)), split["y_test"]].mean()
+def baseline_scores(table, problem):
+    features = table.drop(columns=["task", "label", "item"], errors="ignore")
+    X, X_test = baseline_features(*(features.iloc[problem[rows] - 1] for rows in ("rows", "test_rows")))
+    tasks = problem["tasks"]
+
+    def shared_and_own(train, test):
+        return with_own(train, tasks, tasks.max() + 1), with_own(
+            test, np.zeros(test.shape[0], int), tasks.max() + 1
+        )
+
+    families = {
+        "Target only": (X, X_test, "target"),
+        "Pooled": (X, X_test, "pooled"),
+        "Shared + own": (*shared_and_own(X, X_test), "pooled"),
+    }
+    if not sparse.issparse(X):
+        kernel = Nystroem(gamma=1 / X.var(axis=0).sum(), n_components=300, random_state=0).fit(X)
+        families["Kernel"] = (
+            *shared_and_own(*(np.c_[part, 8 * kernel.transform(part)] for part in (X, X_test))),
+            "pooled",
+        )
+    return {
+        (family, strength): score(
+            LogisticRegression(C=strength, tol=1e-3), problem | {"X": train, "X_test": test}, rows
+        )["log_likelihood"]
+        for family, (train, test, rows) in families.items()
+        for strength in STRENGTHS
+    }
 
 
-def baseline_scores(problems: list[dict]) -> pd.DataFrame:
-    scores = {}
-    for family, priors in BASELINES.items():
-        candidates = ([baseline_score(split, *prior) for split in problems] for prior in priors)
-        scores[family] = max(candidates, key=np.mean)
-    return pd.DataFrame(scores)
+def read(path):
+    return pd.read_csv(path, keep_default_na=False, na_values=[""]).fillna({"text": ""})
 
 
-def main() -> None:
+def table_problems(path, splits, seed, text_model=None):
+    name, table = path.name.split(".")[0], read(path)
+    settings = Settings(
+        path=str(path),
+        test_rows=300,
+        least_test_rows=10,
+        sources=MOST_SOURCES,
+        source_rows=SOURCE_ROWS // min(table["task"].nunique() - 1, MOST_SOURCES),
+        item="item" if "item" in table else None,
+        **({"text": ["text"], "text_model": text_model} if "text" in table else {}),
+        **SETTINGS.get(name, {}),
+    )
+    return generate(settings, [Seeds(seed, "real tables", name, split) for split in range(splits)], {})
+
+
+def compare(path, splits, seed, text_model):
+    name, table = path.name.split(".")[0], read(path)
+    baselines, ours, seconds = [], [], []
+    for problem in table_problems(path, splits, seed, text_model):
+        baselines.append(baseline_scores(table, problem))
+        started = time.process_time()
+        adaptive = score(AdaptiveTransferClassifier(0, random_state=0), problem, None)["log_likelihood"]
+        seconds.append(time.process_time() - started)
+        ours.append((score(HierarchicalClassifier(0), problem, None)["log_likelihood"], adaptive))
+    baselines, ours = pd.DataFrame(baselines), pd.DataFrame(ours, columns=["`hierarchical`", "`adaptive`"])
+    means = pd.Series(baselines.mean().to_dict()).groupby(level=0).max()
+    gain = ours["`adaptive`"] - baselines[baselines.mean().idxmax()]
+    cells = [means.get(family) for family in FAMILIES] + list(ours.mean())
+    shown = ["" if cell is None else f"{cell:.3f}" for cell in cells]
+    return [name, *shown, f"{gain.mean():+.3f} ({gain.sem():.3f})", f"{max(seconds):.1f}"]
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--splits", type=int, default=30)
+    parser.add_argument("tables", nargs="*", help="by default all in the folder")
+    parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--text-model")
     arguments = parser.parse_args()
-    models = {
-        "hierarchical": HierarchicalClassifier(0),
-        "adaptive": AdaptiveTransferClassifier(0, random_state=0),
-    }
-    lines = {}
-    for name in TARGET_ROWS:
-        problems = list(splits(arguments.folder, name, arguments.splits, arguments.seed))
-        scores = baseline_scores(problems)
-        best = scores.mean().idxmax()
-        for label, model in models.items():
-            scores[label] = [model_score(split, model) for split in problems]
-        gain = scores["adaptive"] - scores[best]
-        lines[name] = {**scores.mean(), "adaptive - best baseline": gain.mean(), "its s.e.": gain.sem()}
-    print(pd.DataFrame(lines).T.to_string(float_format="%.3f"))
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    AdaptiveTransferClassifier(0).fit(np.eye(4), [0, 1, 0, 1], [0, 0, 1, 1])  # compiles
+    print("| Table |", " | ".join(FAMILIES), "| `hierarchical` | `adaptive` | Lead (s.e.) | Seconds |")
+    print("|---" * 9 + "|")
+    for path in sorted(arguments.folder.glob("*.csv*")):
+        if not arguments.tables or path.name.split(".")[0] in arguments.tables:
+            print(
+                "|",
+                " | ".join(compare(path, arguments.splits, arguments.seed, arguments.text_model)),
+                "|",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

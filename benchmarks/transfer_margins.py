@@ -22,7 +22,8 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def main(results: Path) -> None:
-    tables = {name: read_csv(results / name / "replicates.csv", ["domain", "method"]) for name in EXPERIMENTS}
+    found = [name for name in EXPERIMENTS if (results / name).is_dir()]
+    tables = {name: read_csv(results / name / "replicates.csv", ["domain", "method"]) for name in found}
     scores = pd.concat(tables, names=["experiment", "row"]).reset_index()
     paired = scores.pivot(
         index=["experiment", "domain", "replicate"], columns="method", values="log_likelihood"

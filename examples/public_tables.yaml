@@ -1,4 +1,4 @@
-# Four public tables, which docs/tables.md credits. They are not shipped: put them in a folder called `data`.
+# Four public tables, which docs/real-tables.md credits. They are not shipped: put them in a folder called `data`.
 #   snakemake --cores 2 --configfile examples/clinics.yaml examples/public_tables.yaml
 # The first file defines the two baselines, and leaves out the paper's experiments.
 experiments:

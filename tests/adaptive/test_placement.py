@@ -73,7 +73,7 @@ def test_a_label_probability_is_the_prediction_without_that_row():
 
 
 def test_relevance_on_a_worked_example():
-    # Task 0 drew expert 0, but is 10% likely to have expert 2. Task 1 is 21% expert 1 and 79% expert 0.
+    # Task 0 drew expert 0, but is 10% likely to have a new one. Task 1 is 21% expert 1 and 79% expert 0.
     structure = Structure(
         experts=None,
         pairs=np.array([[0, NOBODY], [1, 0], [2, NOBODY]]),
@@ -84,12 +84,25 @@ def test_relevance_on_a_worked_example():
         popular=np.array([0]),
         conditionals=np.array([[0.9, 0.0], [0.0, 0.0], [0.0, 1.0]]),
     )
-    relevance = Relevance(np.array([0, 1, 3, 4]))
-    relevance.add(structure, np.array([[0, NOBODY], [0, 1], [NOBODY, NOBODY]]), np.array([0.89, 0.1, 0.01]))
+    relevance = Relevance(np.array([0, 1, 3, 4]), 1)
+    relevance.add(
+        structure, 0, np.array([[0, NOBODY], [0, 1], [NOBODY, NOBODY]]), np.array([0.89, 0.1, 0.01])
+    )
 
     assert relevance.of_tasks == pytest.approx([0.99 * 0.9, 0.89 * 0.79 + 0.1, 0])
     assert relevance.of_rows == pytest.approx([0.99 * 0.9, 0.89 * 0.1 + 0.1, 0.89 * 0.9 + 0.1, 0])
-    np.testing.assert_allclose(relevance.intervals, [[0, 1], [0.78, 1], [0, 0]])
+    np.testing.assert_allclose(relevance.intervals, [[0, 1], [0.78, 1], [0, 0.02]])
+
+
+def test_a_chain_that_disagrees_widens_the_interval_even_if_it_has_little_weight():
+    def structure(pairs):
+        shares, certain = np.zeros((2, N_CELLS)), np.array([[0.0, 1.0]] * 2)
+        return Structure(None, np.array(pairs), None, shares, np.ones(2), None, np.array([0]), certain)
+
+    relevance = Relevance(np.array([0, 1, 2]), 2)
+    relevance.add(structure([[0, NOBODY], [0, NOBODY]]), 0, np.array([[0, NOBODY]]), np.array([0.99]))
+    relevance.add(structure([[0, NOBODY], [1, NOBODY]]), 1, np.array([[0, NOBODY]]), np.array([0.01]))
+    np.testing.assert_allclose(relevance.intervals, [[0.98, 1], [0.89, 1]], atol=0.001)
 
 
 def test_priorities_are_the_gains_of_a_greedy_design_by_brute_force():

@@ -16,6 +16,7 @@ from reltask.tables.prediction import predict_table
 
 # Users keep their model files: never edit these, and add another beside them for a new version.
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
+VERSION_2 = Path(__file__).with_name("model_version_2.json")
 ROWS = "dose,colour,note,review,site\n3,red,Good good dog,bad,7\n,teal,,good bad,1\n"
 
 
@@ -47,6 +48,78 @@ def test_version_1_predicts_what_the_docs_say(predict):
     np.testing.assert_allclose(table["probability"], expected, rtol=1e-12)
     assert table["prediction"].tolist() == ["ill", "well"]
     assert len(notes) == 1 and "'teal'" in notes[0]
+
+
+def test_version_2_predicts_what_the_docs_say():
+    saved = json.loads(VERSION_2.read_text())
+    words, kernel = saved["features"]["scores"]
+    narrow, basis = (
+        saved["features"]["narrow"],
+        np.array([[-1 / 2, -(12**-0.5)], [1 / 2, -(12**-0.5)], [0, 3**-0.5]]),
+    )
+
+    def by_hand(task, x):
+        x[task["converted"]] = x[task["converted"]] * task["factor"] + task["offset"]
+        z = (x[:3].clip(narrow["low"], narrow["high"]) - narrow["center"]) / narrow["scale"]
+        near = (
+            np.exp(-0.25 * ((z - kernel["block"]["landmarks"]) ** 2).sum(axis=1)) - kernel["block"]["center"]
+        )
+        blocks = x[3:], np.r_[z, near]
+        scores = [
+            (np.array(one["weights"]) @ block - one["means"]).T
+            for one, block in zip((words, kernel), blocks, strict=True)
+        ]
+        design = basis @ np.hstack([np.kron(z, np.eye(2)), *scores, np.eye(2)])
+        own = [
+            np.array(one["weights"]) @ block[one["positions"]]
+            for one, block in zip(task["own"], blocks, strict=False)
+        ]
+        total = 0
+        for share, weights, triangle in zip(
+            task["shares"], task["weights"], task["covariances"], strict=True
+        ):
+            logits = design @ weights + basis @ sum(own, np.zeros(2))
+            covariance, gaps = 0.8 * triangle[0] * (np.eye(11) + 1 / 4), design[:, None] - design
+            flatter = np.sqrt(1 + np.pi / 8 * np.einsum("kjd,de,kje->kj", gaps, covariance, gaps))
+            odds = 1 / np.exp((logits - logits[:, None]) / flatter).sum(axis=1)
+            total += share * odds / odds.sum()
+        return total
+
+    note = np.array([1.5, 1.0, 2 * (1 + np.log(2)), 3.0])
+    expected = [
+        by_hand(saved["tasks"]["harbour"], np.r_[30, 0, 1, note / np.linalg.norm(note)]),
+        by_hand(saved["tasks"]["hill"], np.r_[3000, 1, 0, 0, 1.0, 0, 0]),
+        by_hand(saved["new_task"], np.r_[2.5, 0.6, 0.4, 0, 0, 0, 0]),
+    ]
+    rows = pd.DataFrame(
+        {
+            "clinic": ["harbour", "hill", "moor"],
+            "dose": [30, 3000, None],
+            "colour": ["red", "blue", "teal"],
+            "note": ["Good good dog!", "a dog", ""],
+        }
+    )
+    table, _ = predict_table(load_model(VERSION_2), rows, FileOptions())
+    np.testing.assert_allclose(table.filter(like="probability_"), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"columns": [3, 4, 5, 6]', '"columns": [3, 4, 5, 7]', "do not fit"),
+        ('"positions": [0, 3]', '"positions": [0, 4]', "do not fit"),
+        ('"center": [0.3, 0.2]', '"center": [0.3]', "do not fit"),
+        ('"sore", ', "", "do not fit"),
+        ('"sore"', '"ill"', "named twice"),
+        ('"pairs": [7]', '"pairs": [9]', "pairs of the words"),
+        ('"target": null', '"target": "moor"', "not among its tasks"),
+        ("[[0.3125,", "[[-0.3125,", "negative variance"),
+    ],
+)
+def test_damaged_files_of_version_2(tmp_path, old, new, message):
+    (tmp_path / "model.json").write_text(VERSION_2.read_text().replace(old, new, 1))
+    with pytest.raises(UserError, match=f"damaged.*{message}"):
+        load_model(tmp_path / "model.json")
 
 
 def test_columns_are_matched_by_name(predict):

@@ -153,9 +153,15 @@ class AdaptiveTransferClassifier(PoolClassifier):
 
     @cached_property
     def _relevance(self) -> Relevance:
-        fit, relevance = self._fit, Relevance(self._space.data.bounds)
+        fit, pool = self._fit, self._pool
+        relevance = Relevance(self._space.data.bounds, len(pool.evidence))
         with one_thread():
-            for number in np.unique(fit.structures[fit.structures != NO_STRUCTURE]):
+            for number in np.unique(fit.structures[fit.structures != NO_STRUCTURE]).tolist():
                 within = fit.structures == number
-                relevance.add(self._pool.structures[number], fit.experts[within], fit.probability[within])
+                relevance.add(
+                    pool.structures[number],
+                    int(pool.chains[number]),
+                    fit.experts[within],
+                    fit.probability[within],
+                )
         return relevance

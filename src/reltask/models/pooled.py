@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import expit, logit
 from sklearn.base import _fit_context
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -266,12 +265,11 @@ class PoolClassifier(TaskClassifier):
 
         own: tuple[Matrix, ...] = ()
         if features and n_rows >= N_FOLDS:
-            offsets = np.repeat((design @ components.mean).T[:, None], N_FOLDS, axis=1)
             dealt = np.lexsort((np.random.default_rng(0).permutation(n_rows), labels)).argsort() % N_FOLDS
             rows = Rows(
                 labels, space.data.n_classes, np.where(folds == UNSEEN, dealt, folds), np.array([0, n_rows])
             )
-            fit = fit_own(features, rows, offsets)
+            fit = fit_own(features, rows, design @ components.mean, label_probability)
             own = tuple(
                 sparse.csc_array(s.coordinates.on_block(w))
                 for s, w in zip(space.scorers, fit.weights, strict=True)
@@ -279,7 +277,7 @@ class PoolClassifier(TaskClassifier):
             components.means[:] *= fit.pool_share
             components.covariances[:] *= fit.pool_share**2
             components.means[:, space.layout.intercepts] += fit.intercept
-            label_probability = expit(logit(label_probability.clip(0, 1)) + fit.label_shift)
+            label_probability = fit.label_probability
         predictive = PoolPredictive(space.feature_map, units, components, own)
         return TaskFit(predictive, label_probability, converged, probability, hypotheses.experts, structures)
 

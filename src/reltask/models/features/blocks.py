@@ -13,6 +13,7 @@ from reltask.support.arrays import Floats, Ints, Matrix
 _SAMPLE = 20_000  # rows from which landmarks are made
 _LEAST_PER_LANDMARK = 3
 _SHARPNESS = 0.5  # of the kernel, over the features' total variance
+_MOSTLY_WHOLE = 0.9  # of counts: the rest may be gaps that were filled with a mean
 _NEARLY_LINEAR = 8.0  # times a typical value: beyond it the logarithm tames a sparse measurement
 
 
@@ -77,7 +78,7 @@ class SparseBlock:
         lengths = np.sqrt(values.power(2).sum(axis=1))
         if (values.data == 1).all() or (lengths.max() < 1.001 and np.median(lengths[lengths > 0]) > 0.5):
             return cls(columns)
-        if (values.data >= 0).all() and (values.data == values.data.round()).all():
+        if (values.data >= 0).all() and np.mean(values.data == values.data.round()) > _MOSTLY_WHOLE:
             return cls(columns, np.ones(len(columns)), unit_rows=True)
         logs = values.copy()
         logs.data = np.log(np.abs(values.data))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from reltask.models.data import dense
+from reltask.models.features.folds import N_FOLDS
 from reltask.models.features.regression import FoldFits, Regression, Rows
 from reltask.support.arrays import Array, Floats, Matrix
 
@@ -24,11 +25,15 @@ class OwnFit(NamedTuple):
     weights: list[Array]  # (m, C) for each block
     intercept: Floats  # (C,)
     pool_share: float  # by which the pool's logits are to be multiplied
-    label_shift: Floats  # (n,): what it adds to the log-odds of each label, without that row's fold
+    label_probability: Floats  # (n,): of each label, without that row's fold
 
 
-def fit_own(blocks: Sequence[Matrix], rows: Rows, offsets: Array) -> OwnFit:
-    """Averages over prior variances, by how well each predicts the held-out labels."""
+def fit_own(blocks: Sequence[Matrix], rows: Rows, logits: Floats, label_probability: Floats) -> OwnFit:
+    """Averages over prior variances, by how well each predicts the held-out labels.
+
+    `logits` (n, C) and `label_probability` are what the pool alone says of the rows.
+    """
+    offsets = np.repeat(logits.T[:, None], N_FOLDS, axis=1)
     any_sparse = any(map(sparse.issparse, blocks))
     features = (
         sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr") if any_sparse else np.hstack(blocks)
@@ -51,11 +56,13 @@ def fit_own(blocks: Sequence[Matrix], rows: Rows, offsets: Array) -> OwnFit:
     if in_span:
         weights = features.T @ (axes / roots @ weights)
     log_odds = held_out - np.log(np.maximum(-np.expm1(held_out), 1e-12))
+    # The offsets have seen every label, so a fit beside the pool only shifts the pool's own held-out odds.
+    log_odds[: 1 + n_beside] += logit(label_probability.clip(0, 1)) - log_odds[0]
     return OwnFit(
         np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1]),
         shares[1:] @ np.array([fit.intercepts[:, :, 0].mean(axis=1) for fit in fits]),
         shares[: 1 + n_beside].sum(),
-        shares @ log_odds - log_odds[0],
+        shares @ expit(log_odds),
     )
 
 

@@ -11,14 +11,16 @@ _INTERVAL = (0.025, 0.975)
 
 
 class Relevance:
-    def __init__(self, bounds: Ints) -> None:
+    def __init__(self, bounds: Ints, n_chains: int) -> None:
         self._sizes = np.diff(bounds)
         self.of_rows = np.zeros(bounds[-1])
         self._partly = np.zeros((len(self._sizes), N_CELLS))
         self._wholly = np.zeros(len(self._sizes))
+        self._chain_weights, self._chain_sums = np.zeros(n_chains), np.zeros((n_chains, len(self._sizes)))
 
-    def add(self, structure: Structure, experts: Ints, probability: Floats) -> None:
+    def add(self, structure: Structure, chain: int, experts: Ints, probability: Floats) -> None:
         """Counts hypotheses within one structure, given the target's `experts` (H, 2) under each."""
+        before = self.of_tasks
         pairs, mixed = structure.pairs, structure.pairs[:, 1] != NOBODY
         uses = np.zeros((len(experts), pairs.max() + 2), dtype=bool)  # the last column is NOBODY's
         np.put_along_axis(uses, experts, True, axis=1)
@@ -37,6 +39,8 @@ class Relevance:
         self._partly += (probability @ (second - whole * mixed))[:, None] * structure.shares[:, ::-1]
         self.of_rows += np.repeat(probability @ first, self._sizes) * structure.from_first
         self.of_rows += np.repeat(probability @ second, self._sizes) * (1 - structure.from_first)
+        self._chain_weights[chain] += probability.sum()
+        self._chain_sums[chain] += self.of_tasks - before
 
     @property
     def of_tasks(self) -> Floats:
@@ -44,11 +48,17 @@ class Relevance:
 
     @property
     def intervals(self) -> Floats:
-        """(T, 2): the central 95% of the posterior, out to whole cells, and widened to hold the mean."""
+        """(T, 2): the central 95% of the posterior, out to whole cells.
+
+        It is widened to hold the mean, give or take the deviation between chains and at least one cell.
+        """
         none = 1 - self._wholly - self._partly.sum(axis=1)
         cumulative = np.column_stack([none, self._partly, self._wholly]).cumsum(axis=1)
         low, high = ((cumulative >= level).argmax(axis=1) for level in _INTERVAL)
-        edges = np.clip(np.column_stack([low - 1, high]) / N_CELLS, 0, 1)
-        return np.column_stack(
-            [np.minimum(edges[:, 0], self.of_tasks), np.maximum(edges[:, 1], self.of_tasks)]
+        means = self._chain_sums / np.maximum(self._chain_weights, 1e-300)[:, None]
+        reach = np.maximum(np.sqrt(self._chain_weights @ (means - self.of_tasks) ** 2), 1 / N_CELLS)
+        ends = (
+            np.minimum((low - 1) / N_CELLS, self.of_tasks - reach),
+            np.maximum(high / N_CELLS, self.of_tasks + reach),
         )
+        return np.column_stack(ends).clip(0, 1)

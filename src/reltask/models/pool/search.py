@@ -16,13 +16,14 @@ _SETTLING = 3  # sweeps before the scales move, and again before any expert is r
 _HOLDING = 9  # sweeps of a held structure
 _GROWING = 3  # sweeps on all rows, after a search on a sample
 _MOST_REDRAWS, _FEWEST_REDRAWS = 14, 4
-_WORK = 4e8  # for a chain's sweeps that redraw, by `work`
-_REFINING_WORK = 8e8  # for all further sweeps
+_WORK = 2.2e8  # for a chain's sweeps that redraw, by `work`
+_REFINING_WORK = 6e8  # for all further sweeps
 _STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 900, 300
 # Chains pass slowly between one expert and a few, so where one is plausible they need so many times more.
 _PLAUSIBLE, _SLOW_MIXING = 0.12, 6
 _TASKS_PER_SWEEP = 16  # between two further structures
 _PLACING = 50  # inversions, to weigh one structure for one task
+_MANY_CLASSES = 20
 _WATCHED_TASKS = 30
 _NEGLIGIBLE = 0.01  # the probability of a chain that is not worth following
 _MIN_SAMPLE, _SAMPLE_PER_WEIGHT = 400, 20  # margins of each task
@@ -81,10 +82,11 @@ class Search:
                 start + rng.permutation(n)[:m] for start, n, m in zip(bounds, sizes, sampled, strict=False)
             ]
             self._sample = margins[np.concatenate(picks)], np.append(0, sampled.cumsum())
-        affordable = int(_WORK / work(np.diff(self._sample[1]), *margins.shape[1:]))
-        self._n_redraws = min(max(affordable, _FEWEST_REDRAWS), _MOST_REDRAWS)
+        affordable = _WORK / work(np.diff(self._sample[1]), *margins.shape[1:])
+        self._n_redraws = min(max(int(affordable), _FEWEST_REDRAWS), _MOST_REDRAWS)
         self._plans = PLANS if affordable >= _FEWEST_REDRAWS else PLANS[:_ESSENTIAL_PLANS]
-        if len(sizes) == 1:
+        # A row costs the cube of the number of classes, so with dozens only one expert may be affordable.
+        if len(sizes) == 1 or (affordable < 0.5 and margins.shape[1] > _MANY_CLASSES):
             self._plans = PLANS[:1]
         self._runs: list[_Run] = []
 
