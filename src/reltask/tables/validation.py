@@ -20,7 +20,7 @@ MOST_REPEATS = 10
 MOST_TESTED_TASKS = 250
 _PREDICTIONS_WANTED = 600  # of log-odds; with so many, another draw of the folds changes little
 _MOST_REFITTED_REPEATS = 3
-_MOST_REFITTED_ROWS = 5000
+_SMALL_ROWS, _SMALL_TASKS = 5000, 50  # a table that is quick to fit again
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def cross_validate(fitter: Fitter, baseline: Baseline, target: int | None) -> Va
     if target is not None and (sources := _sources_to_share(fitter, tested)) is not None:
         predict = _adapting(fitter, sources, tested)
     else:
-        repeats = min(repeats, _MOST_REFITTED_REPEATS if len(labelled) <= _MOST_REFITTED_ROWS else 1)
+        is_small = len(labelled) <= _SMALL_ROWS and len(dataset.task_names) <= _SMALL_TASKS
+        repeats = min(repeats, _MOST_REFITTED_REPEATS if is_small else 1)
         fitter.expect(folds * repeats)
         predict = _refitting(fitter, tested, target)
 
