@@ -89,9 +89,11 @@ def seeds(problems: int, seed: int) -> None:
     example = Path(__file__).parents[1] / "examples/clinics.csv"
     columns = {"task": "clinic", "label": "readmitted", "item": "patient", "target": "harbour"}
     for own in range(seed, seed + problems):
-        found = fit_table(example, **columns, seed=own).comparison.iloc[1]
+        comparison = fit_table(example, **columns, seed=own).comparison
+        found, right = comparison.iloc[1], (60 * comparison["accuracy"][:2]).round().tolist()
         print(
-            f"Seed {own}: {found.gain:.3f} ({found.gain_low:.3f} to {found.gain_high:.3f}), {found.verdict}"
+            f"Seed {own}: {found.gain:.3f} ({found.gain_low:.3f} to {found.gain_high:.3f}), "
+            f"{found.verdict}, right {right}"
         )
 
 

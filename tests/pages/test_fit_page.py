@@ -41,7 +41,7 @@ def test_the_answer_comes_first_in_the_tables_words_and_the_terminal_says_the_sa
     )
     assert "readmitted" in page.title() and answer in str(result)
     for section in ("sources", "learned", "labels", "predictions"):
-        assert page.locator(f"#{section} .statement").text_content() in str(result)
+        assert page.locator(f"#{section} .finding").text_content() in str(result)
     assert sum(map(int, page.locator("#confusion strong").all_text_contents())) == ours
     assert sum(map(int, page.locator("#confusion td").all_text_contents())) == 60
     assert page.locator("#calibration circle").count() == 4

@@ -48,7 +48,7 @@ def fit_page(study: Study, origin: list[tuple[str, str]]) -> str:
         and calibration(validation.log_proba[method], validation.labels).to_dict("records"),
         confusion=validation and confusion(validation.log_proba[method], validation.labels, dataset.classes),
         relevance=_relevance(study.sources.head(_MOST_BARS)),
-        sources=Grid.of(study.sources.dropna(axis=1, how="all")),
+        sources=Grid.of(study.sources.mask(study.sources == "").dropna(axis=1, how="all")),
         heat_map=study.similarity and HeatMap.of(study.similarity),
         tasks=Grid.of(study.tasks.dropna(axis=1, how="all")),
         rows=doubt and _by_task(_leading(labelled.sort_values(doubt, kind="stable"), "label", doubt)),

@@ -22,7 +22,8 @@ from reltask.tables.verdicts import (
     Gain,
 )
 
-DOUBTFUL = 0.1  # a label's probability
+_DOUBTFUL = 0.2  # a label's probability, over that of a blind guess
+_OTHERS = (PARTLY, UNLIKE, CANNOT_TELL)
 _MOST_NAMES = 5
 _HEADLINES = {
     HELPED: "Transfer helped.",
@@ -200,59 +201,53 @@ class Sentences:
         sources = self.study.sources
         if sources.empty:
             return ""
-        groups = {
-            kind: sources["source"][sources["likeness"] == kind].tolist()
-            for kind in (ALIKE, PARTLY, UNLIKE, CANNOT_TELL)
-        }
-        if len(groups[CANNOT_TELL]) == len(sources):
+        if (sources["likeness"] == CANNOT_TELL).all():
             return f"The data cannot tell which {self.tasks} are like {self.target}."
-        if not any(groups.values()):
+        if (sources["likeness"] == "").all():
             best = sources.nlargest(1, "matching_share").iloc[0]
             return (
-                f"The labels of {self.named(str(best['source']))} match best what the model predicts for "
-                f"{self.target}: {best['matching_share']:.0%} of them do."
+                f"What the model predicts for {self.target} matches "
+                f"{best['matching_share']:.0%} of the labels of "
+                f"{self.named(str(best['source']))}{', more than of any other' * (len(sources) > 1)}."
             )
-        starts = {
-            ALIKE: f"Like {self.target}",
-            PARTLY: f"Partly like {self.target}",
-            UNLIKE: f"Unlike {self.target}",
-        }
-        return " ".join(
-            f"{starts.get(kind, 'Cannot tell')}: {self._names(names)}."
-            for kind, names in groups.items()
-            if names
+        names = {kind: own.tolist() for kind, own in sources.groupby("likeness")["source"]}
+        alike = names.get(ALIKE, [])
+        lead = (
+            f"{len(alike) or 'None'} of the {len(sources):,} other "
+            f"{self.tasks if len(sources) > 1 else self.task} "
+            f"{'label' if len(alike) > 1 else 'labels'} like {self.target}"
         )
+        parts = [f"{lead}: {self._names(alike)}." if alike else f"{lead}."]
+        parts += [f"{kind.capitalize()}: {self._names(names[kind])}." for kind in _OTHERS if kind in names]
+        return " ".join(parts)
 
     def groups(self) -> str:
         if (similarity := self.study.similarity) is None or len(similarity.names) < 2:
             return ""
-        groups = similarity.members()
-        if len(groups) == 1:
-            between = similarity.agreement[~np.eye(len(similarity.names), dtype=bool)]
-            return (
-                f"The {len(similarity.names):,} {self.tasks} form no clear groups. Two of "
-                "them typically have an "
-                f"agreement of {np.median(between):.2f}, where 1 is the same labels and 0 is chance."
-            )
-        listed = "; ".join(_joined(names) for names in groups)
-        return (
-            f"By how they label, the {len(similarity.names):,} {self.tasks} fall into "
-            f"{len(groups)} groups: {listed}."
-        )
+        groups, subject = similarity.members(), f"{len(similarity.names):,} {self.tasks}"
+        if len(groups) > 1:
+            listed = "; ".join(_joined(names) for names in groups)
+            return f"By how they label, the {subject} fall into {len(groups)} groups: {listed}."
+        between = np.median(similarity.agreement[~np.eye(len(similarity.names), dtype=bool)])
+        scale = f"an agreement of {between:.2f}, where 1 is the same labels and 0 is chance"
+        if len(similarity.names) == 2:
+            return f"The {subject} have {scale}."
+        return f"The {subject} form no clear groups. Two of them typically have {scale}."
 
     def doubts(self) -> str:
         rows = self.study.rows.dropna(subset="label_probability")
         if rows.empty:
             return ""
-        doubtful = rows[rows["label_probability"] < DOUBTFUL]
-        under = f"gave under {DOUBTFUL:.0%} to the label"
+        least = max(0.01, round(_DOUBTFUL / len(self.study.dataset.classes), 2))
+        doubtful = rows[rows["label_probability"] < least]
+        under = f"gave under {least:.0%} to the label"
         if doubtful.empty:
             return f"None of the {len(rows):,} labels looks wrong: no {self.task}'s own model {under}."
-        own = f", {(doubtful['role'] == 'target').sum():,} of them {self.target}'s" if self.target else ""
-        verb = "looks" if len(doubtful) == 1 else "look"
+        own = int((doubtful["role"] == "target").sum())
+        whose = f", {own or 'none'} of them {self.target}'s" if self.target else ""
         return (
-            f"{len(doubtful):,} of the {len(rows):,} labels {verb} doubtful{own}: their own "
-            f"{self.task}'s model {under}."
+            f"{len(doubtful):,} of the {len(rows):,} labels {'looks' if len(doubtful) == 1 else 'look'} "
+            f"doubtful{whose}: their own {self.task}'s model {under}."
         )
 
     def effects(self) -> str:
@@ -266,7 +261,8 @@ class Sentences:
             clear = clear[clear["odds_ratio"] > 1]
         validation = self.study.validation
         if clear.empty or (validation is not None and not validation.has_signal):
-            return f"No single column has a clear effect on {self.outcome}."
+            shared = "" if self.target else f" that the {self.tasks} share"
+            return f"No single column has a clear effect on {self.outcome}{shared}."
         top = clear.iloc[0]
         outcome = self._being(top["class"]) if "class" in table else self.outcome
         size = float(f"{max(top['odds_ratio'], 1 / top['odds_ratio']):.2g}")
