@@ -63,6 +63,7 @@ def workbook(frame, change):
 LAYOUTS = {
     "row names with no header cell": FRAME.to_csv(sep="\t", index_label=False),
     "R's write.table": FRAME.rename(index=str).to_csv(sep=" ", index_label=False, quoting=2),
+    "spaces and decimal commas": FRAME.to_csv(sep=" ", decimal=",", index_label=False),
     "aligned with spaces": FRAME.to_string(index=False),
     "last columns left off": FRAME.to_csv(index=False).replace("label\n", "label,Approve,Reject\n"),
     "wording and import ids": under_header("Site?,Age?,Dose?,Ill?", ",".join(['"{""ImportId"":""Q""}"'] * 4)),
@@ -94,6 +95,17 @@ def test_a_bare_quote_in_a_tsv_is_a_character(read, quoted):
     assert read(content).features["extra"].tolist() == texts
 
 
+def test_quotes_as_r_escapes_them(read):
+    table = with_column([f'say "{text}"' for text in SENTENCES])
+    content = table.to_csv(sep=" ", index_label=False, quoting=2, doublequote=False, escapechar="\\")
+    assert read(content).features["extra"].tolist() == table["extra"].tolist()
+
+
+def test_a_data_frames_category_of_numbers_stays_one():
+    table = with_column([3, 7, 12]).astype({"extra": int}).astype({"extra": "category"})
+    assert set(read_dataset(table, TableOptions()).features["extra"].cat.categories) == {"3", "7", "12"}
+
+
 def test_two_stray_quotes_in_a_csv_swallow_no_rows(read):
     content = with_column(['"open', "x", 'closed"'] + ["y"] * 57).to_csv(index=False, quoting=3)
     with pytest.raises(UserError, match="Lines 2 to 4 are either one row"):
@@ -114,6 +126,7 @@ LEVELS = [
     (["EU", "AS", "AF", "NA", ""], {}, 5),
     (["+", "-", "++", ""], {}, 4),
     (["MD", "NP", "OTH"], {}, 3),
+    (["0", "1", "2", "3+"], {}, 4),
     (["1st", "2nd", "3rd"], {}, 3),
     (["1,3", "3", "1,2", "2"], {}, 4),
     (["1,2,3", "3", "1,2"], {}, 3),
@@ -129,6 +142,7 @@ NUMBERS = [
     (["12 EUR", "7.5 EUR", ""], [12, 7.5, np.nan]),
     (["$1,200.50", "-$3", "$4"], [1200.5, -3, 4]),
     (["12%", "7.5 %"], [0.12, 0.075]),
+    (["5 zł", "7 zł"], [5, 7]),
     (["1 day", "2 days"], [1, 2]),
     (["1,20,000.5", "3"], [120_000.5, 3]),
     (["#NULL!", "#DIV/0!", ".a", "NASK", "NI", "2", "3"], [np.nan] * 5 + [2, 3]),

@@ -57,6 +57,7 @@ class Cells:
     array: pa.Array | pa.ChunkedArray  # as the file has it
     stored: Stored = "text"
     typed: Floats | None = None  # numbers or seconds; NaN in a cell that is text or empty
+    is_category: bool = False  # by its type, though its values look like numbers
     fault: str | None = None  # why the column cannot be used
 
     @classmethod

@@ -182,7 +182,8 @@ def _items(
             )
     for cells in identifiers:
         filled = cells[cells != ""]
-        if pd.Series(items[filled.index]).groupby(filled.to_numpy()).nunique().gt(1).mean() > 0.1:
+        is_split = pd.Series(items[filled.index]).groupby(filled.to_numpy()).nunique() > 1
+        if is_split.mean() > 0.1:
             notes.append(
                 f"The identifier {cells.name!r} repeats. If such rows are one person or thing, name the "
                 "column with --item, or the held-out scores may be too good."

@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +27,10 @@ def read_frame(frame: pd.DataFrame) -> Sheet:
 def _cells(name: str, values: pd.Series) -> Cells:
     if isinstance(values.dtype, pd.SparseDtype):
         values = pd.Series(values.to_numpy())
-    if isinstance(values.dtype, pd.CategoricalDtype | pd.PeriodDtype | pd.IntervalDtype):
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        are_codes = values.dtype.categories.dtype.kind in "iuf"
+        return replace(_cells(name, values.astype(object)), is_category=are_codes)
+    if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
         values = values.astype(object)
     try:
         array = pa.array(values, from_pandas=True)

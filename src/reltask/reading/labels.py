@@ -47,6 +47,8 @@ def read_labels(
                 f"The class {quoted(names[rare])} has only {counted(counts[rare], 'row')}, first on "
                 f"{place(int(np.argmax(labels == rare)))}. If that is a slip, correct it."
             )
+        if names[-1] == "9" and names[-2] in ("1", "2", "3", "4", "5"):
+            notes.append("The label 9 was read as a class. If it means no label, name it with --missing.")
         return labels, tuple(names)
     positive = _positive(names, options.positive)
     negative = names[1 - positive] if len(names) == 2 else f"not {names[positive]}"

@@ -18,6 +18,7 @@ from reltask.support.arrays import Floats
 
 _SAMPLE = 2000
 _FEW_VALUES = 50
+_SCALE_VALUES = 12
 _LEAST_ROWS = 20  # fewer are all different, or in order, by chance
 
 
@@ -50,6 +51,8 @@ def is_empty(cells: Cells, codes: Collection[str]) -> bool:
 
 
 def kind_of(cells: Cells, codes: Collection[str]) -> Kind:
+    if cells.is_category:
+        return "category"
     if cells.stored in ("duration", "vector"):
         return "duration" if cells.stored == "duration" else "vector"
     if (values := cells.plain) is not None:
@@ -66,8 +69,10 @@ def kind_of(cells: Cells, codes: Collection[str]) -> Kind:
         if matches(sample, pattern).mean() * len(text) > (len(text) + typed) / 2:
             return kind
     # The other cells of a column that is half numbers are mistakes, not categories.
-    if 2 * (number_share(sample) * len(text) + typed) >= len(text) + typed:
-        return "number"
+    others = (1 - number_share(sample)) * len(text)
+    if 2 * others <= len(text) + typed:  # unless it is a short scale, such as 0, 1, 2 and 3+
+        is_scale = others >= max(5, len(cells) / 20) and cells.text.nunique() <= _SCALE_VALUES
+        return "category" if is_scale else "number"
     return "text" if _is_free_text(cells.name, text, sample) else "category"
 
 
@@ -84,7 +89,7 @@ def _is_free_text(name: str, text: pd.Series, sample: pd.Series) -> bool:
 def reason_to_leave_out(cells: Cells, kind: Kind) -> Unused | None:
     if kind == "date":
         return Unused.TIMESTAMP
-    if kind == "vector":
+    if kind == "vector" or cells.is_category:
         return None
     values = cells.plain
     if values.min() == values.max() if values is not None else (cells.text == cells.text.iloc[0]).all():
@@ -118,6 +123,8 @@ def _are_row_numbers(name: str, values: Floats) -> bool:
     if np.isnan(values).any() or len(values) < (_LEAST_ROWS // 2 if named else _LEAST_ROWS):
         return False
     steps = np.diff(values)
+    if (steps == steps[0]).all() and steps[0] > 0:
+        return True
     if named and ((steps > 0).all() or (steps == 1).mean() > 0.8):
         return True
     span = len(values) * (2 if len(values) > _FEW_VALUES else 1)

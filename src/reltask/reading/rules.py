@@ -48,7 +48,10 @@ CURRENCY_CODES = (*CURRENCIES.values(), "chf", "cad", "aud", "cny", "sek", "nok"
 
 # Names of columns. What pandas and R call saved row numbers is never a feature; the others may be one.
 NAMELESS = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")
-ROW_NUMBERS = re.compile(r"x(\.\d+)?|v1|index|level_0|row( ?names?)?|_n|obs|case|no\.?|nr\.?|#")
+ROW_NUMBERS = re.compile(
+    r"x(\.\d+)?|v1|index|level_0|row( ?names?)?|_n|obs|case|no\.?|nr\.?|#"
+    r"|subject|participant|respondent|patient|record"
+)
 # Matched as spelled, so that `HITId` and `patientID` are identifiers, and `paid` and `LIPID` are not.
 IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*|subjid|usubjid)|.*[a-zA-Z]Id|.*[a-z]ID")
 FREE_TEXT = re.compile(r"(.*[ _.])?(text|txt|comments?|review|sentence|tweet|notes?|description|message)")
@@ -70,4 +73,5 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 TIMESTAMP = (
     r"(?i)([a-z]{3,9},? )?(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}/\d{1,2}/\d{2}"
     rf"|\d{{1,2}}[- ]?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d{{1,2}}(,? \d{{4}}| \d\d:\d\d.*))(,?[T :]\d.*)?"
+    r"|(19|20)\d\d-(0\d|1[0-2])|\d{1,2}:\d\d(:\d\d)? ?[ap]m"
 )

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import chardet
 from chardet.registry import lookup_encoding
@@ -54,12 +54,14 @@ def read_text(path: Path, expected: Sequence[str], options: FileOptions, usual_e
         named = options.separator
         separator = _SEPARATORS.get(named, named) if named else _sniff(sample, expected)
         try:
-            return from_rows(_rows(text, separator, quotes=True), expected, separator)
+            return from_rows(_rows(text, separator), expected, separator)
         except RaggedRow:
-            # Many programs write TSV with no quoting, in which a double quote is a character like any other.
-            if separator == "\t" and not sample.lstrip("\ufeff").startswith('"'):
+            # R quotes every name, and writes \" inside a cell. Many other programs write TSV with no quoting.
+            is_quoted = sample.lstrip("\ufeff").startswith('"')
+            if separator == "\t" or (separator == " " and is_quoted):
+                quoting = {"escapechar": "\\"} if is_quoted else {"quoting": csv.QUOTE_NONE}
                 with suppress(RaggedRow):
-                    return from_rows(_rows(text, separator, quotes=False), expected, separator)
+                    return from_rows(_rows(text, separator, **quoting), expected, separator)
             raise
     except UnicodeError as error:
         raise UserError(f"{path} is not {encoding} text. Name its encoding with --encoding.") from error
@@ -74,6 +76,10 @@ def _content(path: Path) -> bytes:
 
 
 def _sniff(sample: str, expected: Sequence[str]) -> str:
+    names = [name.lower() for name in expected[:2]]
+    headers = "".join(line for line in sample.lower().split("\n") if all(name in line for name in names))
+    if len(names) == 2 and headers and not set(headers) & set(",;\t|"):
+        return " "
     # Quoting is not in question, and the commas of long quoted texts would outvote the real separator.
     dialect = Detector().detect(_QUOTED_CELL.sub("x", sample), delimiters=[",", ";", "\t", "|"])
     if dialect is None:
@@ -81,14 +87,13 @@ def _sniff(sample: str, expected: Sequence[str]) -> str:
     return dialect.delimiter or ("," if len(expected) == 1 else " ")
 
 
-def _rows(text: io.TextIOWrapper, separator: str, quotes: bool) -> Iterator[Row]:
+def _rows(text: io.TextIOWrapper, separator: str, **quoting: Any) -> Iterator[Row]:
     text.seek(0)
     if text.read(1) != "\ufeff":  # as when the user says utf-8, and the file has a byte-order mark
         text.seek(0)
     csv.field_size_limit(limits.CELL_CHARACTERS)
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     # Strict, because a quote left open would otherwise swallow the rows after it.
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True, **quoting)
     line = 1
     try:
         for cells in reader:

@@ -57,11 +57,13 @@ def try_stand_ins(fitter: Fitter, baseline: Baseline, target: int) -> StandIns |
     for group, pool in zip(groups, pools, strict=True):
         drawn = [rows for trial in group for rows in trial.draws]
         fitted = fitter.fit(pool, encoder_rows=np.unique(np.concatenate([pool, *drawn])))
+        encoded = np.unique(np.concatenate([*drawn, *(trial.test for trial in group)]))
+        X = fitted.encode(dataset.features, encoded)
         for trial in group:
-            X_test, found = fitted.encode(dataset.features, trial.test), []
+            X_test, found = X[encoded.searchsorted(trial.test)], []
             for rows in trial.draws:
-                given = (fitted.encode(dataset.features, rows), dataset.labels[rows]) if len(rows) else ()
-                found.append(fitter.log_proba(fitted.estimator.adapt(*given), X_test, len(pool)))
+                adapted = fitted.estimator.adapt(X[encoded.searchsorted(rows)], dataset.labels[rows])
+                found.append(fitter.log_proba(adapted, X_test, len(pool)))
             ours.append(np.concatenate(found))
             alone.append(
                 np.concatenate([baseline.log_proba(rows, trial.test) for rows in trial.draws], axis=1)

@@ -212,11 +212,10 @@ class Sentences:
             )
         names = {kind: own.tolist() for kind, own in sources.groupby("likeness")["source"]}
         alike = names.get(ALIKE, [])
-        lead = (
-            f"{len(alike) or 'None'} of the {len(sources):,} other "
-            f"{self.tasks if len(sources) > 1 else self.task} "
-            f"{'label' if len(alike) > 1 else 'labels'} like {self.target}"
-        )
+        share = "All" if len(alike) == len(sources) else f"{len(alike) or 'None'} of the"
+        lead = f"{share} {len(sources):,} other {self.tasks} label{'s' * (len(alike) < 2)} like {self.target}"
+        if len(sources) == 1:
+            lead = f"The other {self.task} {'labels' if alike else 'does not label'} like {self.target}"
         parts = [f"{lead}: {self._names(alike)}." if alike else f"{lead}."]
         parts += [f"{kind.capitalize()}: {self._names(names[kind])}." for kind in _OTHERS if kind in names]
         return " ".join(parts)
@@ -254,6 +253,7 @@ class Sentences:
         table = self.study.effects
         unclear = (table["odds_ratio_low"] <= 1) & (table["odds_ratio_high"] >= 1)
         clear = table[~unclear & (table["kind"] != "embedding")]
+        clear = clear[clear["effect"].abs() >= clear["effect"].abs().max() / 4]  # not what hardly ever occurs
         columns, words = (clear[clear["kind"] == kind] for kind in ("column", "word"))
         if len(columns) and len(words):  # a category of no consequence must not hide the text
             clear = columns if columns["effect"].abs().max() >= words["effect"].abs().max() else words
