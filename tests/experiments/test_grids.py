@@ -138,4 +138,4 @@ def test_small_work_shares_a_job_and_large_work_spreads(load):
 
     assert jobs("replicates: 4") == 1 and jobs("replicates: 4, jobs: 5") == 5
     assert jobs("replicates: 400") >= 16
-    assert jobs("settings: {source_rows: 20000}") >= 40
+    assert jobs("settings: {source_rows: 20000}") == 20  # a job for each batch of 20 problems

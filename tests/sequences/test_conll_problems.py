@@ -11,6 +11,7 @@ import pytest
 from pydantic import ValidationError
 from sklearn.linear_model import LogisticRegression
 
+from reltask.analysis.claims.claim import Replicates
 from reltask.analysis.claims.sequences import CLAIMS
 from reltask.experiments.scoring import labelling
 from reltask.problems.conll import read_conll
@@ -246,4 +247,4 @@ def test_claims_follow_the_scores(step, verdict):
         for replicate in range(8)
         for rank, method in enumerate(order)
     )
-    assert {claim.judge(table, {})[0] for claim in CLAIMS} == {verdict}
+    assert {claim.judge(Replicates(table), {}).verdict for claim in CLAIMS} == {verdict}

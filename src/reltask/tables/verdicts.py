@@ -48,7 +48,7 @@ def gain(
     """A t interval for the mean of paired differences, in which the rows of an item count as one draw.
 
     The folds share training rows, so the plain interval is too narrow. Nadeau and Bengio's correction
-    widens it, and benchmarks/interval_coverage.py measures the result.
+    widens it, and benchmarks/verdicts.py measures the result.
     """
     mean = float(differences.mean())
     _, item = np.unique(items, return_inverse=True)
