@@ -30,6 +30,7 @@ WORLDS = {
     "million": {"features": 20, "tasks": 101, "source_rows": 10_000},
 }
 SIZES = ["paper", *WORLDS, "texts"]
+TURNS = 4  # of each checkout, whose fastest counts: a shared machine slows single runs by half
 
 
 def timed(function, *arguments, **keywords):
@@ -112,9 +113,12 @@ def main():
         times = ", ".join(f"{name} {value:.3f} s" for name, value in seconds.items())
         print(f"{size}: {times}; peak {peak:.2f} GB", flush=True)
         if size == "paper" and arguments.against:
-            theirs, _ = in_own_process(size, arguments.against)
+            pairs = [
+                [in_own_process(size, own)[0] for own in (None, arguments.against)] for _ in range(TURNS)
+            ]
+            ours, theirs = (pd.DataFrame(runs).min() for runs in zip(*pairs, strict=True))
             print(
-                "  against", ", ".join(f"{name} {seconds[name] / theirs[name]:.2f} times" for name in theirs)
+                "  against", ", ".join(f"{name} {ratio:.2f} times" for name, ratio in (ours / theirs).items())
             )
 
 

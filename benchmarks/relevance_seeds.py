@@ -2,7 +2,7 @@
 
     python benchmarks/relevance_seeds.py [FOLDER]
 
-The problems are twelve worlds of config/beyond.yaml, or one split of each table in FOLDER.
+The problems are five from each of twelve worlds of config/beyond.yaml, or one split of each table in FOLDER.
 """
 
 import sys
@@ -33,10 +33,14 @@ def problems():
     ]
     for name in WORLDS:
         settings = synthetic.Settings(**transfer["settings"] | transfer["domains"][name])
-        yield name, next(synthetic.generate(settings, [Seeds(0, "relevance", name, 0)], {}))
+        for problem in synthetic.generate(
+            settings, [Seeds(0, "relevance", name, own) for own in range(5)], {}
+        ):
+            yield name, problem
 
 
 def main():
+    found = []
     for name, problem in problems():
         models = [AdaptiveTransferClassifier(0, random_state=seed) for seed in range(5)]
         for model in models:
@@ -45,10 +49,13 @@ def main():
         low, high = np.moveaxis([model.relevance_interval_ for model in models], 2, 0)
         moves = np.ptp(relevance, axis=0).max()
         held = ((low[:, None] <= relevance) & (relevance <= high[:, None])).mean()
-        print(
-            f"{name}: moves by {moves:.2f}; intervals hold {held:.1%} of all seeds' values",
-            flush=True,
-        )
+        print(f"{name}: moves by {moves:.2f}; intervals hold {held:.1%} of all seeds' values", flush=True)
+        found.append((moves, held))
+    moves, held = np.transpose(found)
+    print(
+        f"At most 0.2 in {(moves <= 0.2).sum()} of {len(moves)} problems, with a median of "
+        f"{np.median(moves):.2f}. Intervals hold {held.mean():.1%}."
+    )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 from scipy.special import expit, log_expit, logsumexp, softmax
 
+from reltask.models.likelihoods import cavities, narrow_columns, update_sites
 from reltask.models.logits import contrasts, margins_of
 from reltask.models.pool.ep import (
     GRID,
@@ -224,3 +225,17 @@ def test_a_mixture_of_softmaxes_agrees_with_monte_carlo(seed):
     assert converged
     assert evidence == pytest.approx(logsumexp(likelihoods) - np.log(len(shares)), abs=0.4)
     assert fit.shares @ GRID == pytest.approx(softmax(likelihoods) @ shares[:, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("size", [1, 3, 8])
+def test_the_loops_for_few_weights_agree_with_matrix_products(size):
+    rng = np.random.default_rng(size)
+    margins, mean, root = (rng.normal(size=shape) for shape in ((37, 1, size), size, (size, size)))
+    covariance, sites, found = root @ root.T / size, rng.uniform(0, 0.02, (2, 37)), []
+    for columns in (narrow_columns(margins), np.empty((0, 37))):
+        table, correction = cavities(margins, columns, mean, covariance, sites)
+        moved, precision, shift = sites.copy(), np.empty((size, size)), np.empty(size)
+        update_sites(margins, columns, table, table, 1.0, 0.8, moved, precision, shift)
+        found.append(np.r_[table.ravel(), correction, moved.ravel(), precision.ravel(), shift])
+    assert len(narrow_columns(margins)) == size
+    np.testing.assert_allclose(*found, atol=1e-10)

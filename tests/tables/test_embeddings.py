@@ -89,7 +89,7 @@ def test_what_is_missing_is_named(folder, monkeypatch):
     with pytest.raises(UserError, match=r"Found no .*model\.onnx"):
         embedder(str(folder))
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(UserError, match=r"reltask\[text\]"):
+    with pytest.raises(UserError, match="needs the extra `text`"):
         embedder(str(folder))
 
 

@@ -97,7 +97,7 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--text-model",
         metavar="NAME",
-        help="a sentence-embedding model, by hub name or folder; needs reltask[text]",
+        help="a sentence-embedding model, by hub name or folder; needs the extra `text`",
     )
     add("--folds", type=_folds, default=5, metavar="N", help="of cross-validation; 0 skips it (default: 5)")
     add("--seed", type=_seed, default=0, metavar="N", help="for the folds and the fit (default: 0)")

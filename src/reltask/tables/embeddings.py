@@ -22,7 +22,9 @@ class Embedder:
             import onnxruntime
             import tokenizers
         except ImportError as error:
-            raise UserError("A text model needs the extra `text`: pip install 'reltask[text]'") from error
+            raise UserError(
+                "A text model needs the extra `text`. In a clone of reltask: pip install '.[text]'"
+            ) from error
         vocabulary, weights = _find(name, ["tokenizer.json"]), _find(name, _WEIGHTS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # sums split among threads would depend on their number

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.likelihoods import LABEL, cavities, log_product, update_sites
+from reltask.models.likelihoods import LABEL, cavities, log_product, narrow_columns, update_sites
 from reltask.models.pool.gaussian import Gaussians, Messages, add_message, inner, invert, times
 from reltask.support.arrays import Floats, Ints
 from reltask.support.jit import jit
@@ -107,11 +107,12 @@ def propagate(
     n_slots = 2 if len(share_prior) else 1
     evidence, change, step = -np.inf, np.inf, 0.8
     one = two = np.empty((0, 0))
+    columns = narrow_columns(margins)
     for iteration in range(max_iter):
         before, last_change, evidence, share = evidence, change, 0.0, 1.0
         for slot in range(n_slots):
             mean, covariance, log_integral = posterior(second if slot else first, fit.messages, slot)
-            two, correction = cavities(margins, mean, covariance, fit.sites[slot])
+            two, correction = cavities(margins, columns, mean, covariance, fit.sites[slot])
             one = one if slot else two
             evidence += log_integral + correction
         if n_slots == 2:
@@ -127,7 +128,7 @@ def propagate(
         for slot in range(n_slots):
             own, other, part = (two, one, 1 - share) if slot else (one, two, share)
             precision, shift = fit.messages.precision[slot], fit.messages.shift[slot]
-            update_sites(margins, own, other, part, step, fit.sites[slot], precision, shift)
+            update_sites(margins, columns, own, other, part, step, fit.sites[slot], precision, shift)
         for i in range(len(margins)):
             fit.label_probability[i] = share * one[LABEL, i] + (1 - share) * two[LABEL, i]
             fit.from_first[i] = share * one[LABEL, i] / fit.label_probability[i]
@@ -145,5 +146,6 @@ def update_tasks(
     for task in range(len(bounds) - 1):
         start, end = bounds[task], bounds[task + 1]
         own = sites[lines * start : lines * end].reshape((lines, end - start))
-        table, _ = cavities(margins[start:end], weights.mean[task], weights.covariance[task], own)
-        update_sites(margins[start:end], table, table, 1.0, step, own, out.precision[task], out.shift[task])
+        rows, columns = margins[start:end], narrow_columns(margins[start:end])
+        table, _ = cavities(rows, columns, weights.mean[task], weights.covariance[task], own)
+        update_sites(rows, columns, table, table, 1.0, step, own, out.precision[task], out.shift[task])

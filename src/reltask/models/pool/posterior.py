@@ -61,14 +61,15 @@ class PoolPosterior:
     structures: list[Structure]
     chains: Ints  # which chain each structure is from
     evidence: Floats  # (chains, T): the log evidence of each task given the others, averaged over sweeps
+    starts: Ints  # (chains,): which start each chain had. Each start has the same prior weight
     layout: Layout
 
     def probabilities(self, without: int | None = None) -> Floats:
         """Of the structures. A chain is weighed by how well it predicts each task from the others."""
         evidence = self.evidence if without is None else np.delete(self.evidence, without, axis=1)
-        counts, scores = np.bincount(self.chains), evidence.sum(axis=1)
+        scores = evidence.sum(axis=1) * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
         weights = (1 - PRIORS.least_hierarchy) * softmax(
-            scores * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
+            scores - np.log(np.bincount(self.starts)[self.starts])
         )
         weights[0] += PRIORS.least_hierarchy
-        return (weights / counts)[self.chains]
+        return (weights / np.bincount(self.chains))[self.chains]

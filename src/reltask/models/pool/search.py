@@ -15,16 +15,18 @@ from reltask.support.arrays import Floats, Ints
 _SETTLING = 3  # sweeps before the scales move, and again before any expert is redrawn
 _HOLDING = 9  # sweeps of a held structure
 _GROWING = 3  # sweeps on all rows, after a search on a sample
-_MOST_REDRAWS, _FEWEST_REDRAWS = 14, 4
+_MOST_REDRAWS, _FEWEST_REDRAWS = 12, 4
 _WORK = 2.2e8  # for a chain's sweeps that redraw, by `work`
 _REFINING_WORK = 6e8  # for all further sweeps
-_STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 900, 300
+_STRUCTURES_PER_VARIANCE, _MOST_STRUCTURES = 750, 300
 # Chains pass slowly between one expert and a few, so where one is plausible they need so many times more.
 _PLAUSIBLE, _SLOW_MIXING = 0.12, 6
 _TASKS_PER_SWEEP = 16  # between two further structures
 _PLACING = 50  # inversions, to weigh one structure for one task
 _MANY_CLASSES = 20
 _WATCHED_TASKS = 30
+_PROMISING = 0.05  # the probability of a start that is worth another chain
+_MOST_RESTARTS = 3
 _NEGLIGIBLE = 0.01  # the probability of a chain that is not worth following
 _MIN_SAMPLE, _SAMPLE_PER_WEIGHT = 400, 20  # margins of each task
 
@@ -53,6 +55,7 @@ class _Step(NamedTuple):
 
 
 class _Run(NamedTuple):
+    plan: Plan
     chain: Chain
     structures: list[Structure]
     evidence: list[Floats]
@@ -70,7 +73,7 @@ def work(sizes: Ints, n_margins: int, n_weights: int) -> float:
 
 
 class Search:
-    """`explore` runs every chain until it has settled. `refine` then draws more structures, as needed."""
+    """`explore` runs every chain until it has settled. `refine` then adds structures, as needed."""
 
     def __init__(self, margins: Floats, bounds: Ints, layout: Layout, rng: np.random.Generator) -> None:
         self._whole = self._sample = margins, bounds
@@ -92,27 +95,39 @@ class Search:
 
     def explore(self, on_step: Callable[[], object]) -> PoolPosterior:
         for plan in self._plans:
-            chain = Chain(*self._sample, self._layout, self._rng)
-            plan.start(chain)
-            for _ in range(_SETTLING):
-                chain.sweep(redraw=False)
-            self._runs.append(_Run(chain, [], []))
-            self._follow(self._runs[-1], self._schedule(plan), on_step)
+            self._start(plan, on_step)
         return self._posterior()
 
     def refine(self, on_step: Callable[[], object]) -> PoolPosterior:
+        """Spends what the size of the problem allows, first on more chains and then on longer ones."""
+        return self._lengthen(_REFINING_WORK - self._restart(_REFINING_WORK / 2, on_step), on_step)
+
+    def _restart(self, budget: float, on_step: Callable[[], object]) -> float:
+        """A chain seldom leaves the mode that it found, so promising starts run again. Returns the work."""
+        margins, bounds = self._whole
+        per_sweep, spent = work(np.diff(bounds), *margins.shape[1:]), 0.0
+        posterior = self._posterior()
+        promise = np.bincount(posterior.starts[posterior.chains], posterior.probabilities())
+        ranked = np.argsort(-promise, kind="stable")
+        plans = [PLANS[number] for number in ranked if promise[number] > _PROMISING]
+        for plan in [plan for plan in plans if plan.free][:_MOST_RESTARTS]:
+            cost = per_sweep * (_SETTLING + len(self._schedule(plan)))
+            if spent + cost <= budget:
+                self._start(plan, on_step)
+                spent += cost
+        return spent
+
+    def _lengthen(self, budget: float, on_step: Callable[[], object]) -> PoolPosterior:
         """The more the structures disagree on which tasks share an expert, the more of them are drawn."""
         margins, bounds = self._whole
         sizes = np.diff(bounds)
         # Each structure is weighed for every task that is placed, so with many tasks fewer are kept.
         gap = max(2, len(sizes) // _TASKS_PER_SWEEP)
         steps = [_Step(redraw=True, counts=True)] * (gap - 1) + [_Step(redraw=True, counts=True, keep=True)]
-        affordable = int(
-            _REFINING_WORK / (gap * work(sizes, *margins.shape[1:]) + _PLACING * margins.shape[2] ** 3)
-        )
+        affordable = int(budget / (gap * work(sizes, *margins.shape[1:]) + _PLACING * margins.shape[2] ** 3))
         watched = spread_rows(len(sizes), _WATCHED_TASKS)
         importance = np.outer(sizes[watched], sizes[watched]).ravel()
-        free = np.array([plan.free for plan in self._plans])
+        free = np.array([run.plan.free for run in self._runs])
         while True:
             posterior = self._posterior()
             probabilities = posterior.probabilities()
@@ -131,11 +146,20 @@ class Search:
                 self._follow(self._runs[number], steps * rounds, on_step)
             affordable -= rounds * len(live)
 
+    def _start(self, plan: Plan, on_step: Callable[[], object]) -> None:
+        chain = Chain(*self._sample, self._layout, self._rng)
+        plan.start(chain)
+        for _ in range(_SETTLING):
+            chain.sweep(redraw=False)
+        self._runs.append(_Run(plan, chain, [], []))
+        self._follow(self._runs[-1], self._schedule(plan), on_step)
+
     def _posterior(self) -> PoolPosterior:
         return PoolPosterior(
             [structure for run in self._runs for structure in run.structures],
             np.repeat(np.arange(len(self._runs)), [len(run.structures) for run in self._runs]),
             np.array([np.mean(run.evidence, axis=0) for run in self._runs]),
+            np.array([PLANS.index(run.plan) for run in self._runs]),
             self._layout,
         )
 
