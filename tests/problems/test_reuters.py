@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from reltask.problems import reuters
 from reltask.problems.corpora.catalogue import write_archive
 from reltask.problems.news import read_news, write_news
+from reltask.problems.news_features import SHRINKAGE, discriminant_axes
 from reltask.problems.seeds import Seeds
 from reltask.support.errors import UserError
 
@@ -94,3 +96,13 @@ def test_the_stored_stems_give_the_same_problem(corpus, tmp_path):
     write_news(read_news(corpus[0]), tmp_path / "stems.npz")
     stored, direct = generate([tmp_path / "stems.npz"]), generate(corpus)
     assert all(np.array_equal(stored[name], direct[name]) for name in direct)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_discriminant_axes_are_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    classes = rng.choice([-1, 0, 2, 5], 200, p=[0.5, 0.3, 0.15, 0.05])
+    vectors = rng.random((200, 12)) * (rng.random((200, 12)) < rng.uniform(0, 0.5, (7, 12))[classes])
+    theirs = LinearDiscriminantAnalysis(solver="eigen", shrinkage=SHRINKAGE).fit(vectors, classes).scalings_
+    ours = discriminant_axes(csr_array(vectors), classes)
+    np.testing.assert_allclose((ours * np.sign(ours[0] * theirs[0]))[:, :3], theirs[:, :3], atol=1e-9)

@@ -1,13 +1,15 @@
 """The features that a set of Reuters documents defines."""
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.sparse import csr_array
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.feature_selection import chi2
 
 from reltask.support.arrays import Bools, Floats, Ints
 from reltask.support.errors import UserError
+
+SHRINKAGE = 0.01  # keeps words that always occur together from making the scatter singular
 
 
 def features(
@@ -26,8 +28,19 @@ def features(
             f"{dimensions} dimensions need {dimensions + 1} topics, but the documents for fitting features "
             f"have {len(np.unique(classes))}. Lower dimensions or min_words, or raise feature_share."
         )
-    vectors = TfidfTransformer(sublinear_tf=True).fit(informative[fitting]).transform(informative).toarray()
-    # A little shrinkage keeps words that always occur together from making the scatter singular.
-    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.01, n_components=dimensions)
-    # `transform` would project on every axis before keeping the first few.
-    return vectors @ lda.fit(vectors[fitting], classes).scalings_[:, :dimensions], dense_enough
+    vectors = TfidfTransformer(sublinear_tf=True).fit(informative[fitting]).transform(informative)
+    return vectors @ discriminant_axes(vectors[fitting], classes)[:, :dimensions], dense_enough
+
+
+def discriminant_axes(vectors: csr_array, classes: Ints) -> Floats:
+    """Fisher's axes, the best first. scikit-learn's need dense rows, which take most of a problem's time."""
+    members = classes == np.unique(classes)[:, None]
+    sums, total = members @ vectors, np.asarray(vectors.sum(axis=0)).ravel()
+    squares = (vectors.T @ vectors).toarray()
+    within = _shrunk(squares - sums.T / members.sum(axis=1) @ sums) / len(classes)
+    overall = _shrunk(squares - np.outer(total, total) / len(classes)) / len(classes)
+    return eigh(overall - within, within)[1][:, ::-1]
+
+
+def _shrunk(scatter: Floats) -> Floats:
+    return (1 - SHRINKAGE) * scatter + SHRINKAGE * np.diag(scatter).mean() * np.eye(len(scatter))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class Settings(ProblemSettings):
     default_replicates: ClassVar[int] = 10
-    generation_cost: ClassVar[float] = 30
+    generation_cost: ClassVar[float] = 15
 
     topic: str = Field("acq", description="The category that the user of interest likes")
     tasks: int = Field(
