@@ -13,7 +13,7 @@ scores = {
     )
     for name in ("exp1", "exp2", "exp1_ample", "exp2_ample", "exp3")
 }
-right1, right2, ample = scores["exp1"].loc["d10"], scores["exp2"].loc["d10"], scores["exp2_ample"]
+right1, right2, ample = scores["exp1"].loc["d10"], scores["exp2"].loc["d08":], scores["exp2_ample"]
 with_prior = (
     scores["exp3"].loc["d01":"d07", ["rsm_map", "tcm_map", "single_task_map", "all_together_map"]].mean()
 )
@@ -29,10 +29,12 @@ def p_better(table: pd.DataFrame, a: str, b: str) -> float:
 checks = {
     "missing scores": (sum(table.isna().sum().sum() for table in scores.values()), 1),
     "missing problems": (1700 - sum(map(len, scores.values())), 1),
+    "claims that are not reproduced": ((verdicts == "not reproduced").sum(), 1),
+    "inconclusive claims": ((verdicts == "inconclusive").sum(), 4),
     "claims not run": ((verdicts == "not run").sum(), 1),
     "exp1 d10: p of rsm > tcm": (p_better(right1, "rsm", "tcm"), 0.01),
     "exp1 d10: median of bound - rsm": ((right1["bound"] - right1["rsm"]).median(), 0.08),
-    "exp2 d10: p of tcm > rsm": (p_better(right2, "tcm", "rsm"), 0.01),
+    "exp2 d08 to d10: p of tcm > rsm": (p_better(right2, "tcm", "rsm"), 0.01),
     "exp2_ample: worst mean of bound - rsm_map": (
         (ample["bound"] - ample["rsm_map"]).groupby("domain").mean().max(),
         0.05,
