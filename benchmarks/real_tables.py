@@ -111,6 +111,7 @@ def table_problems(path, splits, seed, text_model=None):
         least_test_rows=10,
         sources=MOST_SOURCES,
         source_rows=SOURCE_ROWS // min(table["task"].nunique() - 1, MOST_SOURCES),
+        positive=str(table["label"].max()) if table["label"].nunique() == 2 else None,
         item="item" if "item" in table else None,
         **({"text": ["text"], "text_model": text_model} if "text" in table else {}),
         **SETTINGS.get(name, {}),
