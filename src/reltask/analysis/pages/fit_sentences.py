@@ -146,8 +146,7 @@ class Sentences:
         elif study.verdict == TOO_FEW and (validation is None or math.isnan(validation.gains[0].low)):
             sentences.append(
                 f"A verdict needs {LEAST_ITEMS} different labelled {self.rows}, with "
-                f"{LEAST_PER_CLASS} in each of "
-                "two classes."
+                f"{LEAST_PER_CLASS} in each of two classes."
             )
         return sentences
 
@@ -158,13 +157,10 @@ class Sentences:
         least, most = table["training_rows"].min(), table["training_rows"].max()
         size = counted(most, "label") if least == most else f"{least:,} to {most:,} labels"
         return (
-            f"As a guide, {len(table)} other {self.tasks} stood in for {self.target}, "
-            f"each cut to {size}, and "
-            f"{_ON_STAND_INS[found.gain.verdict]}: {table['accuracy'].mean():.0%} were "
-            "predicted right with the "
-            f"others, and {table['accuracy_alone'].mean():.0%} without. That describes "
-            f"those {self.tasks}, not "
-            f"{self.target} itself."
+            f"As a guide, {len(table)} other {self.tasks} stood in for {self.target}, each cut to {size}, "
+            f"and {_ON_STAND_INS[found.gain.verdict]}: {table['accuracy'].mean():.0%} were predicted right "
+            f"with the others, and {table['accuracy_alone'].mean():.0%} without. That describes those "
+            f"{self.tasks}, not {self.target} itself."
         )
 
     def gains(self) -> list[str]:
@@ -174,9 +170,8 @@ class Sentences:
     def _gain(self, gain: Gain) -> str:
         interval = "" if math.isnan(gain.low) else f" (90% interval {gain.low:+.3f} to {gain.high:+.3f})"
         return (
-            f"{self.study.options.method} against {gain.baseline}: {gain.mean:+.3f} in "
-            "held-out log-likelihood "
-            f"per row{interval}, {_AGAINST.get(gain.verdict, gain.verdict)}."
+            f"{self.study.options.method} against {gain.baseline}: {gain.mean:+.3f} in held-out "
+            f"log-likelihood per row{interval}, {_AGAINST.get(gain.verdict, gain.verdict)}."
         )
 
     def pooling(self) -> str:
