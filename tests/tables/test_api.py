@@ -148,8 +148,8 @@ def test_effects_are_in_peoples_units_so_a_rare_strong_category_comes_first(meth
 
 def test_tasks_that_barely_differ_form_no_groups():
     blocks = np.kron(np.eye(2), np.ones((3, 3)))
-    assert Similarity.of([*"adbecf"], 0.5 + 0.5 * blocks).members() == [[*"abd"], [*"cef"]]
-    assert len(Similarity.of([*"abcdef"], 0.98 + 0.02 * blocks).members()) == 1
+    assert Similarity.of([*"adbecf"], 0.5 + 0.5 * blocks, True).members() == [[*"abd"], [*"cef"]]
+    assert len(Similarity.of([*"abcdef"], 0.98 + 0.02 * blocks, True).members()) == 1
 
 
 @pytest.mark.parametrize(

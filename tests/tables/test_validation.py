@@ -153,3 +153,18 @@ def test_auc_matches_scikit_learn_and_ignores_each_folds_offset():
     found = auc_within_folds(log_proba, np.tile(labels, 2), np.repeat([[0, 1]], 30, axis=1))
     assert found == pytest.approx(roc_auc_score(labels, logits))
     assert np.isnan(auc_within_folds(log_proba[:, :30], labels, labels[None]))
+
+
+def test_a_kernel_is_tested_with_what_it_learns_from_the_targets_own_rows():
+    """The target's inputs lie apart from the sources', where only its own rows show the rings."""
+    rng = np.random.default_rng(0)
+    tasks = np.repeat(range(4), [100, 200, 200, 200])
+    X = rng.standard_normal((len(tasks), 2))
+    table = pd.DataFrame(X + 5 * (tasks == 0)[:, None]).add_prefix("x")
+    result = fit_table(table.assign(task=tasks, label=(X**2).sum(axis=1) > 1.4), target=0, folds=3)
+    assert result.comparison["accuracy"][0] > 0.85
+
+
+def test_tasks_with_random_labels_form_no_groups():
+    result = fit_table(long_table(5, [0] * 5, source_rows=100), all_tasks=True, folds=0)
+    assert result.tasks["group"].nunique() == 1 and "cannot tell which tasks label alike" in str(result)

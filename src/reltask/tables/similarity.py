@@ -24,17 +24,18 @@ class Similarity:
     names: list[str]
     agreement: Floats
     groups: Ints  # from 1, in that order
+    has_signal: bool  # whether the labels can be predicted at all; if not, there is one group
 
     @classmethod
-    def of(cls, names: list[str], agreement: Floats) -> "Similarity":
+    def of(cls, names: list[str], agreement: Floats, has_signal: bool) -> "Similarity":
         if len(names) < 3:
-            return cls(names, agreement, np.ones(len(names), dtype=np.int64))
+            return cls(names, agreement, np.ones(len(names), dtype=np.int64), has_signal)
         distances = np.maximum(1 - (agreement + agreement.T) / 2, 0)
         np.fill_diagonal(distances, 0)
         tree = hierarchy.linkage(squareform(distances), "average", optimal_ordering=len(names) <= 300)
         order = hierarchy.leaves_list(tree)
-        groups = pd.factorize(_groups(tree, distances)[order])[0] + 1
-        return cls([names[at] for at in order], agreement[np.ix_(order, order)], groups)
+        groups = pd.factorize(_groups(tree, distances)[order] * has_signal)[0] + 1
+        return cls([names[at] for at in order], agreement[np.ix_(order, order)], groups, has_signal)
 
     def table(self) -> pd.DataFrame:
         names = np.array(self.names, dtype=object)

@@ -30,7 +30,7 @@ from reltask.tables.validation import MOST_TESTED_TASKS, Validation, cross_valid
 from reltask.tables.verdicts import LEAST_ITEMS, NOT_TESTED, TOO_FEW, signal
 
 _SLOW_CELLS = 100_000
-_LEAST_SIGNAL = 1.0  # in total log-likelihood; with less, the sources' relevance is fitted to noise
+_LEAST_SIGNAL = 1.0  # in total log-likelihood; with less, relevances and groups are fitted to noise
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,8 @@ def _study(fitter: Fitter, target: int | None) -> Study:
     label_probability = pool.label_probability() if is_pool else np.full(len(labelled), np.nan)
     alike = None
     if is_pool and len(pool.tasks_) <= similarity.MOST_TASKS:
-        alike = Similarity.of([dataset.task_names[task] for task in pool.tasks_], pool.agreement())
+        names = [dataset.task_names[task] for task in pool.tasks_]
+        alike = Similarity.of(names, pool.agreement(), _has_signal(dataset, labelled, label_probability))
     X = fitted.encode(dataset.features, labelled)
     effects = effect_table(dataset, fitted.encoders, estimator, X)
     predicted = estimator.predict(X) if target is not None else None
@@ -133,8 +134,9 @@ def _study(fitter: Fitter, target: int | None) -> Study:
     wanted = np.flatnonzero((dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target)))
     relevance = getattr(estimator, "row_relevance_", np.nan) if has_labels else np.nan
     is_target = (dataset.tasks == target) | (target is None)
+    is_linear = getattr(estimator, "linear_", True)
 
-    validation, others, verdict = _test(fitter, target)
+    validation, others, verdict = _test(fitter, target, is_linear)
     notes = _notes(dataset, options, wanted, fitted.encoders)
     if not all(own.converged_ for own in estimators.values()):
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
@@ -148,7 +150,7 @@ def _study(fitter: Fitter, target: int | None) -> Study:
         stand_ins=others,
         similarity=alike,
         no_transfer_probability=getattr(estimator, "no_transfer_probability_", None),
-        is_linear=getattr(estimator, "linear_", True),
+        is_linear=is_linear,
         sources=_sources(dataset, target, estimator, predicted, label_probability, alike, validation),
         tasks=explanation.task_table(dataset, alike, validation, options.method),
         rows=explanation.row_table(dataset, is_target, wanted, relevance, label_probability),
@@ -158,16 +160,23 @@ def _study(fitter: Fitter, target: int | None) -> Study:
     )
 
 
-def _test(fitter: Fitter, target: int | None) -> tuple[Validation | None, StandIns | None, str]:
+def _test(
+    fitter: Fitter, target: int | None, is_linear: bool
+) -> tuple[Validation | None, StandIns | None, str]:
     options = fitter.options
     if not options.folds:
         return None, None, NOT_TESTED
     baseline = Baseline(fitter.dataset)
-    validation = cross_validate(fitter, baseline, target)
+    validation = cross_validate(fitter, baseline, target, is_linear)
     verdict = validation.gains[0].verdict if validation else TOO_FEW
     if verdict == TOO_FEW and target is not None and options.method in POOL_METHODS:
         return validation, stand_ins.try_stand_ins(fitter, baseline, target), verdict
     return validation, None, NOT_TESTED if options.method == NO_SOURCES else verdict
+
+
+def _has_signal(dataset: Dataset, rows: Ints, label_probability: Floats) -> bool:
+    likelihoods = np.log(np.maximum(label_probability, 1e-300))
+    return signal(likelihoods, dataset.labels[rows], dataset.tasks[rows]) > _LEAST_SIGNAL
 
 
 def _sources(
@@ -185,8 +194,7 @@ def _sources(
     own = dataset.tasks[labelled] == target
     can_tell = bool(own.any())
     if own.sum() >= LEAST_ITEMS and not np.isnan(label_probability).any():
-        rows, likelihoods = labelled[own], np.log(np.maximum(label_probability[own], 1e-300))
-        can_tell = signal(likelihoods, dataset.labels[rows], dataset.tasks[rows]) > _LEAST_SIGNAL
+        can_tell = _has_signal(dataset, labelled[own], label_probability[own])
     if own.sum() >= LEAST_ITEMS and validation is not None:
         can_tell &= validation.has_signal
     agreement = {}

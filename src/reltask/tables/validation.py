@@ -39,8 +39,13 @@ class Validation:
         return self.log_proba[model].argmax(axis=1) == self.labels
 
 
-def cross_validate(fitter: Fitter, baseline: Baseline, target: int | None) -> Validation | None:
-    """With no target, every task is tested. None if there are not two items to deal into folds."""
+def cross_validate(
+    fitter: Fitter, baseline: Baseline, target: int | None, is_linear: bool = True
+) -> Validation | None:
+    """With no target, every task is tested. None if there are not two items to deal into folds.
+
+    A model that is not linear learns much from the target's rows before the pool, so each fold refits it.
+    """
     dataset, options = fitter.dataset, fitter.options
     labelled, rng = dataset.labelled_rows(), np.random.default_rng(options.seed)
     tested = _rows_of_all_tasks(dataset, rng) if target is None else dataset.labelled_rows(target)
@@ -49,7 +54,7 @@ def cross_validate(fitter: Fitter, baseline: Baseline, target: int | None) -> Va
         return None
     repeats = -(-_PREDICTIONS_WANTED // (len(tested) * (len(dataset.classes) - 1)))
     repeats = 1 if folds == n_items else min(repeats, MOST_REPEATS)
-    if target is not None and (sources := _sources_to_share(fitter, tested)) is not None:
+    if target is not None and is_linear and (sources := _sources_to_share(fitter, tested)) is not None:
         predict = _adapting(fitter, sources, tested)
     else:
         is_small = len(labelled) <= _SMALL_ROWS and len(dataset.task_names) <= _SMALL_TASKS

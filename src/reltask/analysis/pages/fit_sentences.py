@@ -219,6 +219,8 @@ class Sentences:
         if (similarity := self.study.similarity) is None or len(similarity.names) < 2:
             return ""
         groups, subject = similarity.members(), f"{len(similarity.names):,} {self.tasks}"
+        if not similarity.has_signal:
+            return f"The data cannot tell which {self.tasks} label alike: no model predicts {self.label}."
         if len(groups) > 1:
             listed = "; ".join(_joined(names) for names in groups)
             return f"By how they label, the {subject} fall into {len(groups)} groups: {listed}."
