@@ -187,8 +187,7 @@ def load_model(path: str | os.PathLike[str]) -> TableModel:
     """Opens a model.json, or the one in a folder that `reltask fit` or `TableFit.save` wrote."""
     from reltask.tables import model_file
 
-    path = Path(path)
-    return TableModel(model_file.load_model(path / "model.json" if path.is_dir() else path))
+    return TableModel(model_file.load_model(Path(path)))
 
 
 def _texts(names: Any) -> list[str]:

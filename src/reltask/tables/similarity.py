@@ -34,7 +34,8 @@ class Similarity:
         np.fill_diagonal(distances, 0)
         tree = hierarchy.linkage(squareform(distances), "average", optimal_ordering=len(names) <= 300)
         order = hierarchy.leaves_list(tree)
-        groups = pd.factorize(_groups(tree, distances)[order] * has_signal)[0] + 1
+        cut = _groups(tree, distances) if has_signal else np.zeros(len(names), dtype=np.int64)
+        groups = pd.factorize(cut[order])[0] + 1
         return cls([names[at] for at in order], agreement[np.ix_(order, order)], groups, has_signal)
 
     def table(self) -> pd.DataFrame:
