@@ -1,13 +1,14 @@
 # The paper: Kaski and Peltonen, "Learning from Relevant Tasks Only" (2007). README.md here lists every key.
-# The paper gives no sizes or stopping rule. Those below were chosen so that its figures and claims come out;
-# robustness.yaml shows how often they do at other settings.
+# The paper gives no sizes. Those below were chosen to match its figures, and robustness.yaml shows how often its
+# claims hold at other sizes.
 seed: 2007
 results_dir: results
 corpora: {source: auto}
 
 presets:
-  # Maximum likelihood by conjugate gradient. With no prior, this stopping rule is the only regulariser.
-  paper: {alpha: 0, solver: cg, n_init: 2, max_iter: 15, tol: 0.1}
+  # Maximum likelihood by conjugate gradient, until no entry of the gradient exceeds `tol`.
+  # `max_iter` is only a safety net.
+  paper: {alpha: 0, solver: cg, n_init: 2, max_iter: 5000, tol: 0.1}
 
 methods:
   rsm:

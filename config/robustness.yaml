@@ -9,7 +9,7 @@ robustness:
     source_rows: {low: 60, high: 250, log: true}
     relevance: {low: 0.25, high: 0.75}
     input_noise: {low: 0.02, high: 0.25}
-    max_iter: {low: 8, high: 40, log: true}
+    tol: {low: 0.01, high: 1.0, log: true}
     reuters_target_rows: {low: 10, high: 50, log: true}
     reuters_source_rows: {low: 100, high: 400, log: true}
     reuters_words: {low: 200, high: 500, log: true}
@@ -26,7 +26,7 @@ robustness:
         source_rows: source_rows
         relevance: relevance
         input_noise: input_noise
-        paper.max_iter: max_iter
+        paper.tol: tol
       methods:
         [rsm, tcm, single_task, all_together, tcm_plain,
          rsm_map, tcm_map, single_task_map, all_together_map, tcm_plain_map]
@@ -50,5 +50,5 @@ robustness:
         source_rows: reuters_source_rows
         words: reuters_words
         dimensions: reuters_dimensions
-        paper.max_iter: max_iter
+        paper.tol: tol
       methods: *four

@@ -117,7 +117,7 @@ def test_the_robustness_study_fills_ranges_that_hold_both_sets_of_defaults(load)
             experiment.domains["d01"].settings,
             import_module(f"reltask.problems.{experiment.kind}").Settings(),
         ):
-            for used in set(study.ranges_used[name]) - {"max_iter"}:
+            for used in set(study.ranges_used[name]) - {"tol"}:
                 assert (
                     study.ranges[used]["low"]
                     <= getattr(settings, used.removeprefix(prefix))
@@ -125,7 +125,7 @@ def test_the_robustness_study_fills_ranges_that_hold_both_sets_of_defaults(load)
                 )
     ample = study.experiments["exp2_ample"].domains["d03, setting=7"]
     assert ample.settings.target_rows == ample.settings.source_rows == study.settings[6]["source_rows"]
-    assert ample.params["rsm"]["max_iter"] == study.settings[6]["max_iter"]
+    assert ample.params["rsm"]["tol"] == study.settings[6]["tol"]
     assert (
         load("robustness: {settings: 70}", CONFIGS / "robustness.yaml").robustness.settings[:48]
         == study.settings

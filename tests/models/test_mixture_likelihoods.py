@@ -17,7 +17,7 @@ from reltask import (
     TaskClusteringClassifier,
 )
 from reltask.models.paper.objective import Objective, Rows
-from reltask.models.paper.solvers import lbfgs
+from reltask.models.paper.solvers import conjugate_gradient, lbfgs
 
 MODELS = {
     "rsm": RelevantSubtaskClassifier(),
@@ -91,3 +91,31 @@ def test_lbfgs_ends_where_scipy_cannot_improve(name, sizes, seed):
     found = lbfgs(objective, theta, 500, 1e-7)
     assert found.converged and found.value == objective(found.theta)[0]
     assert minimize(objective, found.theta, jac=True, method="BFGS").fun > found.value - 1e-8
+
+
+@pytest.mark.parametrize("name", MODELS)
+@given(sizes, seeds, st.sampled_from([0.0, 0.5]))
+def test_conjugate_gradient_stops_on_the_gradient_alone(name, sizes, seed, alpha):
+    objective, theta, _ = random_objective(name, sizes, seed, alpha)
+    found = conjugate_gradient(objective, theta, 5000, 1e-3)
+    value, gradient = objective(found.theta)
+    assert found.converged and np.abs(gradient).max() <= 1e-3 and found.value == value <= objective(theta)[0]
+
+
+@given(seeds)
+def test_conjugate_gradient_finds_scipys_optimum_where_there_is_only_one(seed):
+    objective, theta, _ = random_objective("single task", [60], seed)
+    theirs = minimize(objective, theta, jac=True, method="CG", options={"gtol": 1e-6})
+    np.testing.assert_allclose(conjugate_gradient(objective, theta, 500, 1e-6).theta, theirs.x, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["rsm", "tcm"])
+def test_conjugate_gradient_gets_as_far_as_scipys_in_as_many_steps(name):
+    ours, theirs = [], []
+    for seed in range(30):
+        objective, theta, _ = random_objective(name, [40, 120, 120, 120], seed, alpha=0.1)
+        found = minimize(objective, theta, jac=True, method="CG", options={"gtol": 0.01})
+        theirs.append((found.fun, found.nit))
+        ours.append(conjugate_gradient(objective, theta, 5000, 0.01)[1:3])
+    assert abs(np.median(np.subtract(ours, theirs)[:, 0])) < 0.01
+    assert np.mean(ours, axis=0)[1] == pytest.approx(np.mean(theirs, axis=0)[1], rel=0.2)

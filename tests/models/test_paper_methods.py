@@ -106,3 +106,18 @@ def test_the_prior_is_stronger_where_there_is_less_signal():
         for norm in (0.3, 8.0)
     )
     assert weak > 10 * strong
+
+
+def test_a_target_with_one_positive_row_still_finds_the_common_concept():
+    """Each source likes the target's topic half the time, and otherwise a rarer one of its own."""
+    scores = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        tasks = np.repeat(range(10), [20, *[400] * 9])
+        topics = rng.choice(11, len(tasks) + 1000, p=[0.2, *[0.04] * 9, 0.44])
+        topics[:20] = [0, *[10] * 19]
+        X = 2 * rng.standard_normal((11, 5))[topics] + 0.7 * rng.standard_normal((len(topics), 5))
+        y = topics[: len(tasks)] == np.where(rng.random(len(tasks)) < 0.5, 0, tasks)
+        model = RelevantSubtaskClassifier(0, random_state=seed).fit(X[: len(tasks)], y, tasks)
+        scores.append((model.predict(X[-1000:])[topics[-1000:] == 0]).mean())
+    assert min(scores) > 0.7

@@ -11,7 +11,7 @@ _LOG2_E = 1 / math.log(2)
 _LN2_HIGH = 0.693145751953125  # few bits, so that a multiple of it is exact
 _LN2_LOW = 1.4286068203094173e-06
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_TAYLOR = tuple((1 / math.factorial(power), 1 / math.factorial(power + 1)) for power in range(10, -1, -2))
 _MANTISSA_BITS = (1 << 52) - 1
 _EXPONENT_OF_ONE = 1023 << 52
 
@@ -26,9 +26,9 @@ def exp_nonpositive(x: float) -> float:
     shifted = x * _LOG2_E + _ROUNDER
     power = shifted - _ROUNDER
     rest = (x - power * _LN2_HIGH) - power * _LN2_LOW
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * rest + coefficient
+    series = 1 / 479_001_600  # 12!
+    for even, odd in _TAYLOR:  # two terms a step, so that fewer steps wait for each other
+        series = series * (rest * rest) + (even + odd * rest)
     two_to_power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
     return series * two_to_power
 
@@ -43,3 +43,11 @@ def sum_of_logs(values: Floats) -> float:
         exponents += int(bits >> 52) - 1023
         mantissas *= np.int64((bits & _MANTISSA_BITS) | _EXPONENT_OF_ONE).view(np.float64)
     return math.log(mantissas) + exponents * math.log(2.0)
+
+
+@jit(reorder_sums=True)
+def inner(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total

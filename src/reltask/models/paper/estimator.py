@@ -31,7 +31,7 @@ solver : {"lbfgs", "cg"}, default="lbfgs"
     Preconditioned L-BFGS, or the paper's conjugate gradient.
 n_init : int, default=2
     Starts, of which the one with the best training objective is kept. The first builds on a separate
-    regression for each task, and the others are random.
+    regression for each task, the second on one for all rows, and any others are random.
 max_iter : int, default=500
     The most iterations of each start.
 tol : float, default=1e-5
@@ -152,19 +152,24 @@ class MixtureClassifier(TaskClassifier):
         signed *= data.signs
         rows, slots = Rows(signed, data.bounds), self._slots(data.n_tasks)
 
-        informed = self._informed_start(_separate_fits(rows))
+        from_tasks = self._informed_start(_separate_fits(rows))
         # Drawn before the rotation, so that a start does not hang on how the axes happen to be signed.
-        noise = rng.standard_normal((self.n_init, len(informed), len(basis))) @ basis / np.sqrt(len(basis))
-        informed = informed + _INFORMED_JITTER * noise[0]
+        weights = (
+            rng.standard_normal((self.n_init, len(from_tasks), len(basis))) @ basis / np.sqrt(len(basis))
+        )
+        for number, informed in enumerate(
+            [from_tasks, _pooled_start(rows, slots, from_tasks)][: self.n_init]
+        ):
+            weights[number] = informed + _INFORMED_JITTER * weights[number]
         if isinstance(self.alpha, str):
-            self.alpha_, first = choose_alpha(rows, slots, informed)
+            self.alpha_, first = choose_alpha(rows, slots, weights[0])
             objective = Objective(rows, slots, self.alpha_)
         else:
             self.alpha_ = float(self.alpha)
             objective = Objective(rows, slots, self.alpha_)
-            first = objective.pack(informed)
+            first = objective.pack(weights[0])
 
-        starts = [first, *map(objective.pack, noise[1:])]
+        starts = [first, *map(objective.pack, weights[1:])]
         solutions = (SOLVERS[self.solver](objective, start, self.max_iter, self.tol) for start in starts)
         theta, self.objective_, self.n_iter_, self.converged_ = min(solutions, key=lambda found: found.value)
         fitted = objective.unpack(theta)
@@ -178,3 +183,16 @@ def _separate_fits(rows: Rows) -> Floats:
     objective = Objective(rows, single_slots(np.arange(len(rows.bounds) - 1)[:, None]), alpha=1.0)
     start = objective.pack(np.zeros(objective.weights_shape))
     return objective.unpack(lbfgs(objective, start, max_iter=8, tol=0.3).theta).weights
+
+
+def _pooled_start(rows: Rows, slots: Ints, from_tasks: Floats) -> Floats:
+    """Each mixture's first regression starts at what all rows have in common, and its second is flat.
+
+    A target with one or two positive rows says too little of its concept for the other start to find it.
+    """
+    common = _separate_fits(Rows(rows.signed, rows.bounds[[0, -1]]))
+    common[:, :-1] *= 2  # mixed evenly with a flat regression, it then has the pooled slopes
+    weights = from_tasks.copy()
+    weights[:, :-1] = 0
+    weights[slots[..., 0]] = common
+    return weights

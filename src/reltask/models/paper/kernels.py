@@ -100,19 +100,25 @@ def _project(
     offset, count = np.uint64(start), np.uint64(size)
     for i in range(count):
         scratch[part, i] = 0.0
-    for j in range(len(rows)):
+    # Four columns at once save most of the loads and stores.
+    for j in range(0, len(rows) - 3, 4):
+        a, b, c, d = weights[owner, j], weights[owner, j + 1], weights[owner, j + 2], weights[owner, j + 3]
+        for i in range(count):
+            at = offset + i
+            scratch[part, i] += (
+                a * rows[j, at] + b * rows[j + 1, at] + c * rows[j + 2, at] + d * rows[j + 3, at]
+            )
+    for j in range(len(rows) // 4 * 4, len(rows)):
         weight = weights[owner, j]
         for i in range(count):
             scratch[part, i] += weight * rows[j, offset + i]
 
 
 @jit(inline=True)
-def _sigmoids(logit: float) -> tuple[float, float]:
-    """sigmoid(logit) and sigmoid(-logit), both without cancellation."""
+def _odds(logit: float) -> tuple[float, float]:
+    """Odds for and against, the larger of which is one. So sigmoid(logit) is the first over their sum."""
     small = exp_nonpositive(-abs(logit))
-    large = 1.0 / (1.0 + small)
-    small *= large
-    return (large if logit > 0 else small), (small if logit > 0 else large)
+    return (1.0 if logit > 0 else small), (small if logit > 0 else 1.0)
 
 
 @jit()
@@ -120,7 +126,9 @@ def _one_regression(scratch: Floats, size: int) -> float:
     """Turns logits into slopes of the log-likelihood, which it returns."""
     for i in range(np.uint64(size)):
         logit = scratch[0, i]
-        scratch[2, i], scratch[0, i] = _sigmoids(logit if logit > _TAIL else _TAIL)
+        right, wrong = _odds(logit if logit > _TAIL else _TAIL)
+        inverse = 1.0 / (right + wrong)
+        scratch[0, i], scratch[2, i] = wrong * inverse, right * inverse
         scratch[3, i] = 0.0 if logit > _TAIL else logit - _TAIL
     return sum_of_logs(scratch[2, :size]) + _sum(scratch, 3, size)
 
@@ -128,22 +136,24 @@ def _one_regression(scratch: Floats, size: int) -> float:
 @jit()
 def _two_regressions(scratch: Floats, size: int, mixing_logit: float) -> tuple[float, float]:
     """Likewise for a mixture; also returns the slope along `mixing_logit`."""
-    first_share, second_share = _sigmoids(max(-_MAX_LOGIT, min(_MAX_LOGIT, mixing_logit)))
+    odds = math.exp(max(-_MAX_LOGIT, min(_MAX_LOGIT, mixing_logit)))
+    first_share, second_share = odds / (1 + odds), 1 / (1 + odds)
     # Where both sigmoids are in the tail, a common factor comes out, so that nothing underflows.
     for i in range(np.uint64(size)):
         top = scratch[0, i] if scratch[0, i] > scratch[1, i] else scratch[1, i]
         scratch[3, i] = 0.0 if top > _TAIL else top - _TAIL
     factored_out = _sum(scratch, 3, size)
+    # Divisions are slow, so both terms are put over one denominator.
     for i in range(np.uint64(size)):
-        first, not_first = _sigmoids(scratch[0, i] - scratch[3, i])
-        second, not_second = _sigmoids(scratch[1, i] - scratch[3, i])
-        first *= first_share
-        second *= second_share
-        inverse = 1.0 / (first + second)
-        scratch[0, i] = first * inverse * not_first
-        scratch[1, i] = second * inverse * not_second
-        scratch[2, i] = first + second
-        scratch[3, i] = first * inverse - first_share
+        first_right, first_wrong = _odds(scratch[0, i] - scratch[3, i])
+        second_right, second_wrong = _odds(scratch[1, i] - scratch[3, i])
+        first_sum, second_sum = first_right + first_wrong, second_right + second_wrong
+        first, second = first_share * first_right * second_sum, second_share * second_right * first_sum
+        inverse = 1.0 / ((first + second) * first_sum * second_sum)
+        scratch[0, i] = first * inverse * second_sum * first_wrong
+        scratch[1, i] = second * inverse * first_sum * second_wrong
+        scratch[2, i] = (first + second) * inverse * (first + second)
+        scratch[3, i] = first * inverse * first_sum * second_sum - first_share
     return sum_of_logs(scratch[2, :size]) + factored_out, _sum(scratch, 3, size)
 
 

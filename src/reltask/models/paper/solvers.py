@@ -1,20 +1,26 @@
-"""Optimisers: the paper's conjugate gradient, and a preconditioned L-BFGS that is much faster."""
+"""Two optimisers with one line search: the paper's conjugate gradient, and a much faster L-BFGS.
+
+Equation and algorithm numbers are those of Nocedal and Wright, Numerical Optimization, second edition.
+The loops are compiled, since at the paper's size Python would take ten times as long as the likelihood.
+"""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from reltask.models.paper.objective import Objective, Terms, evaluate, guess_curvature
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
+from reltask.support.vector_math import inner
 
 _MEMORY = 20
 _RESCALE_EVERY = 16
 _ROUNDING = 1e-13
-_SUFFICIENT_DECREASE = 1e-4
+_MAX_TRIALS = 40  # of one line search
+# The constants c1 and c2 of the Wolfe conditions. They are scipy's.
+_SUFFICIENT_DECREASE, _CG_FLATNESS, _LBFGS_FLATNESS = 1e-4, 0.4, 0.9
 
 
 class Solution(NamedTuple):
@@ -24,10 +30,18 @@ class Solution(NamedTuple):
     converged: bool
 
 
+class _Trial(NamedTuple):
+    """A point on a line: how far along it lies, and the objective's value and slope there."""
+
+    length: float
+    value: float
+    slope: float
+
+
 def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
     """Polak-Ribiere conjugate gradient. Stops when no entry of the gradient exceeds `tol`."""
-    result = minimize(objective, start, jac=True, method="CG", options={"maxiter": max_iter, "gtol": tol})
-    return Solution(result.x, float(result.fun), int(result.nit), bool(result.success))
+    theta = start.copy()
+    return Solution(theta, *_conjugate_gradient(objective.terms, theta, int(max_iter), float(tol)))
 
 
 def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
@@ -36,7 +50,7 @@ def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Sol
     The scaling is what makes it quick: shared weights see far more rows than a source's own do.
     """
     theta = start.copy()
-    return Solution(theta, *_descend(objective.terms, theta, int(max_iter), float(tol)))
+    return Solution(theta, *_lbfgs(objective.terms, theta, int(max_iter), float(tol)))
 
 
 SOLVERS: dict[str, Callable[[Objective, Floats, int, float], Solution]] = {
@@ -46,36 +60,63 @@ SOLVERS: dict[str, Callable[[Objective, Floats, int, float], Solution]] = {
 
 
 @jit()
-def _descend(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
-    """Moves `theta` in place. Compiled, since on small problems Python's overhead would be half the time."""
+def _conjugate_gradient(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
+    """Algorithm 5.4 with beta = max(0, g . (g - g_before) / |g_before|^2), as in (5.45). Moves `theta`."""
+    gradient, before, direction = np.empty(len(theta)), np.empty(len(theta)), np.zeros(len(theta))
+    value = evaluate(terms, theta, gradient, np.empty((0, 0)))
+    gain, beta = math.sqrt(inner(gradient, gradient)) / 2, 0.0  # so that the first trial has length one
+    for iteration in range(max_iter):
+        if _largest(gradient) <= tol:
+            return value, iteration, True
+        if beta * inner(gradient, direction) >= inner(gradient, gradient):  # it would lead uphill
+            beta = 0.0
+        for j in range(len(theta)):
+            direction[j] = beta * direction[j] - gradient[j]
+            before[j] = gradient[j]
+        here = _Trial(0.0, value, inner(gradient, direction))
+        length = min(1.0, -2.02 * gain / here.slope)  # (3.60): expects the gain of the last step again
+        found = _line_search(terms, theta, gradient, direction, here, length, _CG_FLATNESS)
+        if found.length == 0 and beta == 0:
+            return value, iteration, False
+        if found.length > 0:
+            gain, value = value - found.value, found.value
+        beta = max(0.0, (inner(gradient, gradient) - inner(gradient, before)) / inner(before, before))
+    return value, max_iter, _largest(gradient) <= tol
+
+
+@jit()
+def _lbfgs(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
+    """Algorithm 7.5, starting each direction from a diagonal guess at the Hessian. Moves `theta`."""
     size = len(theta)
-    gradient, curvature, direction = np.empty(size), np.empty(size), np.empty(size)
-    new_theta, new_gradient = np.empty(size), np.empty(size)
+    gradient, before, curvature, direction = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     steps, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
     value = evaluate(terms, theta, gradient, np.empty((0, 0)))
     remembered = int(np.int64(0))  # a literal would have its callees compiled twice
     for iteration in range(max_iter):
         if iteration == 3 or iteration == 8 or iteration % _RESCALE_EVERY == 0:
             guess_curvature(terms, theta, curvature)
-        slope = _direction(gradient, curvature, steps, changes, remembered, direction)
-        if -slope <= max(tol * tol, _ROUNDING * abs(value)):
+        _two_loop_recursion(gradient, curvature, steps, changes, remembered, direction)
+        here = _Trial(0.0, value, inner(gradient, direction))
+        if -here.slope <= max(tol * tol, _ROUNDING * abs(value)):
             return value, iteration, True
-        length = 1.0
-        if not remembered:  # the curvature at a start says little about the way ahead
-            for j in range(size):
-                length = min(length, 1 / abs(direction[j]))
-        new_value = _line_search(terms, theta, value, direction, slope, length, new_theta, new_gradient)
-        if math.isnan(new_value):
+        # The curvature at a start says little about the way ahead, so the first step is short.
+        length = 1.0 if remembered else min(1.0, 1 / _largest(direction))
+        for j in range(size):
+            before[j] = gradient[j]
+        found = _line_search(terms, theta, gradient, direction, here, length, _LBFGS_FLATNESS)
+        if found.length == 0:
             if not remembered:
                 return value, iteration, False
             remembered = 0
-            continue
-        remembered += _remember(
-            theta, gradient, new_theta, new_gradient, steps, changes, remembered % _MEMORY
-        )
-        value = new_value
-        for j in range(size):
-            theta[j], gradient[j] = new_theta[j], new_gradient[j]
+        value = found.value
+        # Each pair is stored with a product of one, which the recursion then need not divide by.
+        product = found.length * (found.slope - here.slope)
+        if product > 1e-200:
+            at, scale = remembered % _MEMORY, 1 / math.sqrt(product)
+            for j in range(size):
+                steps[at, j] = scale * found.length * direction[j]
+                changes[at, j] = scale * (gradient[j] - before[j])
+            remembered += 1
     return value, max_iter, False
 
 
@@ -83,68 +124,63 @@ def _descend(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[fl
 def _line_search(
     terms: Terms,
     theta: Floats,
-    value: float,
-    direction: Floats,
-    slope: float,
-    length: float,
-    new_theta: Floats,
-    new_gradient: Floats,
-) -> float:
-    """Finds a point that meets the weak Wolfe conditions, or else the last that lowered the objective enough.
-
-    Fills `new_theta` and `new_gradient` and returns the value there, or NaN if there is no such point.
-    """
-    point, gradient = np.empty(len(theta)), np.empty(len(theta))
-    found, overshot = math.nan, False
-    for _ in range(40):
-        for j in range(len(theta)):
-            point[j] = theta[j] + length * direction[j]
-        new_value = evaluate(terms, point, gradient, np.empty((0, 0)))
-        if new_value <= value + _SUFFICIENT_DECREASE * length * slope:
-            found, new_slope = new_value, 0.0
-            for j in range(len(theta)):
-                new_theta[j], new_gradient[j] = point[j], gradient[j]
-                new_slope += gradient[j] * direction[j]
-            if new_slope >= 0.9 * slope or overshot:
-                break
-            length *= 3
-        elif not math.isnan(found):
-            break
-        else:
-            overshot = True
-            parabola = -slope * length * length / (2 * (new_value - value - slope * length))
-            length = min(0.5 * length, parabola) if parabola > 0.1 * length else 0.1 * length
-    return found
-
-
-@jit(reorder_sums=True)
-def _remember(
-    theta: Floats,
     gradient: Floats,
-    new_theta: Floats,
-    new_gradient: Floats,
-    steps: Floats,
-    changes: Floats,
-    at: int,
-) -> int:
-    """Stores the step and the gradient's change, scaled to a product of one, if that is positive."""
-    product = 0.0
-    for j in range(len(theta)):
-        product += (new_theta[j] - theta[j]) * (new_gradient[j] - gradient[j])
-    if not product > 1e-200:
-        return 0
-    scale = 1 / math.sqrt(product)
-    for j in range(len(theta)):
-        steps[at, j] = scale * (new_theta[j] - theta[j])
-        changes[at, j] = scale * (new_gradient[j] - gradient[j])
-    return 1
+    direction: Floats,
+    here: _Trial,
+    length: float,
+    flatness: float,
+) -> _Trial:
+    """Algorithms 3.5 and 3.6: moves `theta` and `gradient` to where the strong Wolfe conditions (3.7) hold.
+
+    Failing that, it moves to the lowest point that it saw, which may be `here`.
+    """
+    start, point, trial_gradient = theta.copy(), np.empty(len(theta)), np.empty(len(theta))
+    best, other, bracketed = here, here, False  # once bracketed, a minimum lies between the two
+    for _ in range(_MAX_TRIALS):
+        for j in range(len(theta)):
+            point[j] = start[j] + length * direction[j]
+        value = evaluate(terms, point, trial_gradient, np.empty((0, 0)))
+        trial = _Trial(length, value, inner(trial_gradient, direction))
+        if value <= here.value + _SUFFICIENT_DECREASE * length * here.slope and value < best.value:
+            for j in range(len(theta)):
+                theta[j], gradient[j] = point[j], trial_gradient[j]
+            if abs(trial.slope) <= -flatness * here.slope:
+                return trial
+            passed_minimum = trial.slope * (length - best.length) > 0
+            if passed_minimum or not bracketed:
+                other, bracketed = best, passed_minimum
+            best = trial
+        else:
+            other, bracketed = trial, True
+        # In shares of the way from `best` to `other`, so a negative one goes on beyond `best`.
+        least, most = (0.05, 0.9) if bracketed else (-4.0, -0.5)
+        share = _cubic_minimum(best, other)
+        share = least if math.isnan(share) or (share > 0) != bracketed else min(max(share, least), most)
+        length = best.length + share * (other.length - best.length)
+    return best
+
+
+@jit()
+def _cubic_minimum(a: _Trial, b: _Trial) -> float:
+    """(3.59): the minimum of the cubic through both, as a share of the way from a to b. NaN if it has none."""
+    first = a.slope + b.slope - 3 * (a.value - b.value) / (a.length - b.length)
+    second = math.copysign(math.sqrt(first * first - a.slope * b.slope), b.length - a.length)
+    return 1 - (b.slope + second - first) / (b.slope - a.slope + 2 * second)
+
+
+@jit()
+def _largest(vector: Floats) -> float:
+    largest = 0.0
+    for entry in vector:
+        largest = max(largest, abs(entry))
+    return largest
 
 
 @jit(reorder_sums=True)
-def _direction(
+def _two_loop_recursion(
     gradient: Floats, curvature: Floats, steps: Floats, changes: Floats, remembered: int, direction: Floats
-) -> float:
-    """Fills `direction` by the two-loop recursion, and returns the objective's slope along it."""
+) -> None:
+    """Algorithm 7.4: fills `direction` with minus the gradient times the estimated inverse Hessian."""
     size, oldest = len(gradient), max(0, remembered - _MEMORY)
     coefficients = np.zeros(_MEMORY)
     for j in range(size):
@@ -170,7 +206,3 @@ def _direction(
             coefficient -= changes[at, j] * direction[j]
         for j in range(size):
             direction[j] += coefficient * steps[at, j]
-    slope = 0.0
-    for j in range(size):
-        slope += gradient[j] * direction[j]
-    return slope

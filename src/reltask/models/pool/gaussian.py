@@ -12,6 +12,7 @@ import numpy as np
 
 from reltask.support.arrays import Floats, Ints
 from reltask.support.jit import jit
+from reltask.support.vector_math import inner
 
 NOBODY = -1  # the expert of a slot that is not in use
 
@@ -74,14 +75,6 @@ def invert(matrix: Floats, diagonal: Floats) -> tuple[Floats, float]:
                 total += left[k] * right[k]
             root[i, j] = -total / factor[j, j]
     return np.dot(root, root.T), log_determinant
-
-
-@jit(reorder_sums=True)
-def inner(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
 
 
 @jit(reorder_sums=True)
