@@ -1,9 +1,30 @@
-"""Learning from relevant tasks only. Edit config/config.yaml, or overlay it with --configfile."""
+"""Learning from relevant tasks only. Edit config/config.yaml, or overlay it with --configfile.
 
-from reltask.pipeline.run import COMMIT_VARIABLE, Run
+Every rule has its source as the parameter `code`. It runs again when its `params` or the contents of its inputs
+change, and so do rules that you add.
+"""
 
-this_run = Run(workflow, config)
-plan = this_run.plan
+from reltask.study.jobs.files import SCORE_FILES, corpora_of, modules_of, paper_figures, result_files, tables_of
+from reltask.study.jobs.fingerprints import code, code_of
+from reltask.study.jobs.hooks import default_config
+from reltask.study.jobs.study import COMMIT_VARIABLE, Study
+from reltask.study.problems.corpora.catalogue import Download
+
+
+configfile: default_config(workflow)
+
+
+study = Study(workflow, config)
+EXPERIMENTS = study.config.experiments
+RESULTS = study.results
+STORE = RESULTS / "_store"
+TABLES = [RESULTS / name / file for name, experiment in EXPERIMENTS.items() for file in result_files(experiment)]
+
+
+def captioned(folder, files, category, caption=None):
+    """Outputs that also go into Snakemake's own --report."""
+    captions = [f"../report/{caption or Path(file).stem}.rst" for file in files]
+    return [report(str(folder / file), caption=own, category=category) for file, own in zip(files, captions)]
 
 
 envvars:
@@ -14,24 +35,24 @@ report: "workflow/report/workflow.rst"
 
 
 onstart:
-    this_run.begin()
+    study.begin()
 
 
 onsuccess:
-    this_run.finish()
+    study.finish()
 
 
 rule all:
     input:
-        plan.report.outputs,
+        RESULTS / "report.html",
 
 
 rule tables:
     input:
-        [job.outputs for job in plan.analyses.values()],
+        TABLES,
 
 
 include: "workflow/rules/corpora.smk"
 include: "workflow/rules/fits.smk"
-include: "workflow/rules/analysis.smk"
 include: "workflow/rules/robustness.smk"
+include: "workflow/rules/analysis.smk"

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from reltask import HierarchicalClassifier
-from reltask.problems.seeds import Seeds
-from reltask.problems.synthetic import Settings, generate
+from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.synthetic import Settings, generate
 
 WORLDS = {
     "near sources": {"relevance": 1.0, "deviation": 0.35, "weight_norm": 2.0, "tasks": 30},

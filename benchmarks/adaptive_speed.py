@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
-from reltask.problems.seeds import Seeds
-from reltask.problems.synthetic import Settings, generate
+from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.synthetic import Settings, generate
 
 WORLDS = {
     "sources": {"tasks": 101},

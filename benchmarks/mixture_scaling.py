@@ -7,8 +7,8 @@ import tracemalloc
 from threadpoolctl import threadpool_limits
 
 from reltask import RelevantSubtaskClassifier, TaskClusteringClassifier
-from reltask.problems import synthetic
-from reltask.problems.seeds import Seeds
+from reltask.study.problems import synthetic
+from reltask.study.problems.seeds import Seeds
 from reltask.support.arrays import Array
 
 ITERATIONS = 20

@@ -11,8 +11,8 @@ import textbook
 from threadpoolctl import threadpool_limits
 
 from reltask import RelevantSubtaskClassifier, TaskClusteringClassifier
-from reltask.problems import synthetic
-from reltask.problems.seeds import Seeds
+from reltask.study.problems import synthetic
+from reltask.study.problems.seeds import Seeds
 
 # Each model in the world of its own assumptions, where an optimum is worth finding.
 MODELS = {

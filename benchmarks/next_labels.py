@@ -17,11 +17,11 @@ import yaml
 
 from reltask import AdaptiveTransferClassifier
 from reltask.evaluation.metrics import log_likelihood
-from reltask.problems.seeds import Seeds
-from reltask.problems.synthetic import Settings, generate
-from reltask.reading.dataset import read_dataset
-from reltask.reading.options import TableOptions
+from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.synthetic import Settings, generate
 from reltask.tables.fitting import fit_rows
+from reltask.tables.reading.dataset import read_dataset
+from reltask.tables.reading.options import TableOptions
 
 ASKED, RANDOM_DRAWS = 10, 5
 KNOWN, CANDIDATES, TEST_ROWS, SOURCE_ROWS = 10, 200, 300, 3000

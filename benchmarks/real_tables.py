@@ -25,9 +25,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder, StandardScaler
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
-from reltask.experiments.scoring.classification import score
-from reltask.problems.seeds import Seeds
-from reltask.problems.table import Settings, generate
+from reltask.study.fitting.classification import score
+from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.table import Settings, generate
 
 SOURCE_ROWS, MOST_SOURCES = 6000, 40
 SETTINGS = {

@@ -13,9 +13,9 @@ import yaml
 from real_tables import table_problems
 
 from reltask import AdaptiveTransferClassifier
-from reltask.experiments.scoring.classification import score
-from reltask.problems import synthetic
-from reltask.problems.seeds import Seeds
+from reltask.study.fitting.classification import score
+from reltask.study.problems import synthetic
+from reltask.study.problems.seeds import Seeds
 
 WORLDS = (
     "both_left", "exp1_right", "exp2_right", "exp1_right_norm_2", "exp2_right_norm_3", "relevance_25",

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from reltask.problems.conll import read_conll
 from reltask.sequences import JointLabeller, span_f1
 from reltask.sequences.discriminant import Discriminant, Examples, Structure
 from reltask.sequences.features import spellings
 from reltask.sequences.training import ChainModel, Inference
+from reltask.study.problems.conll import read_conll
 
 
 def timed(function, *args):

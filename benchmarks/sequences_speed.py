@@ -11,11 +11,11 @@ import numpy as np
 import pycrfsuite
 from threadpoolctl import threadpool_limits
 
-from reltask.problems.conll import read_conll
 from reltask.sequences.discriminant import Discriminant, Examples, Structure
 from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, attribute, spellings
 from reltask.sequences.lbfgs import minimise
 from reltask.sequences.training import Inference, Objective
+from reltask.study.problems.conll import read_conll
 
 ALPHA = 0.05
 ITERATIONS = 12

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reltask.analysis.statistics import mean_interval
+from reltask.study.analysis.statistics import mean_interval
 from reltask.support.csv_files import read_csv
 
 PEERS = ["hierarchical", "rsm_map", "tcm_map", "single_task_map", "all_together_map"]

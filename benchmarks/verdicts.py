@@ -13,12 +13,12 @@ from tqdm import tqdm
 
 from reltask import fit_table
 from reltask.evaluation.splits import item_folds
-from reltask.problems.seeds import Seeds
-from reltask.problems.synthetic import Settings, generate
-from reltask.reading.dataset import read_dataset
+from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.synthetic import Settings, generate
 from reltask.tables.baselines import Baseline, best_strength
 from reltask.tables.fitter import Fitter
 from reltask.tables.options import FitOptions
+from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.validation import cross_validate
 from reltask.tables.verdicts import HELPED, HURT
 

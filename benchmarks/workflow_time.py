@@ -1,6 +1,6 @@
-"""CPU time of the workflow beside an earlier commit's, on that commit's default config.
+"""CPU time of the workflow beside an earlier commit's, each on its own default config.
 
-    python benchmarks/workflow_time.py 2fb658e
+    python benchmarks/workflow_time.py 32d94a6
 
 The two run at the same time, one core each, so that both meet the same load. A small run
 beforehand caches the corpus and the compiled code.
@@ -13,10 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pandas as pd
-
 ROOT = Path(__file__).parents[1]
-EXPERIMENTS = ("exp1", "exp1_ample", "exp2", "exp2_ample", "exp3")
 ONE_DOMAIN = ", ".join(f"d{number:02}: null" for number in range(2, 11))
 WARM_UP = [
     "results_dir=warm",
@@ -46,7 +43,6 @@ def cpu_seconds(folder: Path, config: list[str]) -> float:
 def main(commit: str) -> None:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         then, now = check_out(commit, Path(scratch, "then")), check_out("HEAD", Path(scratch, "now"))
-        (now / "config/config.yaml").write_bytes((then / "config/config.yaml").read_bytes())
         list(pool.map(cpu_seconds, [then, now], [WARM_UP] * 2))
         for title, config in [
             ("from nothing", []),
@@ -57,10 +53,6 @@ def main(commit: str) -> None:
                 f"{title}: {before:.0f} CPU-s at {commit}, {after:.0f} now; ratio {after / before:.2f}",
                 flush=True,
             )
-        for name in EXPERIMENTS:
-            old, new = (pd.read_csv(side / "results" / name / "replicates.csv") for side in (then, now))
-            scores = list(old.select_dtypes("float"))
-            print(f"{name}: the scores differ by at most {(old[scores] - new[scores]).abs().max().max():.1e}")
 
 
 if __name__ == "__main__":

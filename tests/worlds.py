@@ -1,7 +1,7 @@
 """Generated problems for tests."""
 
-from reltask.problems import synthetic
-from reltask.problems.seeds import Seeds
+from reltask.study.problems import synthetic
+from reltask.study.problems.seeds import Seeds
 
 
 def world(replicate=0, **settings):

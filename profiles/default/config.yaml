@@ -2,8 +2,6 @@
 
 # An experiment that fails, say for want of its corpus, does not stop the others.
 keep-going: true
-# Digests in paths and receipts decide what is outdated. Snakemake's own records would only add reruns.
-rerun-triggers: mtime
 rerun-incomplete: true
 # The workflow holds a lock of its own, which the operating system releases when a run is killed.
 nolock: true

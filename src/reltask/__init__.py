@@ -4,29 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reltask.api import fit_table as fit_table
-    from reltask.api import load_model as load_model
     from reltask.evaluation.splits import TargetKFold as TargetKFold
-    from reltask.models.adaptive import AdaptiveTransferClassifier as AdaptiveTransferClassifier
-    from reltask.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
+    from reltask.models.adaptive.classifier import AdaptiveTransferClassifier as AdaptiveTransferClassifier
+    from reltask.models.adaptive.hierarchical import HierarchicalClassifier as HierarchicalClassifier
     from reltask.models.paper.relevant_subtask import RelevantSubtaskClassifier as RelevantSubtaskClassifier
     from reltask.models.paper.single_task import SingleTaskClassifier as SingleTaskClassifier
     from reltask.models.paper.task_clustering import AllTogetherClassifier as AllTogetherClassifier
     from reltask.models.paper.task_clustering import TaskClusteringClassifier as TaskClusteringClassifier
-    from reltask.pipeline.replay import replay as replay
+    from reltask.study.replay import replay as replay
+    from reltask.tables.api import fit_table as fit_table
+    from reltask.tables.api import load_model as load_model
 
 # Imported on first use: scikit-learn and numba take seconds, and many commands need neither.
 _HOMES = {
-    "AdaptiveTransferClassifier": "reltask.models.adaptive",
+    "AdaptiveTransferClassifier": "reltask.models.adaptive.classifier",
     "AllTogetherClassifier": "reltask.models.paper.task_clustering",
-    "HierarchicalClassifier": "reltask.models.hierarchical",
+    "HierarchicalClassifier": "reltask.models.adaptive.hierarchical",
     "RelevantSubtaskClassifier": "reltask.models.paper.relevant_subtask",
     "SingleTaskClassifier": "reltask.models.paper.single_task",
     "TaskClusteringClassifier": "reltask.models.paper.task_clustering",
-    "replay": "reltask.pipeline.replay",
+    "replay": "reltask.study.replay",
     "TargetKFold": "reltask.evaluation.splits",
-    "fit_table": "reltask.api",
-    "load_model": "reltask.api",
+    "fit_table": "reltask.tables.api",
+    "load_model": "reltask.tables.api",
 }
 __all__ = list(_HOMES)
 

@@ -138,7 +138,7 @@ def test_a_failed_write_leaves_the_earlier_files_whole(fitted, tmp_path, monkeyp
         raise OSError("No space left on device")
 
     out = shutil.copytree(fitted, tmp_path / "out")
-    monkeypatch.setattr("reltask.api.write_csv", full_disk)
+    monkeypatch.setattr("reltask.tables.api.write_csv", full_disk)
     assert fit(EXAMPLE, out, *QUICK) == 1
     assert "No space left" in capsys.readouterr().err
     assert contents(out) == contents(fitted)

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from study import SMALL, Study
+from workflow_runs import SMALL, Study
 
 # By default the executor first asks after 40 seconds.
 ON_SLURM = ["--profile", "profiles/slurm", "--slurm-init-seconds-before-status-checks", "2"]

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from reltask.reading.dataset import read_dataset
-from reltask.reading.options import FileOptions, TableOptions
 from reltask.support.errors import UserError
 from reltask.tables.fitting import fit_rows
 from reltask.tables.methods import METHODS, POOL_METHODS
 from reltask.tables.model_file import Model, load_model
 from reltask.tables.prediction import predict_table
+from reltask.tables.reading.dataset import read_dataset
+from reltask.tables.reading.options import FileOptions, TableOptions
 
 # Users keep their model files: never edit these, and add another beside them for a new version.
 VERSION_1 = Path(__file__).with_name("model_version_1.json")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reltask.problems.seeds import Seeds
-from reltask.problems.table import Settings, generate
+from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.table import Settings, generate
 from reltask.support.errors import UserError
 
 
@@ -97,5 +97,7 @@ def test_copies_stay_on_one_side_and_the_note_reaches_the_problem(tmp_path):
 
 
 def test_reading_the_config_needs_no_slow_import():
-    code = "import sys, reltask.problems.table; print({'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
+    code = (
+        "import sys, reltask.study.problems.table; print({'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

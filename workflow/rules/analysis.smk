@@ -1,37 +1,62 @@
+PAPER_FIGURES = paper_figures(EXPERIMENTS)
+PAPER_FILES = expand("{figure}.{format}", figure=PAPER_FIGURES, format=["png", "pdf"])
+
+
 # One rule per experiment, since its kind and figure settings decide which files it has.
-for experiment, analysis in plan.analyses.items():
+for name, experiment in EXPERIMENTS.items():
 
     rule:
         name:
-            f"analyse_{experiment}"
+            f"analyse_{name}"
         input:
-            lambda _, job=analysis: this_run.inputs(job),
+            fits=fits_of(name),
         output:
-            [
-                report(str(path), caption=f"../report/{path.stem}.rst", category=experiment)
-                for path in analysis.outputs
-            ],
+            captioned(RESULTS / name, result_files(experiment), category=name),
         params:
-            job=analysis,
-            provenance=plan.provenance[experiment],
+            code=code_of(experiment, "reltask.study.analysis.experiment"),
+            experiment=experiment,
+            commit=study.commit,
         log:
-            plan.logs / f"analyse/{experiment}.log",
+            STORE / f"logs/analyse/{name}.log",
         message:
-            f"Making the tables and figures of {experiment}"
+            f"Making the tables and figures of {name}"
         script:
             "../scripts/analyse_experiment.py"
 
 
+if PAPER_FIGURES:
+
+    rule draw_paper:
+        input:
+            [
+                RESULTS / name / file
+                for names in PAPER_FIGURES.values()
+                for name in names
+                for file in ("summary.csv", "provenance.json")
+            ],
+        output:
+            captioned(RESULTS / "paper", PAPER_FILES, category="The paper", caption="paper"),
+        params:
+            code=code("reltask.study.analysis.figures.paper"),
+            figures=list(PAPER_FIGURES),
+        log:
+            STORE / "logs/draw_paper.log",
+        message:
+            "Drawing the paper's figures"
+        script:
+            "../scripts/draw_paper.py"
+
+
 rule judge_claims:
     input:
-        lambda _: this_run.inputs(plan.claims),
+        scores=[RESULTS / name / "replicates.csv" for name in EXPERIMENTS],
     output:
-        [report(str(path), caption=f"../report/{path.stem}.rst", category="Claims") for path in plan.claims.outputs],
+        captioned(RESULTS, ["claims.csv", "comparisons.csv"], category="Claims"),
     params:
-        job=plan.claims,
-        experiments=list(plan.analyses),
+        code=code("reltask.study.analysis.claims.table"),
+        experiments=list(EXPERIMENTS),
     log:
-        plan.logs / "judge_claims.log",
+        STORE / "logs/judge_claims.log",
     message:
         "Testing the claims"
     script:
@@ -40,15 +65,18 @@ rule judge_claims:
 
 rule write_report:
     input:
-        lambda _: this_run.inputs(plan.report),
+        tables=TABLES,
+        claims=[RESULTS / "claims.csv", RESULTS / "comparisons.csv"],
+        paper=[RESULTS / "paper" / file for file in PAPER_FILES],
+        robustness=[RESULTS / "robustness" / file for file in ROBUSTNESS_FILES],
     output:
-        plan.report.outputs,
+        page=RESULTS / "report.html",
     params:
-        job=plan.report,
-        experiments=list(plan.analyses),
-        with_robustness=plan.robustness is not None,
+        code=code("reltask.study.analysis.report.results"),
+        experiments=list(EXPERIMENTS),
+        figures=list(PAPER_FIGURES),
     log:
-        plan.logs / "write_report.log",
+        STORE / "logs/write_report.log",
     message:
         "Writing {output}"
     script:

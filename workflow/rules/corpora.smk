@@ -1,16 +1,17 @@
-downloads, stemmings = plan.fit_jobs.downloads, plan.fit_jobs.stemmings
+CORPUS_FILES = {"reuters": STORE / "stems/reuters.npz", "conll2000": STORE / "corpora/conll2000.zip"}
 
 
 rule fetch_corpus:
-    input:
-        lambda wildcards: this_run.inputs(downloads[wildcards.corpus]),
     output:
-        archive=plan.store / "corpora/{corpus}.zip",
+        archive=STORE / "corpora/{corpus}.zip",
     params:
-        job=lambda wildcards: downloads[wildcards.corpus],
-        source=plan.config.corpus_source,
+        code=code("reltask.study.problems.corpora.catalogue"),
+        download=lambda wildcards: Download(
+            study.config.corpus_source,
+            [name for name, experiment in EXPERIMENTS.items() if wildcards.corpus in corpora_of(experiment)],
+        ),
     log:
-        plan.logs / "fetch_corpus/{corpus}.log",
+        STORE / "logs/fetch_corpus/{corpus}.log",
     localrule: True  # compute nodes often have no network
     priority: 1  # a download is slow, and the other experiments can run meanwhile
     message:
@@ -21,13 +22,13 @@ rule fetch_corpus:
 
 rule stem_reuters:
     input:
-        lambda wildcards: this_run.inputs(stemmings[wildcards.digest]),
+        archive=STORE / "corpora/reuters.zip",
     output:
-        stems=plan.store / "stems/{digest}.npz",
+        stems=STORE / "stems/reuters.npz",
     params:
-        job=lambda wildcards: stemmings[wildcards.digest],
+        code=code("reltask.study.problems.news"),
     log:
-        plan.logs / "stem_reuters/{digest}.log",
+        STORE / "logs/stem_reuters.log",
     priority: 1
     message:
         "Stemming Reuters"

@@ -1,18 +1,28 @@
-fits = plan.fit_jobs.fits
+def part(wildcards):
+    """Starting Python costs hundreds of small fits, so neighbouring domains share a job."""
+    return study.parts[wildcards.experiment][wildcards.domains]
 
 
-# A pack is a run of one experiment's domains, named by a digest of all that their scores depend on.
+def fits_of(experiment):
+    return [STORE / f"fits/{experiment}/{domains}.json" for domains in study.parts[experiment]]
+
+
+# Scores are also cached in _store/scores, so a job that runs again fits only what is new.
 # No input may be `ancient`: Snakemake then drops the jobs downstream of one that it reruns.
 rule fit_methods:
     input:
-        lambda wildcards: this_run.inputs(fits[wildcards.pack]),
+        corpora=lambda wildcards: [CORPUS_FILES[name] for name in corpora_of(part(wildcards).experiment)],
+        tables=lambda wildcards: tables_of(part(wildcards).experiment),
+        modules=lambda wildcards: modules_of(part(wildcards).experiment),
     output:
-        scores=plan.store / "fits/{pack}.json",
+        scores=STORE / "fits/{experiment}/{domains,[^/]+}.json",
     params:
-        job=lambda wildcards: fits[wildcards.pack],
+        code=lambda wildcards: code_of(part(wildcards).experiment, "reltask.study.fitting.score_cache"),
+        experiment=lambda wildcards: part(wildcards).experiment,
+        batches=lambda wildcards: part(wildcards).batches,
     log:
-        plan.logs / "fit_methods/{pack}.log",
+        STORE / "logs/fit_methods/{experiment}/{domains}.log",
     message:
-        "Generating problems and fitting methods: {wildcards.pack}"
+        "Generating problems and fitting methods: {wildcards.experiment}, {wildcards.domains}"
     script:
         "../scripts/fit_methods.py"

@@ -1,40 +1,41 @@
-for experiment, sweep in plan.sweeps.items():
+ROBUSTNESS_FILES = []
+
+for name, sweep in study.config.sweeps.items():
 
     rule:
         name:
-            f"collect_sweep_{experiment}"
+            f"collect_sweep_{Path(name).name}"
         input:
-            lambda _, job=sweep: this_run.inputs(job),
+            fits=fits_of(name),
         output:
-            sweep.outputs,
+            [RESULTS / name / file for file in SCORE_FILES],
         params:
-            job=sweep,
-            provenance=plan.provenance[f"robustness/{experiment}"],
+            code=code_of(sweep, "reltask.study.analysis.scores"),
+            experiment=sweep,
+            commit=study.commit,
         log:
-            plan.logs / f"collect_sweep/{experiment}.log",
+            STORE / f"logs/collect_sweep/{Path(name).name}.log",
         message:
-            f"Collecting the scores of {experiment} at every setting"
+            f"Collecting the scores of {name}"
         script:
             "../scripts/collect_sweep.py"
 
 
-if plan.robustness:
+if study.config.robustness:
+    ROBUSTNESS_FILES = ["claims.csv", "verdicts.csv", "settings.csv", "ranges.csv", "figure.png", "figure.pdf"]
 
     rule judge_robustness:
         input:
-            lambda _: this_run.inputs(plan.robustness),
+            scores=[RESULTS / name / file for name in study.config.sweeps for file in SCORE_FILES],
         output:
-            [
-                report(str(path), caption="../report/robustness.rst", category="Robustness")
-                for path in plan.robustness.outputs
-            ],
+            captioned(RESULTS / "robustness", ROBUSTNESS_FILES, category="Robustness", caption="robustness"),
         params:
-            job=plan.robustness,
-            ranges=plan.config.robustness.ranges,
-            settings=plan.config.robustness.settings,
-            ranges_used=plan.config.robustness.ranges_used,
+            code=code("reltask.study.analysis.claims.robustness"),
+            ranges=study.config.robustness["ranges"],
+            settings=study.config.robustness["settings"],
+            ranges_used=study.config.robustness["ranges_used"],
         log:
-            plan.logs / "judge_robustness.log",
+            STORE / "logs/judge_robustness.log",
         message:
             "Testing the claims at every setting"
         script:

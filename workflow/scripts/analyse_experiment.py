@@ -1,7 +1,7 @@
-from reltask.pipeline.running import publishing
+from reltask.study.jobs.running import running
 
 params = snakemake.params
-with publishing(params.job, snakemake.log[0]) as folder:
-    from reltask.analysis.experiment import analyse_experiment
+with running(snakemake) as folder:
+    from reltask.study.analysis.experiment import analyse_experiment
 
-    analyse_experiment(params.provenance, params.job.inputs, folder)
+    analyse_experiment(params.experiment, params.code, params.commit, snakemake.input.fits, folder)

@@ -1,7 +1,7 @@
-from reltask.pipeline.running import publishing
+from reltask.study.jobs.running import running
 
 params = snakemake.params
-with publishing(params.job, snakemake.log[0]) as folder:
-    from reltask.analysis.experiment import collect_scores
+with running(snakemake) as folder:
+    from reltask.study.analysis.scores import collect_scores
 
-    collect_scores(params.provenance, params.job.inputs, folder)
+    collect_scores(params.experiment, params.code, params.commit, snakemake.input.fits, folder)

@@ -1,8 +1,8 @@
-from reltask.pipeline.running import running
+from reltask.study.jobs.running import running
 
-job = snakemake.params.job
-with running(job, snakemake.log[0]):
-    from reltask.problems.corpora.catalogue import write_archive
-    from reltask.problems.corpora.fetch import fetch
+corpus, download = snakemake.wildcards.corpus, snakemake.params.download
+with running(snakemake) as folder:
+    from reltask.study.problems.corpora.catalogue import write_archive
+    from reltask.study.problems.corpora.fetch import fetch
 
-    write_archive(fetch(job.corpus, snakemake.params.source, job.experiments), job.outputs[0])
+    write_archive(fetch(corpus, download.source, download.experiments), folder / f"{corpus}.zip")

@@ -1,7 +1,8 @@
-from reltask.pipeline.running import publishing
+from pathlib import Path
 
-params = snakemake.params
-with publishing(params.job, snakemake.log[0]) as folder:
-    from reltask.analysis.claims.table import write_claims
+from reltask.study.jobs.running import running
 
-    write_claims(params.job.results, params.experiments, folder / "claims.csv")
+with running(snakemake) as folder:
+    from reltask.study.analysis.claims.table import write_claims
+
+    write_claims(Path(snakemake.output[0]).parent, snakemake.params.experiments, folder / "claims.csv")

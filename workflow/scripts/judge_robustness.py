@@ -1,7 +1,11 @@
-from reltask.pipeline.running import publishing
+from pathlib import Path
+
+from reltask.study.jobs.running import running
 
 params = snakemake.params
-with publishing(params.job, snakemake.log[0]) as folder:
-    from reltask.analysis.claims.robustness import judge_robustness
+with running(snakemake) as folder:
+    from reltask.study.analysis.claims.robustness import judge_robustness
 
-    judge_robustness(params.job.outputs[0].parent, params.ranges, params.settings, params.ranges_used, folder)
+    judge_robustness(
+        Path(snakemake.output[0]).parent, params.ranges, params.settings, params.ranges_used, folder
+    )

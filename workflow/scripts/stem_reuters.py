@@ -1,9 +1,8 @@
-from reltask.pipeline.running import running
+from pathlib import Path
 
-job = snakemake.params.job
-with running(job, snakemake.log[0]) as check_unchanged:
-    from reltask.problems.news import read_news, write_news
+from reltask.study.jobs.running import running
 
-    news = read_news(job.inputs[0])
-    check_unchanged()
-    write_news(news, job.outputs[0])
+with running(snakemake) as folder:
+    from reltask.study.problems.news import read_news, write_news
+
+    write_news(read_news(Path(snakemake.input.archive)), folder / "reuters.npz")

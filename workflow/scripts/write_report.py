@@ -1,7 +1,11 @@
-from reltask.pipeline.running import publishing
+from pathlib import Path
 
-params = snakemake.params
-with publishing(params.job, snakemake.log[0]) as folder:
-    from reltask.analysis.pages.results import write_report
+from reltask.study.jobs.running import running
 
-    write_report(params.job.results, params.experiments, folder / "report.html", params.with_robustness)
+params, results = snakemake.params, Path(snakemake.output.page).parent
+with running(snakemake) as folder:
+    from reltask.study.analysis.report.results import write_report
+
+    write_report(
+        results, params.experiments, folder / "report.html", params.figures, bool(snakemake.input.robustness)
+    )

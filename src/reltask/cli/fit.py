@@ -6,8 +6,8 @@ import sys
 import textwrap
 from argparse import Namespace
 
-from reltask.api import FILES, fit_table
 from reltask.support.outputs import check_outputs
+from reltask.tables.api import FILES, fit_table
 from reltask.tables.options import FitOptions
 
 _WIDEST = 110

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from functools import partial
 
-from reltask.api import load_model
-from reltask.reading.options import FileOptions
 from reltask.support.csv_files import write_csv
 from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
+from reltask.tables.api import load_model
+from reltask.tables.reading.options import FileOptions
 
 _NOT_CSV = {".dta", ".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx"}
 

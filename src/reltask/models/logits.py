@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.linalg import helmert
 
 from reltask.support.arrays import Floats, Ints
 
@@ -15,6 +14,8 @@ def contrasts(n_classes: int) -> Floats:
 
     So no class is special, and with two classes the free logit is the log-odds of the second.
     """
+    from scipy.linalg import helmert  # slow to import, and reading a config does not need it
+
     return -helmert(n_classes).T / np.sqrt(2)
 
 

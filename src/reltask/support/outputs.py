@@ -1,18 +1,32 @@
 """Writes results without ever replacing or removing an input, or a file that reltask did not write.
 
 A hidden ledger beside the files lists the digest of each one written. A file may be replaced only while it
-still has such a digest, so one that the user has edited since is safe too.
+still has such a digest, so one that the user has edited since is safe too. The workflow also enters the key
+of the job that wrote a file, by which it knows whether the file is current.
 """
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from reltask.support.errors import UserError
 from reltask.support.files import atomic_path, file_digest
+from reltask.support.locks import lock
 
 LEDGER = ".reltask-written"
+
+
+class _Entry(NamedTuple):
+    """A line of the ledger is "DIGEST  NAME", or "DIGEST KEY  NAME"."""
+
+    digest: str
+    key: str
+    name: str
+
+    def line(self) -> bytes:
+        return os.fsencode(f"{self.digest} {self.key}".strip() + f"  {self.name}\n")
 
 
 def check_outputs(
@@ -28,11 +42,10 @@ def check_outputs(
         raise UserError(f"{existing} is not a folder. Choose another {option}.")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise UserError(f"You may not write to {existing}. Choose another {option}.")
-    written = _ledger(folder)
     for path in (folder / name for name in names):
         if _is_input(path, inputs):
             raise UserError(f"{path} is an input, and would be overwritten. Choose another {option}.")
-        if os.path.lexists(path) and path not in vouched and not _is_ours(path, written):
+        if os.path.lexists(path) and path not in vouched and not _keys_of(path):
             raise UserError(
                 f"{path} exists, and reltask did not write it or it has changed since. Move it away, or "
                 f"choose another {option}."
@@ -44,6 +57,7 @@ def write_outputs(
     writers: Mapping[str, Callable[[Path], object]],
     inputs: Sequence[Path],
     option: str = "--out",
+    key: str = "",
 ) -> None:
     """No file is replaced until all have been written, so a failure leaves the earlier set whole."""
     with ExitStack() as stack:
@@ -51,7 +65,7 @@ def write_outputs(
         for name, write in writers.items():
             scratch = stack.enter_context(atomic_path(folder / name))
             write(scratch)
-            entries.add(_entry(name, scratch))
+            entries.add(_Entry(file_digest(scratch), key, name))
         check_outputs(folder, writers, inputs, option)
         _record(folder, entries)
 
@@ -59,37 +73,56 @@ def write_outputs(
 def remove_outputs(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
     """Passes over any file that is not ours to remove."""
     for path in paths:
-        if _is_ours(path, _ledger(path.parent)) and not _is_input(path, inputs):
+        if _keys_of(path) and not _is_input(path, inputs):
             path.unlink()
+
+
+def is_current(paths: Iterable[Path], key: str) -> bool:
+    return all(key in _keys_of(path) for path in paths)
 
 
 def adopt(path: Path) -> None:
     """Enters a file as ours, as it is now."""
-    _record(path.parent, {_entry(path.name, path)})
+    _record(path.parent, {_Entry(file_digest(path), "", path.name)})
 
 
 def was_ever_written(path: Path) -> bool:
-    return any(entry.partition(b"  ")[2] == os.fsencode(path.name) for entry in _ledger(path.parent))
+    return any(entry.name == path.name for entry in _ledger(path.parent))
+
+
+def has_lost_a_file(folder: Path) -> bool:
+    return any(entry.name and not (folder / entry.name).exists() for entry in _ledger(folder))
+
+
+def forget_missing(folder: Path) -> None:
+    lines = sorted(entry.line() for entry in _ledger(folder) if (folder / entry.name).is_file())
+    with atomic_path(folder / LEDGER) as scratch:
+        scratch.write_bytes(b"".join(lines))
 
 
 def _is_input(path: Path, inputs: Sequence[Path]) -> bool:
     return path.exists() and any(given.exists() and path.samefile(given) for given in inputs)
 
 
-def _is_ours(path: Path, written: set[bytes]) -> bool:
-    return not path.is_symlink() and path.is_file() and _entry(path.name, path) in written
+def _keys_of(path: Path) -> set[str]:
+    """Those under which we wrote the file as it is now. Empty if it is not ours."""
+    if path.is_symlink() or not path.is_file():
+        return set()
+    digest = file_digest(path)
+    return {entry.key for entry in _ledger(path.parent) if (entry.digest, entry.name) == (digest, path.name)}
 
 
-def _entry(name: str, path: Path) -> bytes:
-    return os.fsencode(f"{file_digest(path)}  {name}")
+def _ledger(folder: Path) -> set[_Entry]:
+    lines = (folder / LEDGER).read_bytes().split(b"\n")[:-1] if (folder / LEDGER).is_file() else []
+    entries = set()
+    for line in map(os.fsdecode, lines):
+        head, _, name = line.partition("  ")
+        digest, _, key = head.partition(" ")
+        entries.add(_Entry(digest, key, name))
+    return entries
 
 
-def _ledger(folder: Path) -> set[bytes]:
-    return set((folder / LEDGER).read_bytes().splitlines()) if (folder / LEDGER).is_file() else set()
-
-
-def _record(folder: Path, entries: set[bytes]) -> None:
+def _record(folder: Path, entries: set[_Entry]) -> None:
     # Appending keeps the old files' entries, in case we are stopped before replacing them.
-    new_entries = b"".join(entry + b"\n" for entry in sorted(entries - _ledger(folder)))
-    with (folder / LEDGER).open("ab") as ledger:
-        ledger.write(new_entries)
+    with lock(folder / LEDGER) as ledger:
+        os.write(ledger.fileno(), b"".join(entry.line() for entry in sorted(entries - _ledger(folder))))

@@ -1,4 +1,4 @@
-"""What code a module depends on, found by reading its imports without running them."""
+"""Finds code by its name, and what it depends on by reading its imports without running them."""
 
 import ast
 import hashlib
@@ -7,10 +7,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any
 
+from reltask.support.errors import UserError, suggest
 from reltask.support.files import file_digest
 
 
@@ -47,9 +50,28 @@ def dependencies(modules: Iterable[str]) -> Dependencies:
     return Dependencies(sources, frozenset(packages))
 
 
+def import_named(path: str, what: str) -> Any:
+    """The class or function that a user named as MODULE.NAME."""
+    module_name, _, name = path.rpartition(".")
+    if not module_name or not all(part.isidentifier() for part in path.split(".")):
+        raise UserError(f"{path!r} is not an import path, such as sklearn.linear_model.LogisticRegression.")
+    try:
+        module = import_module(module_name)
+    except Exception as error:  # the module may be the user's, with any mistake in it
+        raise UserError(f"{module_name} cannot be imported: {type(error).__name__}: {error}") from error
+    found = getattr(module, name, None)
+    if not (isinstance(found, type) if what == "class" else callable(found)):
+        raise UserError(f"{module_name} has no {what} {name!r}. {suggest(name, dir(module))}")
+    return found
+
+
+def source_path(module: str) -> Path | None:
+    return _locate(module)[0]
+
+
 def source_digest(module: str) -> str | None:
     """The digest of a module's file as it is now."""
-    path = _locate(module)[0]
+    path = source_path(module)
     return file_digest(path) if path and path.exists() else None
 
 
@@ -84,10 +106,12 @@ def _read(name: str, path: Path) -> tuple[str, list[str]]:
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
+    for node in ast.iter_child_nodes(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             origin = resolve_name("." * node.level + (node.module or ""), package)
             yield origin
             yield from (f"{origin}.{alias.name}" for alias in node.names)
+        elif not isinstance(node, ast.expr):  # most nodes are, and none of those holds an import
+            yield from _imports(node, package)

@@ -15,9 +15,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from reltask.reading.dataset import Dataset
-from reltask.reading.spelling import words
 from reltask.support.arrays import Floats, Ints
+from reltask.tables.reading.dataset import Dataset
+from reltask.tables.reading.spelling import words
 
 TARGET_ONLY, POOLED = "target only", "pooled"
 STRENGTHS = (0.001, 0.01, 0.1, 1.0, 10.0)  # scikit-learn's C

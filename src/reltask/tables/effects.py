@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from reltask.reading.dataset import Dataset
-from reltask.reading.schema import Column
 from reltask.support.arrays import Floats, Matrix
 from reltask.tables.encoders import CategoryEncoder, Encoder, NumberEncoder
+from reltask.tables.reading.dataset import Dataset
+from reltask.tables.reading.schema import Column
 
 _Z = 1.959964
 _LARGEST_LOG = 50

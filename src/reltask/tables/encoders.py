@@ -13,12 +13,19 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from reltask.models.features.groups import EMBEDDING, LEVELS, NUMBERS, WORDS, guess_groups, usual_range
-from reltask.reading import limits
-from reltask.reading.levels import match_levels
+from reltask.models.adaptive.features.groups import (
+    EMBEDDING,
+    LEVELS,
+    NUMBERS,
+    WORDS,
+    guess_groups,
+    usual_range,
+)
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.plain_data import LEAST_ROWS, PlainData
+from reltask.tables.reading import limits
+from reltask.tables.reading.levels import match_levels
 from reltask.tables.text_encoders import CompactTextEncoder, EmbeddingEncoder, WordsEncoder
 
 MOST_COMPACT_FEATURES = 1_600  # a paper's model holds matrices of this size squared

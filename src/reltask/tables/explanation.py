@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reltask.reading.dataset import Dataset
-from reltask.reading.labels import UNLABELLED
 from reltask.support.arrays import Bools, Floats, Ints
 from reltask.tables.baselines import TARGET_ONLY
+from reltask.tables.reading.dataset import Dataset
+from reltask.tables.reading.labels import UNLABELLED
 from reltask.tables.similarity import Similarity
 from reltask.tables.validation import Validation
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from reltask.reading.dataset import Dataset
 from reltask.support.arrays import Floats, Ints
 from reltask.tables.fitting import Fitted, fit_rows
 from reltask.tables.options import FitOptions
+from reltask.tables.reading.dataset import Dataset
 
 _LARGE_CELLS = 1_000_000  # from here on, each fit shows its own progress too
 _UNSEEN_CLASS_ROWS = 0.5

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
+from reltask.models.adaptive.predictive import FeatureMap, PoolPredictive
 from reltask.models.paper.predictive import Predictive
-from reltask.models.predictive import FeatureMap, PoolPredictive
-from reltask.reading.dataset import Dataset, find_task
-from reltask.reading.schema import Column, Schema
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables.encoders import CategoryEncoder, Encoder, NumberEncoder, encode
 from reltask.tables.plain_data import PlainData
+from reltask.tables.reading.dataset import Dataset, find_task
+from reltask.tables.reading.schema import Column, Schema
 from reltask.tables.saved_predictives import SavedFeatures, SavedMixture, SavedPlacement, SavedTask
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from reltask.reading.options import TableOptions
 from reltask.support.errors import suggest
 from reltask.tables.methods import METHODS, POOL_METHODS
+from reltask.tables.reading.options import TableOptions
 
 MOST_FOLDS = 100
 

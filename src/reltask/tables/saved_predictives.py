@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from scipy import sparse
 
-from reltask.models.features.blocks import Block, DenseBlock, KernelBlock, SparseBlock
-from reltask.models.features.units import Units
+from reltask.models.adaptive.features.blocks import Block, DenseBlock, KernelBlock, SparseBlock
+from reltask.models.adaptive.features.units import Units
+from reltask.models.adaptive.predictive import Components, FeatureMap, PoolPredictive
 from reltask.models.paper.predictive import Predictive, Scaling
-from reltask.models.predictive import Components, FeatureMap, PoolPredictive
 from reltask.support.arrays import Floats, Ints
 from reltask.tables.plain_data import PlainData
 

@@ -9,9 +9,6 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from reltask.reading.dataset import Dataset
-from reltask.reading.labels import UNLABELLED
-from reltask.reading.spelling import listed
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables import explanation, similarity, stand_ins
@@ -24,6 +21,9 @@ from reltask.tables.methods import NO_SOURCES, POOL_METHODS
 from reltask.tables.model_file import Model
 from reltask.tables.options import FitOptions
 from reltask.tables.progress import progress
+from reltask.tables.reading.dataset import Dataset
+from reltask.tables.reading.labels import UNLABELLED
+from reltask.tables.reading.spelling import listed
 from reltask.tables.similarity import Similarity
 from reltask.tables.stand_ins import StandIns
 from reltask.tables.validation import MOST_TESTED_TASKS, Validation, cross_validate

@@ -9,12 +9,12 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from reltask.reading.spelling import fold, tokens
-from reltask.reading.spelling import words as words_of
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.embeddings import embedder, lasting_name
 from reltask.tables.plain_data import LEAST_ROWS, PlainData
+from reltask.tables.reading.spelling import fold, tokens
+from reltask.tables.reading.spelling import words as words_of
 
 TEXT_AXES = 50
 _MOST_WORDS, _MOST_TEXTS = 5000, 50_000  # of a compact encoder

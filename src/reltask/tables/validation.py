@@ -9,11 +9,11 @@ from scipy.special import logsumexp
 
 from reltask.evaluation import metrics
 from reltask.evaluation.splits import item_folds
-from reltask.reading.dataset import Dataset
 from reltask.support.arrays import Bools, Floats, Ints
 from reltask.tables.baselines import POOLED, STRENGTHS, TARGET_ONLY, Baseline, best_strength
 from reltask.tables.fitter import Fitter
 from reltask.tables.methods import POOL_METHODS
+from reltask.tables.reading.dataset import Dataset
 from reltask.tables.verdicts import Gain, gain, signal
 
 MOST_REPEATS = 10

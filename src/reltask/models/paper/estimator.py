@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from inspect import cleandoc
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -117,7 +117,10 @@ class MixtureClassifier(TaskClassifier):
         tasks : array-like of shape (n_rows,), optional
             Each row's task. It may be left out only if `target` is None.
         """
-        features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        if self._is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "bi":
+            features, labels, self.n_features_in_ = X, y, X.shape[1]
+        else:
+            features, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         self.classes_ = classes_of(labels)
         if len(self.classes_) > 2:
             raise ValueError(
@@ -136,7 +139,19 @@ class MixtureClassifier(TaskClassifier):
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Log-probabilities (n_rows, 2) for rows of the target; the columns follow `classes_`."""
         check_is_fitted(self, "predictive_")
+        if self._is_plain(X) and X.shape[1] == self.n_features_in_:
+            return self.predictive_.log_proba(X)
         return self.predictive_.log_proba(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _is_plain(self, X: Any) -> TypeGuard[Floats]:
+        """Whether scikit-learn's checks would pass X as it is. At the paper's size they cost a third of a fit."""
+        is_table = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+        return (
+            is_table
+            and X.flags.c_contiguous
+            and not hasattr(self, "feature_names_in_")
+            and np.isfinite(X).all()
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

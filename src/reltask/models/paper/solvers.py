@@ -162,7 +162,7 @@ def _line_search(
 
 @jit()
 def _cubic_minimum(a: _Trial, b: _Trial) -> float:
-    """(3.59): the minimum of the cubic through both, as a share of the way from a to b. NaN if it has none."""
+    """(3.59): the minimum of the cubic through both, as a share of the way from a to b; or NaN."""
     first = a.slope + b.slope - 3 * (a.value - b.value) / (a.length - b.length)
     second = math.copysign(math.sqrt(first * first - a.slope * b.slope), b.length - a.length)
     return 1 - (b.slope + second - first) / (b.slope - a.slope + 2 * second)

@@ -1,1 +1,0 @@
-"""The config, the plan of jobs, and the fitting and scoring of replicates."""

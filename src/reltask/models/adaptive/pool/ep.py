@@ -1,0 +1,157 @@
+"""Expectation propagation: a task's evidence, given Gaussian priors on its one or two regressions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reltask.models.adaptive.pool.gaussian import Gaussians, Messages, add_message, inner, invert, times
+from reltask.models.adaptive.pool.likelihoods import (
+    LABEL,
+    cavities,
+    log_product,
+    narrow_columns,
+    update_sites,
+)
+from reltask.support.arrays import Floats, Ints
+from reltask.support.jit import jit
+
+N_CELLS = 50
+GRID = (np.arange(N_CELLS) + 0.5) / N_CELLS  # the shares that a mixed task's first regression may have
+_ROWS_PER_LOG = 128  # a product of this many factors above 0.01 does not underflow
+
+
+class Prior(NamedTuple):
+    """The Gaussian exp(shift . w - w . precision . w / 2 - log_normaliser), leaving out powers of 2 pi."""
+
+    precision: Floats
+    shift: Floats
+    log_normaliser: float
+
+
+class Fit(NamedTuple):
+    """What expectation propagation keeps of a task, for each of its two slots for a regression."""
+
+    sites: Floats  # (2 slots, C * C + C, n)
+    messages: Messages  # two
+    shares: Floats  # (N_CELLS,): the posterior of the first slot's share, if mixed
+    from_first: Floats  # (n,): the probability that the first slot labelled each row
+    label_probability: Floats  # (n,): of each row's label, given the other rows
+
+
+@jit()
+def empty_fit(margins: Floats) -> Fit:
+    n_rows, n_margins, size = margins.shape
+    sites = np.zeros((2, n_margins * (n_margins + 1), n_rows))
+    messages = Messages(np.zeros((2, size, size)), np.zeros((2, size)))
+    return Fit(sites, messages, np.zeros(N_CELLS), np.ones(n_rows), np.ones(n_rows))
+
+
+@jit()
+def copy_slot(source: Fit, slot: int, destination: Fit, place: int) -> None:
+    for line in range(source.sites.shape[1]):
+        for i in range(source.sites.shape[2]):
+            destination.sites[place, line, i] = source.sites[slot, line, i]
+    destination.messages.precision[place] = 0.0
+    destination.messages.shift[place] = 0.0
+    add_message(destination.messages, place, source.messages, slot, 1.0)
+
+
+@jit()
+def prior_around(mean: Floats, covariance: Floats, deviation: Floats) -> Prior:
+    precision, log_determinant = invert(covariance, deviation)
+    shift = times(precision, mean)
+    return Prior(precision, shift, (log_determinant + inner(shift, mean)) / 2)
+
+
+@jit()
+def posterior(prior: Prior, messages: Messages, slot: int) -> tuple[Floats, Floats, float]:
+    """The mean and covariance of prior * message, and the log of its integral."""
+    size = len(prior.shift)
+    precision, shift = np.empty((size, size)), np.empty(size)
+    for i in range(size):
+        shift[i] = prior.shift[i] + messages.shift[slot, i]
+        for j in range(size):
+            precision[i, j] = prior.precision[i, j] + messages.precision[slot, i, j]
+    covariance, log_determinant = invert(precision, np.zeros(size))
+    mean = times(covariance, shift)
+    return mean, covariance, (inner(shift, mean) - log_determinant) / 2 - prior.log_normaliser
+
+
+@jit()
+def share_posterior(first: Floats, second: Floats, prior: Floats, shares: Floats) -> float:
+    """The log of the prior mean of prod(share * first + (1 - share) * second). Writes `shares`."""
+    for cell in range(N_CELLS):
+        shares[cell] = prior[cell]
+    larger = np.empty(len(first))
+    log_scale = 0.0
+    for start in range(0, len(first), _ROWS_PER_LOG):
+        for i in range(start, min(start + _ROWS_PER_LOG, len(first))):
+            larger[i] = max(first[i], second[i])
+            base, rise = second[i] / larger[i], (first[i] - second[i]) / larger[i]
+            for cell in range(N_CELLS):
+                shares[cell] *= base + GRID[cell] * rise
+        total = 0.0
+        for cell in range(N_CELLS):
+            total += shares[cell]
+        for cell in range(N_CELLS):
+            shares[cell] = max(shares[cell] / total, 1e-50)
+        log_scale += math.log(total)
+    return log_scale + log_product(larger)
+
+
+@jit()
+def propagate(
+    margins: Floats, first: Prior, second: Prior, share_prior: Floats, fit: Fit, max_iter: int, tol: float,
+    least_evidence: float,
+) -> tuple[float, bool]:  # fmt: skip
+    """Runs expectation propagation on `fit`. Returns the log evidence, and whether it settled within `tol`.
+
+    `share_prior` is over GRID, or empty if `first` labels every row. It gives up once the evidence looks set
+    to stay below `least_evidence`.
+    """
+    n_slots = 2 if len(share_prior) else 1
+    evidence, change, step = -np.inf, np.inf, 0.8
+    one = two = np.empty((0, 0))
+    columns = narrow_columns(margins)
+    for iteration in range(max_iter):
+        before, last_change, evidence, share = evidence, change, 0.0, 1.0
+        for slot in range(n_slots):
+            mean, covariance, log_integral = posterior(second if slot else first, fit.messages, slot)
+            two, correction = cavities(margins, columns, mean, covariance, fit.sites[slot])
+            one = one if slot else two
+            evidence += log_integral + correction
+        if n_slots == 2:
+            evidence += share_posterior(one[LABEL], two[LABEL], share_prior, fit.shares)
+            share = inner(fit.shares, GRID)
+        else:
+            evidence += log_product(one[LABEL])
+        change = evidence - before
+        if iteration > 0 and evidence + 2 * abs(change) < least_evidence:
+            break
+        if change * last_change < 0 and abs(change) > abs(last_change) / 2:  # it swings
+            step = max(0.6 * step, 0.1)
+        for slot in range(n_slots):
+            own, other, part = (two, one, 1 - share) if slot else (one, two, share)
+            precision, shift = fit.messages.precision[slot], fit.messages.shift[slot]
+            update_sites(margins, columns, own, other, part, step, fit.sites[slot], precision, shift)
+        for i in range(len(margins)):
+            fit.label_probability[i] = share * one[LABEL, i] + (1 - share) * two[LABEL, i]
+            fit.from_first[i] = share * one[LABEL, i] / fit.label_probability[i]
+        if abs(change) < tol:
+            return evidence, True
+    return evidence, False
+
+
+@jit()
+def update_tasks(
+    margins: Floats, bounds: Ints, weights: Gaussians, step: float, sites: Floats, out: Messages
+) -> None:
+    """One pass over tasks that have one regression each. `sites` holds each task's, end to end."""
+    lines = len(sites) // len(margins)
+    for task in range(len(bounds) - 1):
+        start, end = bounds[task], bounds[task + 1]
+        own = sites[lines * start : lines * end].reshape((lines, end - start))
+        rows, columns = margins[start:end], narrow_columns(margins[start:end])
+        table, _ = cavities(rows, columns, weights.mean[task], weights.covariance[task], own)
+        update_sites(rows, columns, table, table, 1.0, step, own, out.precision[task], out.shift[task])

@@ -1,0 +1,68 @@
+"""The weights' groups, and the prior variance that each group learns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reltask.models.adaptive.pool.gaussian import Gaussians, Messages, Scales, deviation_statistics
+from reltask.models.adaptive.pool.priors import PRIORS
+from reltask.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The weights are the features' slopes, then one for each learned score, and last the intercepts."""
+
+    n_slopes: int
+    n_scores: int
+    n_intercepts: int
+    feature_variance: float  # summed over the features that have slopes
+
+    @cached_property
+    def groups(self) -> Ints:
+        """(D,). The slopes share a scale, as do the intercepts, and each score has its own."""
+        sizes = [self.n_slopes, *[1] * self.n_scores, self.n_intercepts]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @property
+    def intercepts(self) -> slice:
+        return slice(self.n_slopes + self.n_scores, None)
+
+    @cached_property
+    def unit(self) -> Floats:
+        """(D,): the variances at which each group gives a logit a variance of about one."""
+        by_group = [1 / max(self.feature_variance, 1.0), *[PRIORS.score_variance] * self.n_scores, 1.0]
+        return np.array(by_group)[self.groups]
+
+    @cached_property
+    def expected(self) -> Scales:
+        return Scales(PRIORS.expert_variance * self.unit, PRIORS.deviation_variance * self.unit)
+
+    @cached_property
+    def same_group(self) -> Floats:
+        """(D, D): sums over each weight's group."""
+        return (self.groups[:, None] == self.groups).astype(float)
+
+
+def rescale(upward: Messages, expert_of: Ints, experts: Gaussians, scales: Scales, layout: Layout) -> Scales:
+    """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
+    statistics = np.empty((2, 2, len(layout.groups)))  # squares or determined, of experts or deviations
+    statistics[0, 0] = np.einsum("ki,ki->i", experts.mean, experts.mean)
+    statistics[1, 0] = len(experts.mean) - np.einsum("kii->i", experts.covariance) / scales.expert
+    statistics[:, 1] = deviation_statistics(upward, expert_of, experts, scales.deviation)
+    squares, determined = statistics @ layout.same_group
+    tail = np.sqrt(np.array(scales) / layout.unit) / PRIORS.tail
+    return Scales(*((squares + layout.expected) / (determined + 1 + tail)))
+
+
+def apportion(statistics: Floats, scales: Scales, layout: Layout) -> Scales:
+    """MacKay's step for each feature's deviation, which its classes share, keeping their sum."""
+    if not layout.n_slopes:
+        return scales
+    squares, determined = statistics[:, : layout.n_slopes].reshape(2, -1, layout.n_intercepts).sum(axis=2)
+    deviation = scales.deviation.copy()
+    common = deviation[: layout.n_slopes].mean()
+    slopes = (squares + PRIORS.pooling * common) / (determined + PRIORS.pooling)
+    deviation[: layout.n_slopes] = np.repeat(slopes * common / slopes.mean(), layout.n_intercepts)
+    return Scales(scales.expert, deviation)

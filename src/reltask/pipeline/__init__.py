@@ -1,1 +1,0 @@
-"""What Snakemake runs, and when: the jobs of a config, named by everything that their results depend on."""

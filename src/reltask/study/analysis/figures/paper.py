@@ -1,0 +1,80 @@
+"""The paper's three figures, in its own layout and on its own axes."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from reltask.study.analysis.figures.schematic import draw_tasks
+from reltask.study.analysis.figures.style import look, saved_figure
+from reltask.study.config.experiment import Experiment
+from reltask.study.fitting.metrics import BOUND
+from reltask.study.jobs.files import PAPER_DOMAINS, PAPER_FIGURES, PAPER_METHODS
+from reltask.support.csv_files import read_csv
+
+# The ticks of each panel's axes, as the paper has them.
+_AXES = {
+    "exp1": (np.arange(1, 11), np.linspace(-0.9, 0, 10)),
+    "exp2": (np.arange(2, 11, 2), np.linspace(-1.4, 0, 8)),
+    "exp2_ample": (np.arange(2, 11, 2), np.linspace(-0.45, 0, 10)),
+    "exp3": (np.linspace(0.5, 0.9, 5), np.linspace(-0.6, 0, 4)),
+}
+_LOWEST_ON_REUTERS = -0.7
+_ENDS = {"figure1": "individual tasks,\ncommon subtask", "figure2": "task clusters,\nno common subtask"}
+
+
+def draw_paper(results: Path, figures: Sequence[str], folder: Path) -> None:
+    for name in figures:
+        panels, has_schematic = PAPER_FIGURES[name], name in _ENDS
+        experiments = [
+            json.loads((results / own / "provenance.json").read_bytes())["config"] for own in panels
+        ]
+        widths = [3.6] * has_schematic + [4.8 if len(panels) == 1 else 3.5] * len(panels)
+        with saved_figure(folder / name, sum(widths) + 0.4, 4.2 if has_schematic else 3.6) as figure:
+            row = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
+            if has_schematic:
+                _draw_schematic(row[0], experiments[0], _ENDS[name])
+            for axes, experiment in zip(row[int(has_schematic) :], experiments, strict=True):
+                _draw_means(axes, experiment, results / experiment["name"] / "summary.csv")
+
+
+def _draw_schematic(axes: Axes, experiment: Experiment, right_end: str) -> None:
+    domains = [name for name in PAPER_DOMAINS if name in experiment["domains"]]
+    draw_tasks(axes, experiment, domains)
+    if domains == PAPER_DOMAINS:
+        first, *_, last = axes.get_xticks()
+        titles = ["task clusters,\ncommon subtask", "intermediate\ndomains", right_end]
+        axes.set_xticks([first, (first + last) / 2, last], titles, fontsize=7)
+
+
+def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> None:
+    table = read_csv(summary, ["domain", "method", "metric"])
+    means = table[table["metric"] == "log_likelihood"].pivot(index="domain", columns="method", values="mean")
+    means = means.loc[[name for name in PAPER_DOMAINS if name in means.index]]
+    is_reuters = experiment["kind"] == "reuters"
+    x = np.array(
+        [
+            experiment["domains"][name]["settings"]["relevance"] if is_reuters else int(name[1:])
+            for name in means.index
+        ]
+    )
+    x_ticks, y_ticks = _AXES[experiment["name"]]
+    lowest = _LOWEST_ON_REUTERS if is_reuters else y_ticks[0]
+    if BOUND in means:
+        axes.plot(x, means[BOUND], "k--", linewidth=1, label="appr. bound", zorder=4)
+    for number, (name, label) in enumerate(PAPER_METHODS.items()):
+        if name in means:
+            style = look(experiment["methods"][name]["look"])
+            axes.plot(
+                x, means[name], linewidth=1.3, markersize=4, label=label, zorder=3 - number / 10, **style
+            )
+            below = x[means[name] < lowest]
+            height = np.full(len(below), lowest * (0.98 - 0.02 * number))
+            axes.plot(below, height, "v", color=style["color"], markerfacecolor="white", clip_on=False)
+    axes.set(xticks=x_ticks, yticks=y_ticks, ylim=(lowest, 0))
+    axes.set_xlabel("average probability of relevance" if is_reuters else "domain")
+    axes.set_ylabel("average class log-likelihood (on test data)")
+    axes.spines[:].set_visible(True)
+    axes.legend(loc="best", frameon=True, framealpha=0.9)

@@ -1,0 +1,1 @@
+"""From YAML files to experiments in which nothing is left to default."""

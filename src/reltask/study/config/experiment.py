@@ -1,0 +1,46 @@
+"""An experiment in which nothing is left to default.
+
+It is plain data, and has one form in a rule's `params`, in the jobs and in provenance.json.
+"""
+
+from typing import Any, TypedDict
+
+Params = dict[str, Any]
+
+
+class Method(TypedDict):
+    estimator: str  # an import path
+    label: str
+    panel: str | None
+    rows: str | None
+    tune: dict[str, list[Any]]
+    look: int  # picks its colour and marker
+
+
+class Domain(TypedDict):
+    base: str  # its entry under `domains`, or "" in an experiment with only a grid
+    point: Params  # its values in a grid, by key
+    problems: str  # the name that seeds it; domains that differ only in methods' parameters share one
+    settings: Params
+    method_params: dict[str, Params]  # by method, with every layer applied
+
+
+class Experiment(TypedDict):
+    seed: int
+    name: str
+    kind: str
+    description: str
+    replicates: int
+    scoring: str  # a module of reltask.study.fitting
+    methods: dict[str, Method]
+    reference: str
+    domains: dict[str, Domain]
+    figure: Params
+
+
+def sharing_problems(experiment: Experiment) -> dict[str, dict[str, Domain]]:
+    """The domains, grouped by the name of their problems."""
+    groups: dict[str, dict[str, Domain]] = {}
+    for name, domain in experiment["domains"].items():
+        groups.setdefault(domain["problems"], {})[name] = domain
+    return groups

@@ -1,0 +1,244 @@
+"""From YAML files to experiments in which nothing is left to default."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict
+
+from reltask.study.config.domains import DomainMaker, Places, natural_order
+from reltask.study.config.experiment import Experiment, Method, Params
+from reltask.study.config.grids import Point, grid_points, space_filling
+from reltask.study.config.layout import layout
+from reltask.study.config.schema import (
+    ConfigError,
+    ExperimentSection,
+    RobustnessSection,
+    TopSection,
+    require,
+    validate,
+    without_nulls,
+)
+from reltask.study.config.yaml_files import read_yaml, resolved
+from reltask.study.fitting.metrics import BOUND
+from reltask.study.problems.kinds import settings_model, settings_of
+from reltask.support.errors import UserError, suggest
+
+MAX_CELLS = 5 * 10**9
+MAX_FITS = 10**6
+ROBUSTNESS = "robustness"  # its key in the config, and its folder
+# These keep their colours whatever else a config holds. A variant with a prior has its plain method's.
+_OUR_METHODS = ["rsm", "tcm", "single_task", "all_together", "tcm_plain", "adaptive", "hierarchical"]
+
+
+class Robustness(TypedDict):
+    ranges: dict[str, Params]
+    settings: list[Params]  # a value from each range; numbered from 1
+    ranges_used: dict[str, list[str]]  # by experiment
+
+
+@dataclass(frozen=True)
+class Config:
+    results_dir: Path
+    corpus_source: str
+    experiments: dict[str, Experiment]
+    sweeps: dict[str, Experiment]  # the repeats of `robustness`, named robustness/NAME
+    robustness: Robustness | None
+    jobs: dict[str, int | None]  # by experiment; no result depends on it
+    places: Places
+
+
+def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = None) -> Config:
+    """Each file overlays those before it. The result does not depend on the order of any keys."""
+    tree: dict[str, Any] = {}
+    for layer in [*map(read_yaml, files), last_overlay or {}]:
+        tree = _overlay(tree, layer, ())
+    top = validate(TopSection, tree)
+    _check_names(top)
+    sections = {
+        name: section
+        for name in natural_order(top.experiments if top.only is None else top.only)
+        if (section := top.experiments[name])
+    }
+    places: Places = {}
+    experiments = {name: _experiment(name, section, top, places) for name, section in sections.items()}
+    for name, experiment in experiments.items():
+        _check_figure(experiment, f"experiments.{name}.figure")
+    sweeps, robustness = _sweeps(top.robustness, sections, top, places) if top.robustness else ({}, None)
+    _check_total_size([*experiments.values(), *sweeps.values()])
+    jobs = {name: section.jobs for name, section in sections.items()}
+    results_dir = Path(top.results_dir).expanduser()
+    return Config(results_dir, top.corpora.source, experiments, sweeps, robustness, jobs, places)
+
+
+def _overlay(base: Any, layer: Any, path: tuple[str, ...]) -> Any:
+    if not isinstance(layer, dict):
+        return layer
+    merged = dict(base) if isinstance(base, dict) else {}
+    for key, value in layer.items():
+        # `name:` with nothing after it is null, and a new domain written so would silently not run.
+        if value is None and key not in merged and path[::2] == ("experiments", "domains") and len(path) == 3:
+            raise ConfigError(
+                ".".join([*path, key]),
+                "there is no such domain to remove. To add one with no settings of its own, write {}. "
+                + suggest(key, merged),
+            )
+        merged[key] = _overlay(merged.get(key), value, (*path, key))
+    return merged
+
+
+def _check_names(top: TopSection) -> None:
+    if re.search("[{}]", top.results_dir):
+        raise ConfigError("results_dir", "Snakemake cannot write to a path with braces.")
+    if top.methods.get(BOUND):
+        raise ConfigError(f"methods.{BOUND}", "this name is taken by the generating model.")
+    for name, method in without_nulls(top.methods).items():
+        if method.preset is not None:
+            require(method.preset, without_nulls(top.presets), f"methods.{name}.preset", "preset")
+    for name in top.only or []:
+        require(name, without_nulls(top.experiments), "only", "experiment")
+    taken = {"claims.csv", "comparisons.csv", "report.html", "readme.md", "paper"}
+    taken |= {ROBUSTNESS} if top.robustness else set()
+    for name in sorted(without_nulls(top.experiments)):
+        if not re.fullmatch(r"[^\W_][\w.-]{0,59}", name):
+            rule = "use a letter or digit, then up to 59 of those or of _ - ."
+            raise ConfigError(f"experiments.{name}", f"the name becomes a folder: {rule}")
+        if name.casefold() in taken:
+            raise ConfigError(
+                f"experiments.{name}", "another name under results_dir is the same, or is apart from case."
+            )
+        taken.add(name.casefold())
+
+
+def _experiment(
+    name: str, section: ExperimentSection, top: TopSection, places: Places, points: Sequence[Point] = ()
+) -> Experiment:
+    """`points` take the place of the section's own grid."""
+    path = f"experiments.{name}"
+    try:
+        model = settings_model(section.kind)
+    except UserError as error:
+        raise ConfigError(f"{path}.kind", str(error)) from None
+    listed = _listed_methods(section.methods, top, path)
+    is_removed = top.methods.get(section.reference or "", True) is None
+    reference = listed[0] if section.reference is None or is_removed else section.reference
+    require(reference, listed, f"{path}.reference", "listed method")
+
+    grid = without_nulls(section.grid)
+    entries = _domain_entries(section.domains, path) if section.domains is not None or not grid else {"": {}}
+    maker = DomainMaker(path, section, top, model, listed, places)
+    return Experiment(
+        seed=top.seed,
+        name=name,
+        kind=section.kind,
+        description=section.description,
+        replicates=section.replicates or model.default_replicates,
+        scoring=model.scoring,
+        methods={method: _method(method, top) for method in listed},
+        reference=reference,
+        domains=maker.domains(entries, points or grid_points(grid, f"{path}.grid", len(entries))),
+        figure=section.figure.model_dump(),
+    )
+
+
+def _method(name: str, top: TopSection) -> Method:
+    sections = without_nulls(top.methods)
+    section, family = sections[name], name.removesuffix("_map")
+    others = natural_order(own for own in sections if own.removesuffix("_map") not in _OUR_METHODS)
+    return Method(
+        estimator=section.estimator,
+        label=section.label or name,
+        panel=section.panel,
+        rows=section.rows,
+        tune={key: resolved(values) for key, values in sorted(without_nulls(section.tune).items())},
+        look=[*_OUR_METHODS, *others].index(family if family in _OUR_METHODS else name),
+    )
+
+
+def _listed_methods(names: list[str], top: TopSection, path: str) -> list[str]:
+    for method in names:
+        require(method, top.methods, f"{path}.methods", "method")
+        if names.count(method) > 1:
+            raise ConfigError(f"{path}.methods", f"{method!r} is listed twice.")
+    if not (listed := [method for method in names if top.methods[method]]):
+        raise ConfigError(f"{path}.methods", f"no method is left. {_how_to_skip(path)}")
+    return listed
+
+
+def _domain_entries(domains: Params | None, path: str) -> Params:
+    if domains is None:
+        raise ConfigError(f"{path}.domains", "this key is required, unless there is a `grid`.")
+    if not (entries := without_nulls(domains)):
+        raise ConfigError(f"{path}.domains", f"no domain is left. {_how_to_skip(path)}")
+    for name, entry in entries.items():
+        if not name or not isinstance(entry, dict):
+            example = "`easy: {spread: 0.5}`"
+            raise ConfigError(
+                f"{path}.domains.{name}", f"a domain is a name with its settings, as {example}."
+            )
+    return entries
+
+
+def _how_to_skip(path: str) -> str:
+    return f"To skip the experiment, write `{path.partition('experiments.')[2]}: null`."
+
+
+def _sweeps(
+    study: RobustnessSection, sections: dict[str, ExperimentSection], top: TopSection, places: Places
+) -> tuple[dict[str, Experiment], Robustness]:
+    settings = space_filling(study.ranges, study.settings, top.seed)
+    sweeps, used = {}, {}
+    for name in natural_order(study.experiments):
+        path, swept = f"{ROBUSTNESS}.experiments.{name}", study.experiments[name]
+        require(name, top.experiments, path, "experiment")
+        if swept is None or name not in sections:
+            continue
+        for key, source in swept.grid.items():
+            require(source, study.ranges, f"{path}.grid.{key}", "range")
+        section = sections[name]
+        entries = _domain_entries(section.domains, f"experiments.{name}")
+        for domain in swept.domains or []:
+            require(domain, entries, f"{path}.domains", "domain")
+        changes = {
+            "replicates": swept.replicates or section.replicates,
+            "methods": _listed_methods(swept.methods or section.methods, top, path),
+            "domains": {domain: entries[domain] for domain in swept.domains or entries},
+            "reference": None,
+        }
+        points = [
+            Point({key: setting[source] for key, source in swept.grid.items()}, f"{path}.grid", number)
+            for number, setting in enumerate(settings, 1)
+        ]
+        sweep = _experiment(name, section.model_copy(update=changes), top, places, points)
+        sweep["name"] = f"{ROBUSTNESS}/{name}"
+        sweeps[sweep["name"]], used[name] = sweep, sorted(set(swept.grid.values()))
+    ranges = {name: study.ranges[name].model_dump() for name in sorted(study.ranges)}
+    return sweeps, Robustness(ranges=ranges, settings=settings, ranges_used=used)
+
+
+def _check_figure(experiment: Experiment, path: str) -> None:
+    figure = experiment["figure"]
+    try:
+        layout(experiment["domains"], figure["x"])
+    except UserError as error:
+        raise ConfigError(f"{path}.x", str(error)) from None
+    if figure["y_limits"] and figure["y_limits"][0] >= figure["y_limits"][1]:
+        raise ConfigError(f"{path}.y_limits", "the lower limit comes first.")
+    if figure["schematic"] and experiment["kind"] != "synthetic":
+        raise ConfigError(f"{path}.schematic", "only a synthetic experiment has true weights to draw.")
+
+
+def _check_total_size(experiments: Iterable[Experiment]) -> None:
+    fits = cells = 0
+    for experiment in experiments:
+        replicates, domains = experiment["replicates"], experiment["domains"].values()
+        candidates = (math.prod(map(len, own["tune"].values())) for own in experiment["methods"].values())
+        fits += replicates * len(domains) * sum(candidates)
+        cells += replicates * sum(settings_of(experiment, domain).cells() for domain in domains)
+        for total, limit, what in ((fits, MAX_FITS, "fits"), (cells, MAX_CELLS, "generated numbers")):
+            if total > limit:
+                raise ConfigError(
+                    f"experiments.{experiment['name']}.replicates",
+                    f"this brings the run to {total:,} {what}; the limit is {limit:,}.",
+                )

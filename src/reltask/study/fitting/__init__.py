@@ -1,0 +1,1 @@
+"""Fitting and scoring the methods on each problem."""

@@ -1,0 +1,199 @@
+"""Scores of a classifier on the target's test rows."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_expit, log_softmax
+
+from reltask.evaluation import metrics
+from reltask.evaluation.folds import deal_folds
+from reltask.study.fitting.methods import is_ours, parameters_of
+from reltask.study.fitting.metrics import BOUND
+from reltask.study.problems.base import Problem
+from reltask.support.arrays import Array, Floats, Matrix
+
+Predictor = Callable[[Matrix], Floats]  # of log-probabilities
+
+
+def unsuitable(estimator: Any, rows: str | None) -> str | None:
+    """Why this class cannot be scored, if so."""
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict_proba")):
+        return "it needs the methods fit and predict_proba."
+    if rows == "tasks" and "tasks" not in parameters_of(estimator.fit):
+        return "its fit takes no `tasks`, so rows must be target or pooled."
+    return None
+
+
+def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
+    y, tasks, n_classes = problem["y"], problem["tasks"], _n_classes(problem)
+    X, X_test = _inputs(estimator, problem)
+    accepted = parameters_of(type(estimator).fit)
+    rows = rows or ("tasks" if "tasks" in accepted else "target")
+    of_target = np.flatnonzero(tasks == 0)
+    used = of_target if rows == "target" else slice(None)
+    extra = {"tasks": tasks} if rows == "tasks" else {}
+    if is_ours(type(estimator)):
+        extra.setdefault("tasks", np.zeros_like(tasks[used]))
+        if "items" in problem and "items" in accepted:
+            extra["items"] = problem["items"][used]
+
+    X_target, y_target = X[of_target], y[of_target]
+    if n_classes > 2 and not _tag(estimator, lambda tags: tags.classifier_tags.multi_class, default=True):
+        fitted = [copy.deepcopy(estimator) for _ in range(n_classes)]
+        predict, fallback = _each_against_the_rest(fitted, X[used], y[used], extra)
+    else:
+        fitted = [estimator]
+        predict, fallback = _fit(estimator, X[used], y[used], extra, n_classes)
+
+    scores = _test_scores(predict(X_test), problem["y_test"])
+    scores["training_log_likelihood"] = metrics.log_likelihood(predict(X_target), y_target)
+    if "feature_groups" in problem:
+        scores["features"] = X.shape[1]
+    if rows == "tasks" and "relevant" in problem and not fallback:
+        scores |= _relevance_scores(estimator, problem["relevant"], tasks)
+    return scores | {
+        "converged": all(getattr(one, "converged_", True) for one in fitted),
+        "fallback": fallback,
+    }
+
+
+def training_folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Problem, int]]:
+    """Problems that test on some of the target's training rows, each with their number. For tuning."""
+    of_target = problem["tasks"] == 0
+    fold_of = deal_folds(problem.get("items", np.arange(len(of_target))), of_target, n_folds, rng)
+    for fold in np.unique(fold_of[of_target]):
+        train, test = np.flatnonzero(fold_of != fold), np.flatnonzero((fold_of == fold) & of_target)
+        if not of_target[train].any():
+            return
+        part: Problem = {
+            name: problem[name][train]
+            for name in ("X", "X_compact", "y", "tasks", "items")
+            if name in problem
+        }
+        part |= {"X_test": problem["X"][test], "y_test": problem["y"][test]}
+        if "X_compact" in problem:
+            part["X_test_compact"] = problem["X_compact"][test]
+        if "feature_groups" in problem:
+            part["feature_groups"] = problem["feature_groups"]
+        yield part, len(test)
+
+
+def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:
+    """The bound: the score of the true probabilities."""
+    if "true_logits" not in problem:
+        return {}
+    logits = problem["true_logits"]
+    log_proba = log_expit(np.outer(logits, [-1, 1])) if logits.ndim == 1 else log_softmax(logits, axis=1)
+    return {BOUND: _test_scores(log_proba, problem["y_test"]) | {"converged": True, "fallback": False}}
+
+
+def _n_classes(problem: Problem) -> int:
+    return max(2, 1 + int(problem["y"].max()), 1 + int(problem["y_test"].max()))
+
+
+def _tag(estimator: Any, read: Callable[[Any], bool], default: bool) -> bool:
+    """What scikit-learn's tags say. An estimator need not have them."""
+    try:
+        return read(estimator.__sklearn_tags__())
+    except AttributeError:
+        return default
+
+
+def _inputs(estimator: Any, problem: Problem) -> tuple[Matrix, Matrix]:
+    """An estimator that cannot take sparse features gets a table's compact ones, or else a dense copy."""
+    X, X_test = problem["X"], problem["X_test"]
+    if "feature_groups" in problem and getattr(estimator, "feature_groups", ()) is None:
+        estimator.feature_groups = problem["feature_groups"]
+    if not sparse.issparse(X) or _tag(estimator, lambda tags: tags.input_tags.sparse, default=False):
+        return X, X_test
+    if "X_compact" in problem:
+        return problem["X_compact"], problem["X_test_compact"]
+    return X.toarray(), X_test.toarray()
+
+
+def _fit(
+    estimator: Any, X: Matrix, y: Array, extra: dict[str, Array], n_classes: int
+) -> tuple[Predictor, bool]:
+    """Also returns whether it fell back to smoothed base rates, for rows of one class that it cannot fit."""
+    base_rates = (np.bincount(y, minlength=n_classes) + 1) / (len(y) + n_classes)
+    present = np.unique(y)
+    try:
+        estimator.fit(X, y, **extra)
+        fallback = len(present) == 1 and len(getattr(estimator, "classes_", (0, 1))) < 2
+    except ValueError:
+        if len(present) > 1:
+            raise
+        fallback = True
+
+    def predict(inputs: Matrix) -> Floats:
+        log_proba = np.tile(np.log(base_rates), (inputs.shape[0], 1))
+        if fallback:
+            return log_proba
+        if n_classes == 2:
+            return _log_proba(estimator, inputs, 2)
+        known = np.asarray(getattr(estimator, "classes_", present), dtype=np.int64)
+        # A class that it never saw keeps its smoothed base rate.
+        log_proba[:, known] = _log_proba(estimator, inputs, len(known)) + np.log(base_rates[known].sum())
+        return log_proba
+
+    return predict, fallback
+
+
+def _each_against_the_rest(
+    estimators: list[Any], X: Matrix, y: Array, extra: dict[str, Array]
+) -> tuple[Predictor, bool]:
+    fits = [_fit(one, X, (y == label).astype(y.dtype), extra, 2) for label, one in enumerate(estimators)]
+
+    def predict(inputs: Matrix) -> Floats:
+        return log_softmax(np.column_stack([one(inputs)[:, 1] for one, _ in fits]), axis=1)
+
+    return predict, all(fallback for _, fallback in fits)
+
+
+def _log_proba(estimator: Any, X: Matrix, n_classes: int) -> Floats:
+    with np.errstate(divide="ignore"):
+        if hasattr(estimator, "predict_log_proba"):
+            log_proba = np.array(estimator.predict_log_proba(X), dtype=float)
+        else:
+            log_proba = np.log(np.asarray(estimator.predict_proba(X), dtype=float))
+    if (
+        log_proba.shape != (X.shape[0], n_classes)
+        or not (np.abs(np.exp(log_proba).sum(axis=1) - 1) < 1e-4).all()
+    ):
+        raise ValueError(f"the predictions are not {n_classes} probabilities per row that sum to one")
+    # Most logistic models take log(1 - sigmoid), which rounds to -inf although their logit is finite.
+    if np.isinf(log_proba).any() and hasattr(estimator, "decision_function"):
+        logits = np.asarray(estimator.decision_function(X))
+        exact = log_expit(np.outer(logits, [-1, 1])) if n_classes == 2 else log_softmax(logits, axis=1)
+        if exact.shape == log_proba.shape and np.allclose(
+            np.exp(exact), np.exp(log_proba), rtol=0, atol=1e-12
+        ):
+            return exact
+    return log_proba
+
+
+def _test_scores(log_proba: Floats, y: Array) -> dict[str, Any]:
+    return {
+        "log_likelihood": metrics.log_likelihood(log_proba, y),
+        "accuracy": metrics.accuracy(log_proba, y),
+        "auc": metrics.mean_auc(log_proba, y),
+        "brier": metrics.brier(log_proba, y),
+        "calibration": metrics.calibration_bins(log_proba, y),
+    }
+
+
+def _relevance_scores(estimator: Any, relevant: Array, tasks: Array) -> dict[str, float]:
+    """A source counts as relevant if the target's concept labelled any of its rows."""
+    scores = {}
+    source_is_relevant = np.bincount(tasks, relevant)[1:] > 0
+    if np.shape(getattr(estimator, "relevance_", 0.0)) == source_is_relevant.shape:
+        relevance = np.asarray(estimator.relevance_, dtype=float)
+        scores["source_auc"] = metrics.auc(source_is_relevant, relevance)
+        if not source_is_relevant.all():
+            scores["false_relevance"] = float(relevance[~source_is_relevant].mean())
+    if np.shape(getattr(estimator, "row_relevance_", 0.0)) == tasks.shape:
+        scores["row_auc"] = metrics.auc(relevant[tasks > 0], np.asarray(estimator.row_relevance_)[tasks > 0])
+    return scores

@@ -1,0 +1,93 @@
+"""One method on one problem: building its estimator, tuning it, and the fit itself."""
+
+import copy
+import inspect
+import random
+import sys
+import time
+import warnings
+from contextlib import nullcontext
+from functools import cache
+from importlib import import_module
+from itertools import product
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from reltask.study.config.experiment import Domain, Experiment, Method, Params
+from reltask.study.fitting.metrics import TUNED, headline
+from reltask.study.problems.base import Problem
+from reltask.study.problems.kinds import settings_of
+from reltask.study.problems.seeds import Seeds
+from reltask.support.sources import import_named
+
+TARGET = 0  # the target's number in every problem
+_TUNING_FOLDS = 5
+
+Scores = dict[str, Any]
+
+
+def scoring_module(experiment: Experiment) -> ModuleType:
+    return import_module(f"reltask.study.fitting.{experiment['scoring']}")
+
+
+def candidates(method: Method) -> list[Params]:
+    """Every combination of the values under `tune`. With none to tune, there is one, which is empty."""
+    return [dict(zip(method["tune"], values, strict=True)) for values in product(*method["tune"].values())]
+
+
+def build(estimator: type, params: Params, domain_defaults: Params, random_state: int) -> Any:
+    defaults = {"target": TARGET, "random_state": random_state}
+    if is_ours(estimator):
+        defaults |= domain_defaults
+    chosen = {name: value for name, value in defaults.items() if name in parameters_of(estimator)} | params
+    if "random_state" in chosen and chosen["random_state"] is None:
+        chosen["random_state"] = random_state
+    return estimator(**copy.deepcopy(chosen))
+
+
+def is_ours(estimator: type) -> bool:
+    return any(base.__module__.startswith("reltask.") for base in estimator.__mro__)
+
+
+@cache
+def parameters_of(function: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters)
+
+
+def fit(
+    experiment: Experiment, domain: Domain, name: str, problem: Problem, seeds: Seeds
+) -> tuple[Any, Scores]:
+    """The fitted estimator and its scores, with the `seconds` taken apart from loading or compiling code."""
+    method, scoring = experiment["methods"][name], scoring_module(experiment)
+    estimator_class, random_state = import_named(method["estimator"], "class"), seeds.random_state("fit")
+    defaults = settings_of(experiment, domain).method_defaults()
+
+    def fit_and_score(tuned: Params, problem: Problem) -> tuple[Any, Scores]:
+        # An estimator that draws from a global generator, or writes to its input, must not affect the next.
+        random.seed(random_state)
+        np.random.seed(random_state)  # noqa: NPY002
+        estimator = build(estimator_class, domain["method_params"][name] | tuned, defaults, random_state)
+        own_copy = {name: array.copy() for name, array in problem.items()}
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            scores = scoring.score(estimator, own_copy, method["rows"])
+        if any(warning.category.__name__ == "ConvergenceWarning" for warning in caught):
+            scores["converged"] = False
+        return estimator, scores
+
+    def held_out_score(tuned: Params) -> float:
+        folds = scoring.training_folds(problem, _TUNING_FOLDS, seeds.rng("tuning"))
+        metric = headline(experiment["scoring"])
+        return sum(size * fit_and_score(tuned, fold)[1][metric] for fold, size in folds)
+
+    compiling: list[float] = []
+    events = sys.modules.get("numba.core.event")
+    with events.install_timer("numba:compiler_lock", compiling.append) if events else nullcontext():
+        started = time.perf_counter()
+        tuned = max(candidates(method), key=held_out_score) if method["tune"] else {}
+        estimator, scores = fit_and_score(tuned, problem)
+        seconds = time.perf_counter() - started
+    plain = {name: np.asarray(value).tolist() for name, value in scores.items()}
+    chosen = {f"{TUNED}{key}": value for key, value in tuned.items()}
+    return estimator, plain | chosen | {"seconds": seconds - sum(compiling)}

@@ -1,0 +1,1 @@
+"""The workflow's jobs: what each depends on, and what it may replace."""

@@ -1,0 +1,142 @@
+"""Gets a corpus from the nearest source whose content has the right digest."""
+
+import asyncio
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from urllib.request import getproxies
+
+import nltk
+from platformdirs import user_cache_path
+from rattler import Channel, Client
+from rattler.package_streaming import PackageArchive, download_to_writer
+
+from reltask.study.problems.corpora.catalogue import (
+    CORPORA,
+    Members,
+    content_digest,
+    read_archive,
+    write_archive,
+)
+from reltask.support.errors import UserError
+from reltask.support.locks import lock
+
+# The package holds only data, so its Linux build serves every platform.
+_CONDA_PACKAGE = "linux-64/nltk_data-2022.05.27-ha770c72_0.tar.bz2"
+_CONDA_FOLDER = "lib/nltk_data/corpora/"
+_SILENCE_SECONDS = 30  # after which a download is given up
+_PROXY_VARIABLE = "NLTK_ALLOW_PROXIED_URLOPEN"
+
+_logger = logging.getLogger(__name__)
+
+
+def fetch(name: str, source: str, experiments: list[str]) -> Members:
+    """`source` is auto, nltk or conda-forge. `experiments` need the corpus, and are named if it fails."""
+    failures = []
+    for place, read in _sources(name, source):
+        try:
+            members = read()
+        except Exception as error:  # each library has its own errors, and the next source may work
+            failures.append(f"{place}: {error}")
+            continue
+        if content_digest(members) == CORPORA[name].digest:
+            return members
+        failures.append(f"{place}: the content is damaged or of another version")
+    skipped = ", ".join(f"{experiment}: null" for experiment in experiments)
+    raise UserError(
+        f"The corpus {name!r} could not be had.\n"
+        + "".join(f"  {failure}\n" for failure in failures)
+        + f"On a machine with network access, run `python -m nltk.downloader -d nltk_data {name}`, copy the "
+        "folder nltk_data here and set NLTK_DATA to its path.\n"
+        f"Or go without it: put `experiments: {{{skipped}}}` in a file and pass that to --configfile."
+    )
+
+
+def _sources(name: str, source: str) -> Iterator[tuple[str, Callable[[], Members]]]:
+    for folder in nltk.data.path:
+        for path in (Path(folder, "corpora", name), Path(folder, "corpora", f"{name}.zip")):
+            if path.exists():
+                yield str(path), partial(_read_nltk_copy, name, path)
+    with ExitStack() as stack:
+        # One download from conda-forge caches every corpus, so a second job waits for it.
+        with suppress(OSError):
+            stack.enter_context(lock(_cached(name).with_name("lock")))
+        if _cached(name).exists():
+            yield str(_cached(name)), partial(read_archive, _cached(name))
+        if source in ("auto", "nltk"):
+            yield "NLTK's downloader", partial(_from_downloader, name)
+        if source in ("auto", "conda-forge"):
+            yield "conda-forge", partial(_from_conda_forge, name)
+
+
+def _cached(name: str) -> Path:
+    return user_cache_path("reltask") / "corpora" / f"{name}.zip"
+
+
+def _keep(name: str, members: Members) -> None:
+    with suppress(OSError):  # a read-only home has no cache
+        write_archive(members, _cached(name))
+
+
+def _read_nltk_copy(name: str, path: Path) -> Members:
+    """Reads the files directly, since NLTK's readers refuse the modes that conda-forge gives them."""
+    if path.is_dir():
+        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*")}
+        return {member: file.read_bytes() for member, file in files.items() if CORPORA[name].includes(member)}
+    members = {member.removeprefix(f"{name}/"): content for member, content in read_archive(path).items()}
+    return {member: content for member, content in members.items() if CORPORA[name].includes(member)}
+
+
+def _from_downloader(name: str) -> Members:
+    nltk.downloader.NETWORK_TIMEOUT = _SILENCE_SECONDS
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            nltk.download(name, download_dir=folder, quiet=True, raise_on_error=True)
+        except Exception:
+            if "https" in getproxies() and not os.environ.get(_PROXY_VARIABLE):
+                _logger.warning(
+                    f"NLTK does not download through a proxy unless told to. If you trust yours, set "
+                    f"{_PROXY_VARIABLE}=1 and run again: that fetches only the few MB of {name!r}."
+                )
+            raise
+        members = _read_nltk_copy(name, Path(folder, "corpora", f"{name}.zip"))
+    _keep(name, members)
+    return members
+
+
+def _from_conda_forge(name: str) -> Members:
+    _logger.warning("Downloading conda-forge's nltk_data (about 500 MB). This happens once.")
+    with tempfile.TemporaryDirectory() as folder:
+        package = Path(folder, Path(_CONDA_PACKAGE).name)
+        asyncio.run(_download(f"{Channel('conda-forge').base_url}{_CONDA_PACKAGE}", package))
+        found = asyncio.run(_read_conda_package(package))
+    for corpus, members in found.items():
+        _keep(corpus, members)
+    return found[name]
+
+
+async def _download(url: str, path: Path) -> None:
+    """The client's own timeout is for the whole file, and so would cut off a slow line too."""
+    with path.open("wb") as file:
+        transfer = asyncio.ensure_future(download_to_writer(Client.default_client(), url, file))
+        received = 0
+        while not (await asyncio.wait([transfer], timeout=_SILENCE_SECONDS))[0]:
+            if file.tell() == received:
+                transfer.cancel()
+                raise TimeoutError(f"the server sent nothing for {_SILENCE_SECONDS} seconds")
+            received = file.tell()
+        transfer.result()
+
+
+async def _read_conda_package(path: Path) -> dict[str, Members]:
+    package = await PackageArchive.from_path(path)
+    found: dict[str, Members] = {name: {} for name in CORPORA}
+    async for entry in package.stream("pkg"):
+        name, _, member = entry.name.removeprefix(_CONDA_FOLDER).partition("/")
+        if name in CORPORA and CORPORA[name].includes(member):
+            found[name][member] = await entry.read()
+    return found

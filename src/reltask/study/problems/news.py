@@ -1,0 +1,68 @@
+"""Reuters-21578, or a user's own texts, as bags of stems."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from reltask.study.problems.corpora.catalogue import read_archive
+from reltask.support.arrays import Bools
+from reltask.support.files import atomic_path
+
+
+@dataclass(frozen=True)
+class News:
+    """No two documents here have the same bag of stems, so none is a copy of another."""
+
+    names: list[str]
+    counts: csr_array  # (documents, stems)
+    topics: list[str]  # the most frequent first
+    has_topic: Bools  # (documents, topics)
+
+
+@lru_cache(maxsize=1)
+def read_news(path: Path) -> News:
+    """From Reuters' archive, or far quicker from the .npz of `write_news`."""
+    if path.suffix != ".npz":
+        members = read_archive(path)
+        topics = {name: own for name, *own in map(str.split, members["cats.txt"].decode().splitlines())}
+        texts = {name: html.unescape(members[name].decode("latin-1")) for name in topics}
+        return stemmed(texts, topics, set(members["stopwords"].decode("latin-1").lower().split()))
+    with np.load(path) as stored:
+        counts = csr_array((stored["data"], stored["indices"], stored["indptr"]), tuple(stored["shape"]))
+        return News(stored["names"].tolist(), counts, stored["topics"].tolist(), stored["has_topic"])
+
+
+def write_news(news: News, path: Path) -> None:
+    counts = {part: getattr(news.counts, part) for part in ("data", "indices", "indptr", "shape")}
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, names=news.names, topics=news.topics, has_topic=news.has_topic, **counts)
+
+
+def stemmed(texts: dict[str, str], topics_of: dict[str, list[str]], stopwords: Container[str]) -> News:
+    """`texts` and `topics_of` are by the document's name."""
+    # Slow to import, and only one job needs them.
+    from nltk.stem import PorterStemmer
+    from sklearn.feature_extraction import DictVectorizer
+
+    stem = cache(PorterStemmer().stem)
+
+    first_with_bag: dict[tuple[str, ...], str] = {}
+    for name in sorted(topics_of):
+        words = re.findall(r"[^\W\d_]{2,}", texts[name].lower())
+        first_with_bag.setdefault(tuple(sorted(stem(word) for word in words if word not in stopwords)), name)
+    names = list(first_with_bag.values())
+    sizes = Counter(topic for name in names for topic in topics_of[name])
+    topics = sorted(sizes, key=lambda topic: (-sizes[topic], topic))
+    return News(
+        names,
+        csr_array(DictVectorizer().fit_transform(map(Counter, first_with_bag))),
+        topics,
+        np.array([[topic in topics_of[name] for topic in topics] for name in names]),
+    )

@@ -1,0 +1,217 @@
+"""Gaussian inputs labelled by mixtures of two regressions: experiments 1 and 2, and `transfer`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from reltask.models.logits import contrasts, flattening
+from reltask.study.problems.base import Problem, ProblemSettings
+from reltask.study.problems.seeds import Seeds
+from reltask.support.arrays import Array, Floats, Matrix
+
+_SENTINEL, _SENTINEL_SHARE, _OTHER_UNIT = 99999.0, 0.01, 1000.0
+
+
+class Settings(ProblemSettings):
+    features: int = Field(5, ge=2, le=10_000, description="Input dimensions")
+    classes: int = Field(2, ge=2, le=100, description="Classes; beyond two, a softmax labels the rows")
+    tasks: int = Field(10, ge=1, le=10_000, description="Tasks, counting the target")
+    clusters: int = Field(
+        3, ge=1, le=100, description="Task s belongs to cluster s mod this; the target is 0"
+    )
+    target_rows: int = Field(10, ge=1, le=1_000_000, description="Training rows of the target")
+    source_rows: int = Field(100, ge=1, le=1_000_000, description="Rows of each source")
+    test_rows: int = Field(2000, ge=1, le=1_000_000, description="Test rows, all of the target")
+    weight_norm: float = Field(8.0, gt=0, le=1000, description="Length of every true weight vector")
+    input_noise: float = Field(0.1, ge=0, le=1000, description="Deviation of the noise added after labelling")
+    relevance: float = Field(
+        0.5, ge=0, le=1, description="Chance that its first component labels a source's row"
+    )
+    spread: float = Field(
+        0.0, ge=0, le=1, description="Moves each source's second component from its cluster's to its own"
+    )
+    drift: float = Field(
+        0.0, ge=0, le=1, description="Moves each other cluster's first component from the target's to its own"
+    )
+    deviation: float = Field(
+        0.0, ge=0, le=1, description="Moves both components of each source towards a direction of its own"
+    )
+    flipped: float = Field(0.0, ge=0, le=1, description="Share of the sources whose labels are inverted")
+    input_shift: float = Field(0.0, ge=0, le=1000, description="Distance of each source's input mean from 0")
+    positive_rate: float = Field(0.5, gt=0, lt=1, description="Share of positive labels, set by an intercept")
+    density: float = Field(
+        1.0, gt=0, le=1, description="Share of the inputs that are not zero; below 1, X is sparse"
+    )
+    curvature: float = Field(
+        0.0, ge=0, le=1, description="Moves every logit from the inputs to their squares"
+    )
+    spoiled: float = Field(
+        0.0, ge=0, le=1, description="Share of the sources with a feature in other units, or cells of 99999"
+    )
+    kindred: int | None = Field(
+        None, ge=0, le=10_000, description="If set, only so many sources are in the target's cluster"
+    )
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.positive_rate != 0.5 and (self.classes > 2 or self.curvature or self.density < 1):
+            raise ValueError("positive_rate needs two classes, no curvature and a density of 1")
+        if self.kindred is not None and self.clusters < 2:
+            raise ValueError("kindred needs at least two clusters")
+        return self
+
+    def cells(self) -> int:
+        rows = self.target_rows + (self.tasks - 1) * self.source_rows + self.test_rows
+        return rows * self.features * (self.classes - 1)
+
+    def method_defaults(self) -> dict[str, Any]:
+        return {"n_clusters": self.clusters}
+
+
+def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
+    intercept = _intercept(settings)
+    return (_problem(settings, intercept, replicate) for replicate in seeds)
+
+
+def _problem(settings: Settings, intercept: float, seeds: Seeds) -> Problem:
+    weights, follows_target = _weights(settings, seeds.rng("weights"))
+    sources = np.arange(1, settings.tasks)
+    flipped = seeds.rng("flips").permutation(sources)[: round(settings.flipped * len(sources))]
+    follows_target[flipped] = False
+    means = settings.input_shift * _directions(seeds.rng("shifts"), settings.tasks, settings.features)
+    means[0] = 0
+    spoiled = seeds.rng("spoils").permutation(sources)[: round(settings.spoiled * len(sources))]
+
+    def draw(task: int, rows: int, purpose: str) -> tuple[Floats, Array, Array]:
+        rng = seeds.rng(purpose)
+        inputs = means[task] + rng.standard_normal((rows, settings.features))
+        filled = 1.0 if settings.density == 1 else rng.random(inputs.shape) < settings.density
+        inputs *= filled
+        component = (rng.random(rows) >= settings.relevance).astype(int)
+        if settings.classes == 2:
+            logits = np.einsum("ij,ij->i", _terms(settings, inputs), weights[task, component]) + intercept
+            labels = logits > rng.logistic(size=rows)
+        else:
+            both = np.stack(
+                [_terms(settings, inputs) @ _class_weights(settings, own) for own in weights[task]]
+            )
+            labels = (both[component, np.arange(rows)] + rng.gumbel(size=both.shape[1:])).argmax(axis=1)
+        inputs += settings.input_noise * rng.standard_normal(inputs.shape) * filled
+        if task in spoiled[::2]:
+            inputs[:, 0] *= _OTHER_UNIT
+        elif task in spoiled:
+            inputs[rng.random(inputs.shape) < _SENTINEL_SHARE] = _SENTINEL
+        labels = (labels.astype(np.int8) + (task in flipped)) % settings.classes
+        return inputs, labels, follows_target[task, component]
+
+    parts = [draw(0, settings.target_rows, "target rows")]
+    parts += [draw(source, settings.source_rows, f"source {source}") for source in range(1, settings.tasks)]
+    X, y, relevant = map(np.concatenate, zip(*parts, strict=True))
+    X_test, y_test, _ = draw(0, settings.test_rows, "test rows")
+    return {
+        "X": _stored(settings, X),
+        "y": y,
+        "tasks": np.repeat(np.arange(settings.tasks), [len(part[1]) for part in parts]),
+        "X_test": _stored(settings, X_test),
+        "y_test": y_test,
+        "relevant": relevant,
+        "true_logits": _best_logits(settings, X_test, weights[0, 0], intercept),
+        "weights": weights,
+    }
+
+
+def _terms(settings: Settings, inputs: Floats) -> Floats:
+    """What the weights multiply. Each has a variance of one."""
+    if settings.curvature:
+        angle = settings.curvature * np.pi / 2
+        inputs = np.cos(angle) * inputs + np.sin(angle) * (inputs**2 - (inputs != 0)) / np.sqrt(2)
+    return inputs / np.sqrt(settings.density)
+
+
+def _class_weights(settings: Settings, weights: Floats) -> Floats:
+    """(features, classes). The gap between two classes is about as steep as a two-class logit."""
+    free = weights.reshape(settings.classes - 1, -1).T
+    return np.sqrt(settings.classes - 1) * free @ contrasts(settings.classes).T
+
+
+def _best_logits(settings: Settings, noisy: Floats, weights: Floats, intercept: float) -> Floats:
+    """The target's log-odds given the noisy inputs, which no method can beat in expectation.
+
+    Given its noisy value z, an input is N(z / (1 + s^2), s^2 / (1 + s^2)), where s is `input_noise`. That
+    gives each term a mean and a variance, and MacKay's approximation averages the sigmoid over them.
+    """
+    mean = noisy / (1 + settings.input_noise**2)
+    variance = (noisy != 0) * settings.input_noise**2 / (1 + settings.input_noise**2)
+    linear, curved = np.cos(settings.curvature * np.pi / 2), np.sin(settings.curvature * np.pi / 2)
+    terms = _terms(settings, mean) + curved * variance / np.sqrt(2 * settings.density)
+    spreads = (
+        variance * ((linear + np.sqrt(2) * curved * mean) ** 2 + curved**2 * variance) / settings.density
+    )
+    if settings.classes == 2:
+        return (terms @ weights + intercept) * flattening(spreads @ weights**2)
+    by_class = _class_weights(settings, weights)
+    return terms @ by_class * flattening(spreads @ (2 * by_class.var(axis=1, ddof=1)))[:, None]
+
+
+def _stored(settings: Settings, inputs: Floats) -> Matrix:
+    if settings.density == 1:
+        return inputs
+    from scipy.sparse import csr_array
+
+    return csr_array(inputs)
+
+
+def _weights(settings: Settings, rng: np.random.Generator) -> tuple[Floats, Array]:
+    """Weights (tasks, 2, size), and whether each is the target's, give or take `deviation`."""
+    size = settings.features * (settings.classes - 1)
+    target = _directions(rng, size)
+    of_cluster = _directions(rng, settings.clusters, 2, size)
+    own_second, own_offset = _directions(rng, 2, settings.tasks, size)
+
+    of_cluster[:, 0] = _move(target, of_cluster[:, 0], settings.drift)
+    of_cluster[0] = target
+    cluster = np.arange(settings.tasks) % settings.clusters
+    if settings.kindred is not None:
+        cluster = 1 + np.arange(settings.tasks) % (settings.clusters - 1)
+        cluster[: settings.kindred + 1] = 0
+    weights = of_cluster[cluster]
+    weights[:, 1] = _move(weights[:, 1], own_second, settings.spread)
+    weights = _move(weights, own_offset[:, None], settings.deviation)
+    weights[0] = target
+
+    near = cluster == 0
+    follows_target = np.column_stack([near | (settings.drift == 0), near & (settings.spread == 0)])
+    follows_target[0] = True
+    return settings.weight_norm * weights, follows_target
+
+
+def _directions(rng: np.random.Generator, *shape: int) -> Floats:
+    return _unit(rng.standard_normal(shape))
+
+
+def _move(start: Floats, end: Floats, share: float) -> Floats:
+    return _unit(np.cos(share * np.pi / 2) * start + np.sin(share * np.pi / 2) * end)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _intercept(settings: Settings) -> float:
+    """The intercept at which `positive_rate` of the target's labels are positive."""
+    if settings.positive_rate == 0.5:
+        return 0.0
+    from scipy.optimize import brentq  # slow to import, and the paper's domains never get here
+    from scipy.special import expit
+
+    grid = np.linspace(-8, 8, 16001)
+    density = np.exp(-(grid**2) / 2)
+
+    def excess(intercept: float) -> float:
+        rate = np.average(expit(settings.weight_norm * grid + intercept), weights=density)
+        return float(rate) - settings.positive_rate
+
+    return float(brentq(excess, -1e5, 1e5))

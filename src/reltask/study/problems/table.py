@@ -1,0 +1,169 @@
+"""A user's own table: each replicate draws the target's training rows, and tests on its other rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from reltask.study.problems.base import Problem, ProblemSettings
+from reltask.study.problems.seeds import Seeds
+from reltask.support.arrays import Ints, Matrix
+from reltask.support.errors import UserError
+from reltask.tables.reading import limits
+from reltask.tables.reading.options import TableOptions
+
+if TYPE_CHECKING:
+    from reltask.tables.reading.dataset import Dataset
+
+_GUESSED_CELLS = 100_000
+_REUSE = (
+    "Every replicate draws its rows from the same table, so replicates are not independent. Intervals and "
+    "p-values describe this table, and are too sure about new data."
+)
+
+
+class Settings(ProblemSettings, TableOptions):
+    path: str = Field(description="The table: CSV, TSV, either one gzipped, Parquet, xlsx or Stata")
+    target: str | None = Field(
+        None, description="Task to predict; by default each replicate draws one of the tasks large enough"
+    )
+    target_rows: int = Field(20, ge=1, le=limits.ROWS, description="Training rows of the target")
+    test_rows: int = Field(2000, ge=1, le=limits.ROWS, description="Most test rows, all of the target")
+    least_test_rows: int = Field(
+        5, ge=1, le=limits.ROWS, description="A target needs this many labelled rows beyond `target_rows`"
+    )
+    sources: int | None = Field(
+        None, ge=0, le=limits.TASKS, description="Most sources, drawn for each replicate; by default all"
+    )
+    source_rows: int | None = Field(
+        None, ge=1, le=limits.ROWS, description="Most rows of each source, likewise; by default all"
+    )
+    flag_missing: bool = Field(True, description="Add a feature that says where a number is missing")
+    text_model: str | None = Field(
+        None, description="Sentence-embedding model for text, by hub name or folder"
+    )
+
+    def files(self) -> list[Path]:
+        return [Path(self.path)]
+
+    def cells(self) -> int:
+        """A guess, since a rule may not have made the table yet."""
+        return _GUESSED_CELLS
+
+
+def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
+    from reltask.tables.reading.dataset import (
+        read_dataset,  # pandas is slow to import, and the config needs none
+    )
+
+    try:
+        dataset = read_dataset(Path(settings.path), settings, settings.target)
+        targets = _targets(settings, dataset)
+        for replicate in seeds:
+            yield _problem(settings, dataset, int(replicate.rng("target").choice(targets)), replicate)
+    except UserError as error:
+        raise UserError(f"{settings.path}: {_in_config_terms(str(error))}") from error
+
+
+def _in_config_terms(message: str) -> str:
+    """Messages about a table name command-line options, which here are settings of the same names."""
+    for name in sorted([*TableOptions.model_fields, "text_model"], key=len, reverse=True):
+        message = message.replace(f"--{name.replace('_', '-')}", f"`{name}:`")
+    return message
+
+
+def _notes(dataset: "Dataset") -> list[str]:
+    from reltask.tables.reading.roles import summary
+
+    read = [f"{kind}: {names}." for kind, names in summary(dataset.columns)]
+    return [f"How the columns were read. {' '.join(read)}", *dataset.notes, _REUSE]
+
+
+def _targets(settings: Settings, dataset: "Dataset") -> Ints:
+    sizes = np.bincount(dataset.tasks[dataset.labelled_rows()], minlength=len(dataset.task_names))
+    candidates = (
+        np.arange(len(sizes)) if settings.target is None else np.array([dataset.task_number(settings.target)])
+    )
+    needed = settings.target_rows + settings.least_test_rows
+    if (largest := sizes[candidates].max()) < needed:
+        task = "largest task" if settings.target is None else f"target {settings.target!r}"
+        raise UserError(
+            f"The {task} has {largest:,} labelled rows, and target_rows + least_test_rows is {needed:,}. "
+            "Lower target_rows."
+        )
+    return candidates[sizes[candidates] >= needed]
+
+
+def _problem(settings: Settings, dataset: "Dataset", target: int, seeds: Seeds) -> Problem:
+    from threadpoolctl import threadpool_limits
+
+    own, test = _split_target(settings, dataset, target, seeds.rng("target rows"))
+    parts = [own, *_source_rows(settings, dataset, target, test, seeds.rng("source rows"))]
+    train = np.concatenate(parts)
+    with threadpool_limits(limits=1):
+        inputs = _inputs(settings, dataset, train, test)
+    return inputs | {
+        "items": dataset.items[train],
+        "y": dataset.labels[train].astype(np.int8),
+        "tasks": np.repeat(np.arange(len(parts)), list(map(len, parts))),
+        "y_test": dataset.labels[test].astype(np.int8),
+        "task_names": np.array([dataset.task_names[dataset.tasks[part[0]]] for part in parts]),
+        "rows": dataset.rows[train],
+        "test_rows": dataset.rows[test],
+        "notes": np.array([_in_config_terms(note) for note in _notes(dataset)], dtype=str),
+    }
+
+
+def _inputs(settings: Settings, dataset: "Dataset", train: Ints, test: Ints) -> Problem:
+    """The full features, and if those are sparse, compact ones for the methods that need dense input."""
+    from scipy import sparse
+
+    from reltask.tables.encoders import encode, feature_groups, fit_encoders
+
+    def encoded(compact: bool) -> tuple[list, Matrix, Matrix]:
+        features = dataset.features
+        encoders = fit_encoders(
+            features, train, settings.flag_missing, compact=compact, text_model=settings.text_model
+        )
+        return encoders, encode(encoders, features, train), encode(encoders, features, test)
+
+    encoders, X, X_test = encoded(compact=False)
+    inputs = {"X": X, "X_test": X_test, "feature_groups": feature_groups(encoders, X)}
+    if sparse.issparse(X):
+        with suppress(UserError):  # too many compact features, or none: then every method gets the full ones
+            _, inputs["X_compact"], inputs["X_test_compact"] = encoded(compact=True)
+    return inputs
+
+
+def _split_target(
+    settings: Settings, dataset: "Dataset", target: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Deals the target's items, in random order, to training until it is full, and then to the test."""
+    rows = rng.permutation(dataset.labelled_rows(target))
+    distinct, item = np.unique(dataset.items[rows], return_inverse=True)
+    turn = rng.permutation(len(distinct))[item]
+    rows, turn = rows[np.argsort(turn, kind="stable")], np.sort(turn)
+    test = rows[turn > turn[settings.target_rows - 1]]
+    if not len(test):
+        raise UserError(
+            f"Drawing {settings.target_rows:,} training rows of {dataset.task_names[target]!r} leaves no "
+            "item to test on. Lower target_rows."
+        )
+    # The sources lose their rows on the test items, and would have next to none left if all were tested.
+    shared = np.isin(dataset.items[test], dataset.items[dataset.tasks != target]).mean() > 0.5
+    most = max(settings.least_test_rows, len(test) // 2) if shared else len(test)
+    return rows[: settings.target_rows], test[: min(most, settings.test_rows)]
+
+
+def _source_rows(
+    settings: Settings, dataset: "Dataset", target: int, test: Ints, rng: np.random.Generator
+) -> list[Ints]:
+    rows = rng.permutation(dataset.labelled_rows())
+    rows = rows[(dataset.tasks[rows] != target) & ~np.isin(dataset.items[rows], dataset.items[test])]
+    rows = rows[np.argsort(dataset.tasks[rows], kind="stable")]
+    by_source = np.split(rows, np.flatnonzero(np.diff(dataset.tasks[rows])) + 1) if len(rows) else []
+    chosen = np.sort(rng.permutation(len(by_source))[: settings.sources])
+    return [by_source[source][: settings.source_rows] for source in chosen]

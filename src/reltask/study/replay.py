@@ -1,0 +1,86 @@
+"""One row of a replicates.csv, made again in Python."""
+
+import math
+import warnings
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from reltask.study.fitting.methods import fit
+from reltask.study.fitting.metrics import BOUND, headline
+from reltask.study.jobs.files import STORE
+from reltask.study.problems.base import Problem
+from reltask.study.problems.corpora.catalogue import write_archive
+from reltask.study.problems.kinds import generate, settings_of
+from reltask.support.csv_files import read_csv
+from reltask.support.errors import UserError, suggest
+from reltask.support.files import file_digest, read_json
+from reltask.support.threads import one_thread
+
+_ROUNDING = 1e-6
+
+
+class Replay(NamedTuple):
+    problem: Problem  # named arrays, such as X, y, tasks, X_test and y_test; the target is task 0
+    estimator: Any  # fitted
+    scores: dict[str, Any]  # by column of replicates.csv
+
+
+def replay(
+    experiment: str, domain: str, replicate: int, method: str, results_dir: str | PathLike[str] = "results"
+) -> Replay:
+    """The problem behind one row of `results_dir/experiment/replicates.csv`, and its fitted estimator.
+
+    Everything follows from the provenance.json beside that table, so the config may have changed since. Call
+    it from the folder that the workflow ran in. It warns if today's code gives another score than the table.
+    """
+    folder = Path(results_dir, experiment)
+    provenance = read_json(folder / "provenance.json")
+    if provenance is None:
+        known = [path.parent.name for path in Path(results_dir).glob("*/provenance.json")]
+        raise UserError(
+            f"There are no results of {experiment!r} in {results_dir}. {suggest(experiment, known)}"
+        )
+    config = provenance["config"]
+    if method == BOUND:
+        raise UserError(f"{BOUND!r} is not fitted. Replay any method: its problem holds the true weights.")
+    for what, name in (("domain", domain), ("method", method)):
+        if name not in config[f"{what}s"]:
+            raise UserError(f"{experiment} has no {what} {name!r}. {suggest(name, config[f'{what}s'])}")
+    if replicate not in range(config["replicates"]):
+        raise UserError(f"The replicates of {experiment} are numbered 0 to {config['replicates'] - 1}.")
+
+    # Versions 1 and 2 of a results folder leave these out.
+    own: Any = {"problems": domain} | config["domains"][domain]
+    config["methods"][method].setdefault("tune", {})
+    settings = settings_of(config, own)
+    for path in settings.files():
+        if not path.is_file() or file_digest(path) != provenance["files"][str(path)]:
+            raise UserError(f"{path} is missing here, or has changed since {experiment} was run.")
+    with TemporaryDirectory() as scratch, one_thread():
+        corpora = {
+            name: _archive(name, Path(results_dir), Path(scratch), experiment) for name in settings.corpora()
+        }
+        ((seeds, problem),) = generate(config, own, [int(replicate)], corpora)
+        estimator, scores = fit(config, own, method, problem, seeds)
+
+    metric, table = headline(config["scoring"]), read_csv(folder / "replicates.csv", ["domain", "method"])
+    stored = table.set_index(["domain", "replicate", "method"])[metric].loc[domain, replicate, method]
+    if not math.isclose(scores[metric], stored, abs_tol=_ROUNDING):
+        warnings.warn(
+            f"The table's {metric} is {stored}, but this fit gives {scores[metric]}. "
+            "The code, a library or the machine has changed since the run.",
+            stacklevel=2,
+        )
+    return Replay(problem, estimator, scores)
+
+
+def _archive(name: str, results: Path, scratch: Path, experiment: str) -> Path:
+    stored = results / STORE / "corpora" / f"{name}.zip"
+    if stored.exists():
+        return stored
+    from reltask.study.problems.corpora.fetch import fetch  # slow to import
+
+    write_archive(fetch(name, "auto", [experiment]), scratch / stored.name)
+    return scratch / stored.name

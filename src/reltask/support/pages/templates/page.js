@@ -1,0 +1,128 @@
+"use strict";
+
+const collator = new Intl.Collator("en", { numeric: true });
+const count = (number) => number.toLocaleString("en");
+const toNumber = (cell) => Number(cell.replace("inf", "Infinity"));
+const compareNumbers = (a, b) => (toNumber(a) > toNumber(b)) - (toNumber(a) < toNumber(b));
+
+const plain = (text) => text.toLowerCase().replace(/(?<=\p{L})[-_](?=\p{L})/gu, " ").replace(/\s+/g, " ").trim();
+
+// As `format_cell` in grid.py.
+function rounded(cell) {
+  const value = toNumber(cell), size = Math.abs(value);
+  if (!cell || size === Infinity) return cell;
+  return size === 0 || (size >= 1e-4 && size < 1e6) ? value.toFixed(4) : value.toExponential(2).replace(/(?<=e[-+])(?=\d$)/, "0");
+}
+
+// The query stands in one cell, or can be cut into phrases that each start a cell, as "d10 log likelihood" can.
+function matches(cells, query) {
+  if (!query.includes(" ")) return cells.some((cell) => cell.includes(query));
+  const words = query.split(" ");
+  const covers = (from) => from === words.length || words.some((_, last) => {
+    const phrase = words.slice(from, last + 1).join(" ");
+    return last >= from && cells.some((cell) => `${cell} `.startsWith(`${phrase} `)) && covers(last + 1);
+  });
+  return cells.some((cell) => ` ${cell}`.includes(` ${query}`)) || covers(0);
+}
+
+function saveCsv(name, columns, rows) {
+  // As `write_csv` does, text that a spreadsheet would run as a formula gets an apostrophe.
+  const field = (cell, isNumber) => {
+    const safe = !isNumber && /^'*\s*(?![+-]\d+(\.\d+)?$)[=+\-@\t\r]/.test(cell) ? `'${cell}` : cell;
+    return /[",\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  };
+  const lines = [
+    columns.map((column) => field(column.name)),
+    ...rows.map((row) => row.map((cell, at) => field(cell, columns[at].rounded))),
+  ];
+  const href = URL.createObjectURL(new Blob(lines.map((line) => `${line.join(",")}\n`), { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href, download: `${decodeURIComponent(name)}.csv` }).click();
+}
+
+const dataOf = (grid) => JSON.parse(grid.querySelector("script").textContent);
+
+// Only one page of rows is ever in the document, so a long table costs no more than a short one.
+function startGrid(grid) {
+  const all = (selector) => [...grid.querySelectorAll(selector)];
+  const headers = all("thead th"), filters = all("select"), steps = all("[data-step]");
+  const search = grid.querySelector("input");
+  const pageRows = Number(grid.dataset.pageRows);
+  const { columns, rows } = dataOf(grid);
+  let sorted = rows, shown = rows, first = 0;
+
+  const text = (cell, at) =>
+    columns[at].rounded ? rounded(cell) : Object.hasOwn(columns[at].labels, cell) ? columns[at].labels[cell] : cell;
+  const searched = new Map();
+  function searchable(row) {
+    if (!searched.has(row)) searched.set(row, [...row.map(text), ...row.filter((_, at) => !columns[at].rounded)].map(plain));
+    return searched.get(row);
+  }
+
+  function draw() {
+    const page = shown.slice(first, first + pageRows);
+    const body = grid.querySelector("tbody");
+    body.replaceChildren();
+    for (const row of page) {
+      const line = body.insertRow(), texts = row.map(text);
+      texts.forEach((textContent, column) => {
+        Object.assign(line.insertCell(), { textContent, className: headers[column].className });
+      });
+      line.cells[0].dataset.names = texts.filter((cell, at) => cell && at && columns[at].names_row).join(" · ");
+    }
+    grid.querySelector("output").textContent = page.length
+      ? `Rows ${count(first + 1)} to ${count(first + page.length)} of ${count(shown.length)}`
+      : "No rows";
+    steps[0].disabled = first === 0;
+    steps[1].disabled = first + pageRows >= shown.length;
+  }
+
+  function filter() {
+    const query = plain(search.value);
+    const chosen = filters.filter((select) => select.value).map((select) => [select.dataset.column, select.value]);
+    shown = sorted.filter((row) =>
+      chosen.every(([column, value]) => row[column] === value) && (!query || matches(searchable(row), query)));
+    first = 0;
+    draw();
+  }
+
+  function sort(header, column) {
+    const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    headers.forEach((other) => other.removeAttribute("aria-sort"));
+    header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    const compare = header.classList.contains("number") ? compareNumbers : collator.compare;
+    // Empty cells go last in both directions.
+    sorted = [...sorted].sort((a, b) => !a[column] - !b[column] || sign * compare(a[column], b[column]));
+    filter();
+  }
+
+  headers.forEach((header, column) => header.addEventListener("click", () => sort(header, column)));
+  [search, ...filters].forEach((control) => control.addEventListener("input", filter));
+  steps.forEach((button) => button.addEventListener("click", () => {
+    first += pageRows * Number(button.dataset.step);
+    draw();
+  }));
+  grid.querySelector("[data-save]").addEventListener("click", () => saveCsv(grid.id, columns, shown));
+  addEventListener("pageshow", filter); // a reload may restore what the controls held
+  draw();
+}
+
+function startSwitch(group) {
+  const select = group.querySelector("select");
+  const show = () => group.querySelectorAll(".scroll").forEach((panel, index) => {
+    panel.hidden = index !== select.selectedIndex;
+  });
+  select.addEventListener("input", show);
+  addEventListener("pageshow", show);
+  group.querySelector("button").addEventListener("click", () => {
+    const { columns, rows } = dataOf(document.getElementById(group.dataset.summary));
+    const metric = columns.findIndex((column) => column.name === "metric");
+    saveCsv(`${group.dataset.summary}-${select.value}`, columns, rows.filter((row) => row[metric] === select.value));
+  });
+}
+
+document.querySelectorAll(".grid").forEach(startGrid);
+document.querySelectorAll(".switch").forEach(startSwitch);
+document.querySelectorAll("[data-png]").forEach((link) => {
+  link.href = link.closest("figure").querySelector("img").src; // so that the page holds each image once
+});
+document.body.classList.add("live");

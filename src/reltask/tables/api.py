@@ -1,0 +1,215 @@
+"""`reltask fit` and `reltask predict`, from Python. The commands only call these."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
+
+from reltask.support.csv_files import write_csv
+from reltask.support.errors import UserError, suggest
+from reltask.support.files import file_digest, write_text
+from reltask.support.outputs import check_outputs, write_outputs
+from reltask.tables.options import FitOptions
+from reltask.tables.reading.dataset import read_dataset
+from reltask.tables.reading.files import Table
+from reltask.tables.reading.options import FileOptions
+from reltask.tables.reading.roles import summary
+
+# The models take seconds to import, which a mistake in the table should not have to wait for.
+if TYPE_CHECKING:
+    from reltask.tables.model_file import Model
+    from reltask.tables.study import Study
+
+TABLES = ("comparison", "stand_ins", "sources", "tasks", "similarity", "rows", "coefficients", "predictions")
+FILES = ("model.json", "report.html", *(f"{table}.csv" for table in TABLES))
+
+Options = TypeVar("Options", bound=FileOptions)
+
+
+class TableModel:
+    """A fitted model for rows of a table, from `fit_table` or `load_model`.
+
+    Attributes
+    ----------
+    target : str or None
+        The task that it predicts for, if one was named.
+    classes : list of str
+        As the table spelled them. Of two, the second is the positive one.
+    columns : list of str
+        Those that `predict` needs.
+    """
+
+    def __init__(self, saved: "Model") -> None:
+        self._saved = saved
+        self.target, self.classes = saved.target, list(saved.classes)
+        self.columns = [column.name for column in saved.reading.columns]
+
+    def predict(self, table: Table, *, keep: Sequence[str] = (), **options: Any) -> pd.DataFrame:
+        """Predicts each row of a DataFrame or a file, as `reltask predict` does.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            Columns are matched by name, and extra ones are ignored.
+        keep : list of str, optional
+            Columns to copy to the result.
+        **options
+            `encoding`, `separator`, `decimal`, `sheet` and `missing`, as for `fit_table`.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `table`: `row`, the task and item if the table has them, `probability` (with
+            more than two classes, `probability_CLASS` for each) and `prediction`. Its `attrs["notes"]` lists
+            what to know, such as categories that the model has not seen.
+        """
+        from reltask.tables.prediction import predict_table
+
+        with threadpool_limits(limits=1):  # as in a fit, so that both give the same digits
+            predicted, notes = predict_table(self._saved, table, _checked(FileOptions, options), _texts(keep))
+        if isinstance(table, pd.DataFrame):
+            predicted.index = table.index
+        predicted.attrs["notes"] = notes
+        return predicted
+
+    def to_json(self) -> str:
+        """The text of model.json."""
+        return self._saved.to_json()
+
+
+class TableFit:
+    """What `fit_table` found. Printing it gives the summary of `reltask fit`.
+
+    Attributes
+    ----------
+    model : TableModel
+    verdict : str
+        "helped", "hurt", "no real difference", "too few rows to tell" or "not tested".
+    comparison, stand_ins, sources, tasks, similarity, rows, coefficients, predictions : DataFrame
+        What `save` writes to the CSV files of these names.
+    columns : DataFrame
+        How each column of the table was read.
+    notes : list of str
+    """
+
+    def __init__(self, study: "Study", path: Path | None) -> None:
+        self._study, self._inputs = study, [] if path is None else [path.absolute()]
+        self._origin = [] if path is None else [("Table", path.name.encode(errors="replace").decode())]
+        self._origin += [("SHA-256", file_digest(own)) for own in self._inputs if own.is_file()]
+        self.model = TableModel(study.model)
+        self.verdict, self.notes, self.columns = study.verdict, study.notes, study.dataset.columns
+        self.comparison, self.stand_ins = study.comparison, study.stand_in_table
+        self.sources, self.tasks, self.similarity = study.sources, study.tasks, study.similarity_table
+        self.rows, self.coefficients, self.predictions = study.rows, study.coefficients, study.predictions
+
+    @cached_property
+    def report(self) -> str:
+        """The text of report.html."""
+        from reltask.tables.report.page import fit_page
+
+        return fit_page(self._study, self._origin)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the files of `reltask fit`. It replaces only files that reltask wrote and nobody edited."""
+        writers: dict[str, Callable[[Path], None]] = {
+            "model.json": partial(write_text, text=self.model.to_json()),
+            "report.html": partial(write_text, text=self.report),
+            **{f"{name}.csv": partial(write_csv, getattr(self, name)) for name in TABLES},
+        }
+        check_outputs(Path(folder), FILES, self._inputs)
+        write_outputs(Path(folder), writers, self._inputs)
+
+    def __str__(self) -> str:
+        from reltask.tables.report.sentences import Sentences
+
+        readings = summary(self.columns)
+        width = max(len(heading) for heading, _ in readings)
+        lines = [*Sentences(self._study).summary(), "", "How the columns were read:"]
+        lines += [f"  {heading:{width}}  {names}" for heading, names in readings]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+    __repr__ = __str__
+
+
+def fit_table(
+    table: Table,
+    *,
+    task: str = "task",
+    label: str = "label",
+    target: str | int | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> TableFit:
+    """Fits a table and tests whether its other tasks help the target, as `reltask fit` does.
+
+    Parameters
+    ----------
+    table : DataFrame or path
+        One row for each example. Numbers, categories, text and gaps need no preparation.
+    task, label : str
+        The columns that name each row's task and its class. Rows with no label get predicted.
+    target : str or int, optional
+        The task to learn. It may be left out if `all_tasks` is True.
+    quiet : bool, default=False
+        Show no progress.
+    **options
+        The other options of `reltask fit`, with `_` for `-`: `all_tasks`, `positive`, `item`, `method`,
+        `text_model`, `folds` and `seed`; the lists of columns `task_columns`, `features`, `ignore`, `text`,
+        `categorical` and `numeric`; and `missing`, `encoding`, `separator`, `decimal` and `sheet`.
+
+    Returns
+    -------
+    TableFit
+        With `model`, each output table, and `save(folder)`.
+
+    Raises
+    ------
+    ValueError
+        If the table or an option needs mending; the message says how.
+    """
+    chosen = _checked(FitOptions, {"task": task, "label": label, "target": target, **options})
+    dataset = read_dataset(table, chosen, chosen.target, chosen.all_tasks)
+
+    from reltask.tables.study import study_table
+
+    return TableFit(
+        study_table(dataset, chosen, quiet), None if isinstance(table, pd.DataFrame) else Path(table)
+    )
+
+
+def load_model(path: str | os.PathLike[str]) -> TableModel:
+    """Opens a model.json, or the one in a folder that `reltask fit` or `TableFit.save` wrote."""
+    from reltask.tables import model_file
+
+    return TableModel(model_file.load_model(Path(path)))
+
+
+def _texts(names: Any) -> list[str]:
+    return [str(name) for name in (names if pd.api.types.is_list_like(names) else [names])]
+
+
+def _checked(kind: type[Options], given: dict[str, Any]) -> Options:
+    """A name may be a number, as a DataFrame has it, and one name may stand for a list."""
+    values = {}
+    for name, value in given.items():
+        if name not in kind.model_fields:
+            raise TypeError(f"There is no option {name!r}. {suggest(name, kind.model_fields)}")
+        default = kind.model_fields[name].default
+        if value is not None and isinstance(default, int):
+            values[name] = value.item() if isinstance(value, np.generic) else value
+        elif value is not None:
+            values[name] = _texts(value) if isinstance(default, list) else str(value)
+    if "separator" in values:
+        values["separator"] = {"\t": "tab", " ": "space"}.get(values["separator"], values["separator"])
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"{part}: " for part in first["loc"][:1])
+        raise UserError(where + first["msg"].removeprefix("Value error, ")) from None

@@ -1,0 +1,191 @@
+"""A user's table with its tasks, labels, items and typed features."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reltask.support.arrays import Ints
+from reltask.support.errors import UserError, suggest
+from reltask.tables.reading import limits
+from reltask.tables.reading.columns import learn_columns
+from reltask.tables.reading.copies import copy_groups, joined
+from reltask.tables.reading.files import Table, read_sheet
+from reltask.tables.reading.labels import UNLABELLED, read_labels
+from reltask.tables.reading.levels import Values
+from reltask.tables.reading.options import TableOptions
+from reltask.tables.reading.questions import Questions
+from reltask.tables.reading.recognition import Unused
+from reltask.tables.reading.roles import Roles, assign_roles, describe
+from reltask.tables.reading.schema import Schema
+from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.spelling import fold, fold_value, listed
+
+_MOST_EMPTY_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row for each label. With `task_columns`, a row of the table gives several."""
+
+    features: pd.DataFrame  # see `reading.columns`
+    schema: Schema
+    labels: Ints  # an index into `classes`, or UNLABELLED
+    classes: tuple[str, ...]  # of two, the second is the positive one
+    tasks: Ints  # each row's index into `task_names`
+    task_names: list[str]
+    items: Ints  # rows that share a number stay on one side of a split
+    item_names: pd.Series | None  # the item column, under its name
+    rows: Ints  # each row's number in the table, from 1
+    task_column: str
+    label_column: str
+    columns: pd.DataFrame  # how each column of the table was read
+    notes: list[str]  # what else the user should know of that
+
+    def task_number(self, name: str) -> int:
+        return _task_number(self.task_names, name)
+
+    def labelled_rows(self, task: int | None = None) -> Ints:
+        labelled = self.labels != UNLABELLED
+        return np.flatnonzero(labelled if task is None else labelled & (self.tasks == task))
+
+
+def find_task(names: Sequence[str], name: str) -> int | None:
+    """The task that is spelled so, or else the one whole number that it stands for: 1.0 for 1."""
+    for key in (fold, _whole_number):
+        found = [at for at, own in enumerate(names) if key(own) == key(name)]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def _whole_number(name: str) -> str:
+    return fold(name).removesuffix(".0")
+
+
+def _task_number(names: Sequence[str], name: str) -> int:
+    if (found := find_task(names, name)) is None:
+        raise UserError(
+            f"No row belongs to the task {name!r}. {suggest(name, names)} The tasks are {listed(names)}."
+        )
+    return found
+
+
+def read_dataset(
+    table: Table, options: TableOptions, target: str | None = None, all_tasks: bool = False
+) -> Dataset:
+    """`target` must be one of the tasks. With `task_columns`, only its empty cells become rows, or those of
+    `all_tasks` if they are not too many.
+    """
+    sheet = read_sheet(table, options.task_columns or [options.task, options.label], options)
+    options = _with_target_column(sheet, options, target)
+    questions, notes = Questions(), list(sheet.notes)
+    roles = assign_roles(sheet, options, questions)
+    if options.item is None and roles.item:
+        notes.append("Column 'item' was taken as --item. If it is a feature, name it with --categorical.")
+
+    def place(row: int) -> str:
+        return sheet.place(row % len(sheet))
+
+    with questions.gathered():
+        tasks = _tasks(sheet, options, place, notes)
+        wanted = -1 if target is None else _task_number(tasks.names, target)
+    with questions.gathered():
+        cells = [sheet.column(name).text for name in options.task_columns or [options.label]]
+        label_column = "label" if options.task_columns else str(cells[0].name)
+        stacked = pd.concat(cells, ignore_index=True).rename(", ".join(str(own.name) for own in cells[:3]))
+        labels, classes = read_labels(stacked, options, place, notes)
+    features, schema = learn_columns(sheet, roles.kinds, options, questions, notes)
+
+    columns = describe(sheet, roles, schema, features)
+    item_names = None if roles.item is None else sheet.column(roles.item).text
+    rows, codes = np.arange(len(sheet)), tasks.codes
+    items = _items(sheet, roles, features, codes[: len(sheet)], item_names, notes)
+    if options.task_columns:
+        kept = np.flatnonzero(
+            (labels != UNLABELLED) | (codes == wanted) | (all_tasks and len(codes) <= _MOST_EMPTY_CELLS)
+        )
+        limits.check_shape(len(kept), features.shape[1])
+        kept = kept[np.argsort(kept % len(sheet), kind="stable")]
+        rows, labels, codes = kept % len(sheet), labels[kept], codes[kept]
+        features, items = features.iloc[rows].reset_index(drop=True), items[rows]
+        item_names = None if item_names is None else item_names.iloc[rows].reset_index(drop=True)
+    return Dataset(
+        features=features,
+        schema=schema,
+        labels=labels,
+        classes=classes,
+        tasks=codes,
+        task_names=tasks.names,
+        items=items,
+        item_names=item_names,
+        rows=rows + 1,
+        task_column=options.task,
+        label_column=label_column,
+        columns=columns,
+        notes=notes,
+    )
+
+
+def _with_target_column(sheet: Sheet, options: TableOptions, target: str | None) -> TableOptions:
+    is_column = target is not None and sheet.has(target)
+    if options.task_columns:
+        names = {fold(name): name for name in [*options.task_columns, *([str(target)] if is_column else [])]}
+        return options.model_copy(update={"task_columns": list(names.values())})
+    if not sheet.has(options.task) and (is_column or not sheet.has(options.label)):
+        hint = f"{target!r} is a column, though." if is_column else suggest(options.task, sheet.names)
+        raise UserError(
+            f"The table has no column {options.task!r}. {hint} If each task has a column of labels, name "
+            "those with --task-columns; if not, name the columns of tasks and labels with --task and "
+            f"--label. The table has {listed(sheet.names, most=12)}."
+        )
+    return options
+
+
+def _tasks(sheet: Sheet, options: TableOptions, place: Callable[[int], str], notes: list[str]) -> Values:
+    if options.task_columns:
+        limits.check_shape(len(sheet), len(options.task_columns))
+        tasks = Values.of(pd.Series([sheet.column(name).name for name in options.task_columns]), fold)
+        return Values(np.repeat(tasks.codes, len(sheet)), tasks.keys, tasks.names, [])
+    cells = sheet.column(options.task).text
+    tasks = Values.of(cells, fold)
+    if (nameless := tasks.rows_of("")).size:
+        raise UserError(
+            f"The task column {cells.name!r} is empty on {place(nameless[0])}. Every row needs a task."
+        )
+    limits.check(len(tasks.names), limits.TASKS, "tasks", f"Is {cells.name!r} really the task column?")
+    if tasks.respelled:
+        notes.append(f"Tasks that differ only in letter case count as one: {listed(tasks.respelled)}.")
+    keys = set(tasks.keys)
+    if alike := [name for name in tasks.names if name[-1] in ".,;:" and fold(name[:-1]) in keys]:
+        notes.append(f"Tasks that differ from another only by their last mark stay apart: {listed(alike)}.")
+    return tasks
+
+
+def _items(
+    sheet: Sheet, roles: Roles, features: pd.DataFrame, tasks: Ints, names: pd.Series | None, notes: list[str]
+) -> Ints:
+    """A row with no item and no copy is an item of its own."""
+    named, identifiers = [], []
+    if names is not None:
+        named = [np.where(names == "", -1, Values.of(names, fold_value).codes)]
+    else:
+        identifiers = [sheet.columns[at].text for at, why in roles.unused.items() if why == Unused.IDENTIFIER]
+    items = joined(named, len(sheet))
+    if copies := copy_groups(features, tasks, identifiers):
+        apart, items = items.max(), joined([*named, *copies], len(sheet))
+        if items.max() < apart:
+            notes.append(
+                f"{np.count_nonzero(np.max(copies, axis=0) >= 0):,} rows have a copy elsewhere in the table. "
+                "Whenever a row is held out to test a model, so are its copies, in every task."
+            )
+    for cells in identifiers:
+        filled = cells[cells != ""]
+        is_split = pd.Series(items[filled.index]).groupby(filled.to_numpy()).nunique() > 1
+        if is_split.mean() > 0.1:
+            notes.append(
+                f"The identifier {cells.name!r} repeats. If such rows are one person or thing, name the "
+                "column with --item, or the held-out scores may be too good."
+            )
+    return items

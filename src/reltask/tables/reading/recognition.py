@@ -1,0 +1,131 @@
+"""What a column is, from its name and its cells."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from reltask.support.arrays import Floats
+from reltask.tables.reading import rules
+from reltask.tables.reading.cells import Cells
+from reltask.tables.reading.conversion import DURATION, VECTOR, are_booleans, boolean_words
+from reltask.tables.reading.levels import missing_keys
+from reltask.tables.reading.numbers import matches, number_share, present
+from reltask.tables.reading.schema import Kind
+from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.spelling import fold
+
+_SAMPLE = 2000
+_FEW_VALUES = 50
+_SCALE_VALUES = 12
+_LEAST_ROWS = 20  # fewer are all different, or in order, by chance
+
+
+class Unused(StrEnum):
+    """Why a column is no feature."""
+
+    EMPTY = "no values"
+    NAMELESS = "no name"
+    CONSTANT = "the same in every row"
+    ROW_NUMBERS = "row numbers"
+    IDENTIFIER = "an identifier"
+    TIMESTAMP = "dates or times"
+    BOOKKEEPING = "the export's bookkeeping"
+    IGNORED = "named with --ignore"
+    NOT_CHOSEN = "not among --features"
+
+
+def bookkeeping_columns(sheet: Sheet) -> set[str]:
+    patterns = [pattern for signs, pattern in rules.BOOKKEEPING.items() if all(map(sheet.has, signs))]
+    return {name for pattern in patterns for name in sheet.names if pattern.fullmatch(fold(name))}
+
+
+def is_empty(cells: Cells, codes: Collection[str]) -> bool:
+    if cells.plain is not None:
+        return bool(np.isnan(cells.plain).all())
+    if cells.stored != "text":
+        return False
+    missing = list(missing_keys(list(codes)))
+    return all(part.str.lower().isin(missing).all() for part in (cells.written.head(9), cells.written))
+
+
+def kind_of(cells: Cells, codes: Collection[str]) -> Kind:
+    if cells.is_category:
+        return "category"
+    if cells.stored in ("duration", "vector"):
+        return "duration" if cells.stored == "duration" else "vector"
+    if (values := cells.plain) is not None:
+        return "boolean" if are_booleans(values) else "number"
+    text = present(cells, codes)
+    if boolean_words(cells, text):
+        return "boolean"
+    typed = 0 if cells.typed is None else np.count_nonzero(~np.isnan(cells.typed))
+    if text.empty:
+        return "number" if typed else "category"
+    sample = text.iloc[:: -(-len(text) // _SAMPLE)]
+    patterns: dict[Kind, str] = {"date": rules.TIMESTAMP, "duration": DURATION, "vector": VECTOR}
+    for kind, pattern in patterns.items():
+        if matches(sample, pattern).mean() * len(text) > (len(text) + typed) / 2:
+            return kind
+    # The other cells of a column that is half numbers are mistakes, not categories.
+    others = (1 - number_share(sample)) * len(text)
+    if 2 * others <= len(text) + typed:  # unless it is a short scale, such as 0, 1, 2 and 3+
+        is_scale = others >= max(5, len(cells) / 20) and cells.text.nunique() <= _SCALE_VALUES
+        return "category" if is_scale else "number"
+    return "text" if _is_free_text(cells.name, text, sample) else "category"
+
+
+def _is_free_text(name: str, text: pd.Series, sample: pd.Series) -> bool:
+    """Unlike the levels of a category, which can be long too, texts are many or seldom repeat."""
+    length = sample.drop_duplicates().str.count(r"\s+").mean() + 1
+    distinct = text.nunique()
+    varied = distinct > 5 and 2 * distinct > len(text)
+    if rules.FREE_TEXT.fullmatch(fold(name)):
+        return bool(varied or (distinct > 10 and length >= 2))
+    return bool((varied and length >= 2.5) or (distinct > _LEAST_ROWS and length >= 4))
+
+
+def reason_to_leave_out(cells: Cells, kind: Kind) -> Unused | None:
+    if kind == "date":
+        return Unused.TIMESTAMP
+    if kind == "vector" or cells.is_category:
+        return None
+    values = cells.plain
+    if values.min() == values.max() if values is not None else (cells.text == cells.text.iloc[0]).all():
+        return Unused.CONSTANT
+    whole = values is not None and kind == "number" and _are_whole(values)
+    if values is not None and whole and _are_row_numbers(cells.name, values):
+        return Unused.ROW_NUMBERS
+    if kind != "category" and not whole:
+        return None
+    filled = cells.text[cells.text != ""] if values is None else pd.Series(values).dropna()
+    distinct = filled.nunique()
+    if rules.IDENTIFIER.fullmatch(cells.name):
+        # `ward_id` with a few values, each in many rows, is a category.
+        few = distinct <= _FEW_VALUES and 5 * distinct <= len(filled) and fold(cells.name) != "id"
+        return None if few else Unused.IDENTIFIER
+    if kind == "category":
+        varied = distinct > _FEW_VALUES and 2 * distinct > len(filled)
+        return Unused.IDENTIFIER if varied or distinct == len(filled) >= _LEAST_ROWS else None
+    # Long numbers of one length: record numbers, or seconds since 1970.
+    is_long = filled.min() >= 1e8 and filled.max() < 2 * filled.min()
+    return Unused.IDENTIFIER if is_long and distinct >= max(_LEAST_ROWS, len(filled) / 2) else None
+
+
+def _are_whole(values: Floats) -> bool:
+    return all(((part == np.round(part)) | np.isnan(part)).all() for part in (values[:99], values))
+
+
+def _are_row_numbers(name: str, values: Floats) -> bool:
+    """Also after rows were shuffled, some were dropped, or several tables were joined."""
+    named = rules.ROW_NUMBERS.fullmatch(fold(name))
+    if np.isnan(values).any() or len(values) < (_LEAST_ROWS // 2 if named else _LEAST_ROWS):
+        return False
+    steps = np.diff(values)
+    if (steps == steps[0]).all() and steps[0] > 0:
+        return True
+    if named and ((steps > 0).all() or (steps == 1).mean() > 0.8):
+        return True
+    span = len(values) * (2 if len(values) > _FEW_VALUES else 1)
+    return bool(np.ptp(values) < span and len(pd.unique(values)) == len(values))

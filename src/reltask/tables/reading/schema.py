@@ -1,0 +1,46 @@
+"""How each column of a table was understood: what a saved model needs to read new rows the same way."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from reltask.tables.reading import limits
+from reltask.tables.reading.rules import MISSING
+
+Kind = Literal["number", "boolean", "duration", "date", "vector", "category", "text"]
+
+
+class _PlainData(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+
+
+class Column(_PlainData):
+    """A boolean is read as 0 or 1, a duration in seconds, a date in days, and 12% as 0.12."""
+
+    name: str
+    kind: Kind
+    unit: str | None = None  # of a number, as its cells spelled it
+    magnitude: int | None = Field(
+        default=None, ge=-400, le=400
+    )  # the power of ten nearest to a typical number
+    codes_below: float | None = None  # a code such as -999 is missing if it lies below this,
+    codes_above: float | None = None  # or above this
+    words: list[str] | None = Field(default=None, min_length=2, max_length=2)  # a boolean's, for 0 and for 1
+    width: int | None = Field(default=None, ge=1, le=limits.COLUMNS)  # of a vector
+    not_missing: list[str] = []  # spellings such as NA that are values of this category
+
+    @classmethod
+    def of_version_1(cls, name: str, kind: Kind) -> "Column":
+        """In a model of version 1, only an empty cell is a missing category or text."""
+        return cls(name=name, kind=kind, not_missing=[] if kind == "number" else sorted(MISSING))
+
+    def feature_names(self) -> list[str]:
+        return [self.name] if self.width is None else [f"{self.name}[{at}]" for at in range(self.width)]
+
+
+class Schema(_PlainData):
+    columns: list[Column] = Field(min_length=1)
+    missing: list[str] = []  # the user's own codes
+    decimal: Literal[".", ","] | None = None  # None if it is the usual point, or no number showed it
+    separator: str | None = None  # of the file that had this decimal mark
+    encoding: str | None = None  # if the user named one

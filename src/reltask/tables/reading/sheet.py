@@ -1,0 +1,55 @@
+"""A table as named columns of cells, whatever it came from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reltask.support.arrays import Ints
+from reltask.support.errors import UserError, suggest
+from reltask.tables.reading.cells import Cells
+from reltask.tables.reading.spelling import fold, listed, quoted
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: list[Cells]
+    lines: Ints | None = None  # where each row stands in the file, if that has lines
+    separator: str | None = None  # None for files that store numbers as numbers
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def names(self) -> list[str]:
+        return [cells.name for cells in self.columns if cells.name]
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, cells in enumerate(self.columns):
+            positions.setdefault(fold(cells.name), []).append(position)
+        return positions
+
+    def has(self, name: str) -> bool:
+        return fold(name) in self._positions
+
+    def matches(self, name: str) -> list[int]:
+        """The positions of the columns called `name`, of which there must be at least one."""
+        if not self.has(name):
+            names = self.names
+            raise UserError(
+                f"The table has no column {quoted(name)}. {suggest(name, names)} It has {listed(names)}."
+            )
+        return self._positions[fold(name)]
+
+    def column(self, name: str) -> Cells:
+        first, *others = self.matches(name)
+        if others:
+            shown = quoted(self.columns[first].name)
+            raise UserError(f"Columns {first + 1} and {others[0] + 1} are both called {shown}. Rename one.")
+        if fault := self.columns[first].fault:
+            raise UserError(fault)
+        return self.columns[first]
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]} (data row {row + 1})"

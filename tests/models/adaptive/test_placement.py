@@ -1,0 +1,120 @@
+"""From hypotheses to a small predictive, to relevance, and to priorities."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from reltask.models.adaptive.features.blocks import DenseBlock
+from reltask.models.adaptive.features.units import Units
+from reltask.models.adaptive.pool.ep import N_CELLS
+from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians
+from reltask.models.adaptive.pool.hypotheses import single_regressions
+from reltask.models.adaptive.pool.placement import condense, place
+from reltask.models.adaptive.pool.posterior import Structure
+from reltask.models.adaptive.pool.relevance import Relevance
+from reltask.models.adaptive.pool.scales import Layout
+from reltask.models.adaptive.predictive import Components, FeatureMap, PoolPredictive
+from reltask.models.adaptive.priority import greedy_gains
+from reltask.models.logits import contrasts
+
+
+def predictive(components, width, n_classes=2):
+    ones = np.ones(width)
+    narrow = DenseBlock(np.arange(width), -99 * ones, 99 * ones, 0 * ones, ones)
+    return PoolPredictive(FeatureMap(n_classes, narrow, (), (), ()), Units(), components, ())
+
+
+def test_condensing_keeps_the_moments_and_the_predictions():
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 3, (5, 4))[rng.integers(5, size=100)] + rng.normal(0, 0.2, (100, 4))
+    whole, X = (
+        Components(rng.dirichlet(np.ones(100)), means, np.tile(0.3 * np.eye(4), (100, 1, 1))),
+        rng.standard_normal((300, 3)),
+    )
+    small = condense(whole, np.c_[X, np.ones(300)])
+    assert len(small.shares) <= 16
+    np.testing.assert_allclose(small.mean, whole.shares @ means)
+    np.testing.assert_allclose(
+        small.covariance, np.cov(means.T, aweights=whole.shares, ddof=0) + 0.3 * np.eye(4)
+    )
+    np.testing.assert_allclose(
+        *(np.exp(predictive(one, 3).log_proba(X)) for one in (small, whole)), atol=0.005
+    )
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 6])
+def test_the_predictive_agrees_with_monte_carlo(n_classes):
+    rng, size = np.random.default_rng(0), 3 * (n_classes - 1)
+    mean, root, X = (
+        rng.normal(0, 1.5, size),
+        rng.normal(0, size**-0.5, (size, size)),
+        rng.standard_normal((20, 2)),
+    )
+    found = predictive(Components(np.ones(1), mean[None], (root @ root.T)[None]), 2, n_classes).log_proba(X)
+    draws = (mean + rng.standard_normal((20_000, size)) @ root.T).reshape(-1, 3, n_classes - 1)
+    expected = softmax(np.c_[X, np.ones(20)] @ draws @ contrasts(n_classes).T, axis=2).mean(axis=0)
+    np.testing.assert_allclose(np.exp(found), expected, atol=0.015 * n_classes)
+
+
+def test_a_label_probability_is_the_prediction_without_that_row():
+    rng = np.random.default_rng(0)
+    margins = np.c_[rng.normal(0.5, 1, 8), rng.choice([-1.0, 1.0], 8)][:, None].copy()
+    weights = Gaussians(np.array([[2.0, 0.0], [-1.0, 0.0]]), np.tile(0.5 * np.eye(2), (2, 1, 1)))
+
+    def placed(rows):
+        return place(rows, single_regressions(np.array([0.3, 0.7]), weights), Layout(1, 0, 1, 1.0), margins)
+
+    for row, found in enumerate(placed(margins).label_probability):
+        slope, sign = margins[row, 0]
+        without = predictive(placed(np.delete(margins, row, axis=0)).components, 1)
+        assert found == pytest.approx(
+            np.exp(without.log_proba(np.array([[slope * sign]]))[0, int(sign > 0)]), abs=0.02
+        )
+
+
+def test_relevance_on_a_worked_example():
+    # Task 0 drew expert 0, but is 10% likely to have a new one. Task 1 is 21% expert 1 and 79% expert 0.
+    structure = Structure(
+        experts=None,
+        pairs=np.array([[0, NOBODY], [1, 0], [2, NOBODY]]),
+        upward=None,
+        shares=np.tile(np.eye(N_CELLS)[10], (3, 1)),
+        from_first=np.array([1, 0.9, 0.1, 1]),
+        scales=None,
+        popular=np.array([0]),
+        conditionals=np.array([[0.9, 0.0], [0.0, 0.0], [0.0, 1.0]]),
+    )
+    relevance = Relevance(np.array([0, 1, 3, 4]), 1)
+    relevance.add(
+        structure, 0, np.array([[0, NOBODY], [0, 1], [NOBODY, NOBODY]]), np.array([0.89, 0.1, 0.01])
+    )
+
+    assert relevance.of_tasks == pytest.approx([0.99 * 0.9, 0.89 * 0.79 + 0.1, 0])
+    assert relevance.of_rows == pytest.approx([0.99 * 0.9, 0.89 * 0.1 + 0.1, 0.89 * 0.9 + 0.1, 0])
+    np.testing.assert_allclose(relevance.intervals, [[0, 1], [0.78, 1], [0, 0.02]])
+
+
+def test_a_chain_that_disagrees_widens_the_interval_even_if_it_has_little_weight():
+    def structure(pairs):
+        shares, certain = np.zeros((2, N_CELLS)), np.array([[0.0, 1.0]] * 2)
+        return Structure(None, np.array(pairs), None, shares, np.ones(2), None, np.array([0]), certain)
+
+    relevance = Relevance(np.array([0, 1, 2]), 2)
+    relevance.add(structure([[0, NOBODY], [0, NOBODY]]), 0, np.array([[0, NOBODY]]), np.array([0.99]))
+    relevance.add(structure([[0, NOBODY], [1, NOBODY]]), 1, np.array([[0, NOBODY]]), np.array([0.01]))
+    np.testing.assert_allclose(relevance.intervals, [[0.98, 1], [0.89, 1]], atol=0.001)
+
+
+def test_priorities_are_the_gains_of_a_greedy_design_by_brute_force():
+    directions = np.random.default_rng(0).standard_normal((12, 3))
+
+    def loss(rows):
+        covariance = np.linalg.inv(np.eye(3) + directions[rows].T @ directions[rows])
+        return np.trace(directions @ covariance @ directions.T) / 24
+
+    gains, chosen = greedy_gains(directions), []
+    for _ in range(3):
+        best = min(set(range(12)) - set(chosen), key=lambda row: loss([*chosen, row]))
+        assert gains[best] == pytest.approx(loss(chosen) - loss([*chosen, best]))
+        chosen.append(best)
+    assert np.argsort(-gains)[:3].tolist() == chosen

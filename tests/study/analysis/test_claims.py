@@ -1,0 +1,137 @@
+"""Each kind of test can give each verdict."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reltask.study.analysis.claims import paper
+from reltask.study.analysis.claims.checks import (
+    OVERFIT,
+    SCATTER,
+    Better,
+    Equal,
+    Exceeds,
+    MeanWithin,
+    NearBound,
+    Where,
+    Worsens,
+)
+from reltask.study.analysis.claims.claim import Claim, Replicates
+from reltask.study.analysis.claims.robustness import shares
+from reltask.study.analysis.claims.table import write_claims
+from reltask.support.csv_files import write_csv
+
+DOMAINS = [f"d{number:02}" for number in range(1, 11)]
+EACH, POOLED = Where(DOMAINS), Where(DOMAINS, pooled=True)
+
+
+def scores(count=40, **methods):
+    """Each method is (its mean in each domain or in all, its spread). Training scores are zero."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (domain, replicate, method, mean + spread * rng.standard_normal(), 0.0)
+        for method, (means, spread) in methods.items()
+        for domain, mean in zip(DOMAINS, np.broadcast_to(means, 10), strict=True)
+        for replicate in range(count)
+    ]
+    return pd.DataFrame(
+        rows, columns=["domain", "replicate", "method", "log_likelihood", "training_log_likelihood"]
+    )
+
+
+TABLE = scores(
+    bound=(-0.2, 0),
+    good=(-0.25, 0.01),
+    twin=(-0.25, 0.01),
+    poor=(-0.5, 0.05),
+    wild=(-0.25, 2),
+    falling=(np.linspace(-0.2, -1, 10), 0.01),
+    rising=(np.linspace(-1, -0.2, 10), 0.01),
+)
+CASES = [
+    (Better([("good", "poor")], EACH), "reproduced"),
+    (Better([("poor", "good")], POOLED), "not reproduced"),
+    (Better([("falling", "poor")], EACH), "not reproduced"),
+    (Better([("good", "twin")], POOLED), "not reproduced"),
+    (Better([("good", "poor"), ("good", "wild")], POOLED), "inconclusive"),
+    (Better([("good", "absent")], POOLED), "not run"),
+    (Better([("good", "poor")], Where(["d11"])), "not run"),
+    (Equal([("good", "twin")], EACH), "reproduced"),
+    (Equal([("good", "bound")], POOLED), "not reproduced"),
+    (Equal([("good", "wild")], POOLED), "inconclusive"),
+    (NearBound("good", EACH), "reproduced"),
+    (NearBound("falling", EACH), "not reproduced"),
+    (NearBound("wild", Where(["d01"])), "inconclusive"),
+    (Worsens("falling", DOMAINS), "reproduced"),
+    (Worsens("rising", DOMAINS), "not reproduced"),
+    (Worsens("good", DOMAINS), "inconclusive"),
+    (MeanWithin("good", POOLED, low=-0.3), "reproduced"),
+    (MeanWithin("good", POOLED, high=-0.3), "not reproduced"),
+    (Exceeds(SCATTER, "wild", ["good", "poor"], DOMAINS), "reproduced"),
+    (Exceeds(SCATTER, "poor", ["good", "wild"], DOMAINS), "not reproduced"),
+    (Exceeds(OVERFIT, "poor", ["good"], DOMAINS), "reproduced"),
+    (Exceeds(OVERFIT, "good", ["poor"], DOMAINS), "not reproduced"),
+]
+
+
+@pytest.mark.parametrize(("check", "verdict"), CASES)
+def test_verdict(check, verdict):
+    assert Claim("name", "statement", "exp1", check).judge(Replicates(TABLE), {})[0] == verdict
+
+
+def test_five_replicates_are_too_few_to_tell():
+    claim = Claim("name", "statement", "exp1", Better([("a", "b")], Where(["d01"])))
+    verdict, evidence, _ = claim.judge(Replicates(scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001))), {})
+    assert verdict == "inconclusive" and "too few to tell" in evidence
+
+
+def claims_of(folder, table, experiments=("exp1",)):
+    write_csv(table, folder / "exp1/replicates.csv")
+    write_claims(folder, experiments, folder / "claims.csv")
+    return pd.read_csv(folder / "claims.csv", index_col="claim")
+
+
+def test_the_table_lists_every_claim_with_and_without_a_prior(tmp_path):
+    table = scores(
+        rsm=(-0.2, 0.05), tcm=(-0.4, 0.05), rsm_map=(-0.4, 0.05), tcm_map=(-0.2, 0.05), extra=(0, 1)
+    )
+    claims = claims_of(tmp_path, table)
+    assert len(claims) == len(paper.CLAIMS) and claims.index.is_unique
+    assert claims.loc["exp1_rsm_beats_tcm", ["verdict", "verdict_with_prior"]].tolist() == [
+        "reproduced",
+        "not reproduced",
+    ]
+    assert claims.equals(claims_of(tmp_path, table[table["method"] != "extra"]))
+    assert (claims_of(tmp_path, table, experiments=())["verdict"] == "not run").all()
+
+
+def test_each_comparison_is_listed_with_the_p_value_of_the_evidence(tmp_path):
+    table = scores(rsm=(-0.2, 0.3), single_task=(-0.25, 0.3), all_together=(-0.3, 0.3))
+    evidence = claims_of(tmp_path, table).loc["exp1_naive_methods_poor", "evidence"]
+    comparisons = pd.read_csv(tmp_path / "comparisons.csv").query("claim == 'exp1_naive_methods_poor'")
+    assert comparisons["method_b"].tolist() == ["single_task", "all_together"]
+    assert all(f"p = {p:.2g}" in evidence for p in comparisons["p_holm"])
+
+
+def test_shares_and_the_range_that_decides():
+    rng = np.random.default_rng(0)
+    settings = pd.DataFrame({"noise": rng.random(40), "rows": rng.permutation(40), "fixed": 1})
+    verdicts = pd.cut(
+        settings["rows"], [-1, 9, 23, 40], labels=["not reproduced", "inconclusive", "reproduced"]
+    )
+    found = shares(verdicts.astype(str), settings)
+    assert [found[key] for key in ("settings", "reproduced", "inconclusive", "not_reproduced")] == [
+        40,
+        0.4,
+        0.35,
+        0.25,
+    ]
+    assert [found[key] for key in ("decided_by", "split", "reproduced_below", "reproduced_above")] == [
+        "rows",
+        19,
+        0,
+        0.8,
+    ]
+    assert found["correlation"] > 0.9 and found["p_holm"] < 1e-9
+    assert shares(pd.Series(["reproduced"] * 40), settings)["decided_by"] == ""
+    assert shares(pd.Series(["not run"] * 40), settings)["settings"] == 0

@@ -1,0 +1,121 @@
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from reltask.study.analysis import statistics, tables
+from reltask.study.fitting.metrics import METRICS
+
+CLASSIFICATION = METRICS["classification"]
+
+
+def replicates(**scores):
+    rows = [
+        ("d", r, method, value, -value) for method, values in scores.items() for r, value in enumerate(values)
+    ]
+    return pd.DataFrame(rows, columns=[*tables.KEYS, "log_likelihood", "brier"])
+
+
+@given(st.lists(st.integers(-6, 6).filter(bool), min_size=2, max_size=9))
+def test_signed_rank_matches_counting_every_sign_pattern(differences):
+    ranks = stats.rankdata(np.abs(differences))
+    seen = np.sign(differences) @ ranks
+    patterns = np.array(list(itertools.product([-1, 1], repeat=len(ranks)))) @ ranks
+    found = statistics.signed_rank(np.array([*differences, 0], dtype=float))
+    assert found == (pytest.approx((np.abs(patterns) >= abs(seen)).mean()), np.sign(seen))
+
+
+@pytest.mark.parametrize("differences", [np.zeros(40), np.arange(1, 41) * 1e-13])
+def test_zeros_and_rounding_noise_are_ties(differences):
+    assert statistics.signed_rank(differences) == (1.0, 0)
+
+
+def test_an_infinite_score_is_kept_counted_and_ranked_last():
+    table = replicates(a=[-1.0, -2, -3, -4, -math.inf], b=[-math.inf, -1.5, -3.1, -4.2, -math.inf])
+    summary = tables.summary_table(table, CLASSIFICATION).iloc[1]
+    assert summary[["mean", "median", "n", "n_infinite"]].tolist() == [-math.inf, -4.2, 5, 2]
+    test = tables.wilcoxon_table(table, CLASSIFICATION, "a").iloc[0]
+    assert (test["n"], test["p_value"]) == (5, stats.wilcoxon([1e9, -0.5, 0.1, 0.2]).pvalue)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=6), st.floats(0.001, 0.999))
+def test_holm_rejects_what_the_step_down_procedure_does(p_values, level):
+    ordered = sorted(p_values)
+    rejected = len(
+        list(itertools.takewhile(lambda i: ordered[i] * (len(ordered) - i) <= level, range(len(ordered))))
+    )
+    adjusted = statistics.holm(np.array(p_values))
+    assert sorted(np.array(p_values)[adjusted <= level]) == ordered[:rejected]
+
+
+def test_mean_interval_matches_scipy():
+    values = np.random.default_rng(0).standard_normal(12)
+    assert statistics.mean_interval(values)[1:] == pytest.approx(
+        tuple(stats.ttest_1samp(values, 0).confidence_interval())
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "ranks"), [(5, (math.nan, math.nan)), (6, (1, 6)), (10, (2, 9)), (40, (14, 27))]
+)
+def test_median_interval_uses_the_tabulated_order_statistics(count, ranks):
+    assert statistics.median_interval(np.arange(count, 0.0, -1))[1:] == pytest.approx(ranks, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("count", "conclusion"), [(1, "too few to tell"), (5, "too few to tell"), (10, "b is better")]
+)
+def test_a_clean_sweep_needs_enough_replicates(count, conclusion):
+    table = replicates(a=np.zeros(count), b=np.arange(1.0, count + 1), bound=np.ones(count))
+    tests = tables.wilcoxon_table(table, CLASSIFICATION, "a")
+    assert tests["method_b"].tolist() == ["b", "b"] and tests["conclusion"].tolist() == [conclusion] * 2
+    assert tests["median_difference"].tolist() == [-(count + 1) / 2, (count + 1) / 2]
+
+
+def test_holms_family_is_one_domain_and_metric():
+    table = replicates(a=np.zeros(8), b=np.arange(1.0, 9), c=np.arange(2.0, 10))
+    tests = tables.wilcoxon_table(pd.concat([table, table.assign(domain="e")]), CLASSIFICATION, "a")
+    assert len(tests) == 8 and (tests["p_holm"] == 2 * tests["p_value"]).all()
+
+
+def test_regret_is_against_the_best_method_and_not_the_bound():
+    regret = tables.regret_table(replicates(a=[-3.0, -1], b=[-1.0, -2], bound=[0.0, 0]), "log_likelihood")
+    assert regret[["method", "best", "regret"]].to_numpy().tolist() == [["a", "b", 0.5], ["b", "b", 0.0]]
+
+
+def test_calibration_pools_the_bins_before_comparing():
+    bins = [[[10, 10], [2.0, 8.0], [4, 8]], [[10, 10], [2.0, 8.0], [0, 6]]]
+    row = tables.calibration_table(pd.DataFrame({"domain": "d", "method": "a", "calibration": bins})).iloc[0]
+    assert (row["calibration_error"], row["mean_probability"], row["positive_rate"]) == (2 / 40, 0.5, 18 / 40)
+
+
+@pytest.mark.parametrize("count", [1, 8, 13, 14, 40, 50, 51, 400])
+@pytest.mark.parametrize("decimals", [1, 9], ids=["ties", "no ties"])
+def test_signed_rank_matches_scipy(count, decimals):
+    differences = np.random.default_rng(count).normal(0.3, 1, count).round(decimals) + 0.05
+    found = statistics.signed_rank(differences).p_value
+    assert found == pytest.approx(stats.wilcoxon(differences.round(9)).pvalue, rel=1e-9)
+
+
+def test_an_interval_stays_within_the_values_that_a_score_can_have():
+    table = replicates(a=[-1.0, -1, -1]).assign(auc=[1, 1, 0.8])
+    auc = tables.summary_table(table, CLASSIFICATION).set_index("metric").loc["auc"]
+    assert (auc["ci_low"], auc["ci_high"]) == (pytest.approx(0.6465, abs=1e-4), 1)
+
+
+def test_ranking():
+    means = {"x": {"a": -1.0, "b": -2.0, "c": -math.inf}, "y": {"a": -4.0, "b": -1.0, "c": -1.0}}
+    table = pd.concat(
+        replicates(bound=[0.0], **{method: [mean] for method, mean in own.items()}).assign(domain=domain)
+        for domain, own in means.items()
+    )
+    assert tables.ranking_table(tables.regret_table(table, "log_likelihood")).to_numpy().tolist() == [
+        ["b", 1.75, 1, 0.5, 1.0, 2],
+        ["a", 2.0, 1, 1.5, 3.0, 2],
+        ["c", 2.25, 1, math.inf, math.inf, 2],
+    ]

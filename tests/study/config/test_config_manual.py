@@ -1,0 +1,53 @@
+"""config/README.md lists every key as the schema defines it."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from reltask.study.config import schema
+from reltask.study.problems.base import kinds
+
+SECTIONS = {
+    "Top level": schema.TopSection,
+    "corpora": schema.CorporaSection,
+    "A method": schema.MethodSection,
+    "An experiment": schema.ExperimentSection,
+    "figure": schema.FigureSection,
+    "robustness": schema.RobustnessSection,
+    "A range of robustness": schema.RangeSection,
+    "An experiment of robustness": schema.SweptSection,
+    **{f"kind: {kind}": import_module(f"reltask.study.problems.{kind}").Settings for kind in kinds()},
+}
+BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+
+def table_of(model):
+    lines = ["| Key | Default | Range | Meaning |", "|---|---|---|---|"]
+    for name, field in model.model_fields.items():
+        default = field.get_default(call_default_factory=True)
+        if field.is_required():
+            shown = "required"
+        else:
+            shown = (
+                ""
+                if isinstance(default, BaseModel) or default in (None, "", {}, [])
+                else f"`{json.dumps(default)}`"
+            )
+        bounds = [
+            f"{sign} {getattr(limit, kind):,.12g}"
+            for kind, sign in BOUNDS.items()
+            for limit in field.metadata
+            if hasattr(limit, kind)
+        ]
+        lines.append(f"| `{name}` | {shown} | {', '.join(bounds)} | {field.description} |")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_the_manual_has_the_schemas_table(section):
+    manual = (Path(__file__).parents[2] / "config/README.md").read_text(encoding="utf-8")
+    expected = f"### {section}\n\n{table_of(SECTIONS[section])}\n\n"
+    assert expected in manual + "\n", f"config/README.md should hold:\n\n{expected}"

@@ -1,0 +1,42 @@
+"""The examples of the manual work as printed."""
+
+import re
+import shutil
+
+from workflow_runs import ROOT
+
+from reltask.study.config.load import load_config
+
+
+def block(page, language, number=0):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[
+        number
+    ]
+
+
+def test_the_guide_to_own_methods(fresh):
+    shutil.copy(ROOT / "config/config.yaml", fresh.folder / "config")
+    (fresh.folder / "mine.yaml").write_text(block("docs/own-methods.md", "yaml"))
+    (fresh.folder / "my_methods.py").write_text(block("docs/own-methods.md", "python"))
+    only_the_last = ", ".join(f"d0{number}: null" for number in range(1, 10))
+    fresh.run(
+        "results/exp2/summary.csv", "--config", f"experiments={{exp2: {{domains: {{{only_the_last}}}}}}}"
+    )
+    means = fresh.replicates("exp2").groupby("method")[["accuracy", "source_auc"]].mean()
+    assert means.loc["nearest", "accuracy"] > means.loc["forest", "accuracy"] > 0.5
+    assert means.loc["nearest", "source_auc"] > 0.8
+
+
+def test_the_example_grid(tmp_path):
+    (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml", 1))
+    assert (
+        len(load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments["curve"].domains)
+        == 16
+    )
+
+
+def test_the_example_overlay(tmp_path):
+    (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml"))
+    experiments = load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments
+    assert "exp3" not in experiments and "noisy" in experiments["exp1"].domains
+    assert experiments["wide"].domains["f50"].params["rsm_map"] == {"n_init": 5}

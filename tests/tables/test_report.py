@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+from long_tables import long_table, three_classes
+
+from reltask import fit_table
+from reltask.study.analysis.report import fit as fit_page
+from reltask.tables import validation
+from reltask.tables.report.plots import calibration
+
+TARGET, SOURCE, FEATURE = "<b>x</b>", "</script><b>$a_b$", "=1+1<b>"
+
+
+@pytest.fixture(scope="module")
+def fit(tmp_path_factory):
+    def fit(table, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(validation, "MOST_REPEATS", 2)
+            result = fit_table(table, **options)
+        result.save(folder := tmp_path_factory.mktemp("fit"))
+        return result, folder / "report.html"
+
+    return fit
+
+
+@pytest.fixture(scope="module")
+def clinics(fit, pytestconfig):
+    table = pd.read_csv(pytestconfig.rootpath / "examples/clinics.csv")
+    table = table.replace({"harbour": TARGET, "abbey": SOURCE}).rename(columns={"age": FEATURE})
+    return fit(table, task="clinic", label="readmitted", item="patient", target=TARGET)
+
+
+def test_the_answer_comes_first_in_the_tables_words_and_the_terminal_says_the_same(visit, clinics):
+    result, path = clinics
+    page = visit(path)
+    ours, alone = (round(60 * share) for share in result.comparison["accuracy"][:2])
+    answer = page.locator("main p").first.text_content()
+    assert (
+        f"other clinics, {ours} of {TARGET}'s 60 patients were predicted right; without them, {alone}."
+        in answer
+    )
+    assert "readmitted" in page.title() and answer in str(result)
+    for section in ("sources", "learned", "labels", "predictions"):
+        assert page.locator(f"#{section} .finding").text_content() in str(result)
+    assert sum(map(int, page.locator("#confusion strong").all_text_contents())) == ours
+    assert sum(map(int, page.locator("#confusion td").all_text_contents())) == 60
+    assert page.locator("#calibration circle").count() == 4
+    shown = page.locator("#scores td:nth-child(2)").all_text_contents()
+    assert shown == [f"{score:.4f}" for score in result.comparison["log_likelihood"]]
+
+
+def test_names_stay_text(visit, clinics):
+    page = visit(clinics[1], width=360)
+    assert TARGET in page.title()
+    assert {SOURCE, f"{FEATURE} higher by 10"} <= set(page.locator(".forest th span").all_text_contents())
+    assert page.locator("b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_filter_sees_all_of_a_tasks_rows_and_the_table_can_be_saved(visit, clinics):
+    rows = (page := visit(clinics[1])).locator("#row-table")
+    rows.locator("select").first.select_option(SOURCE)
+    assert rows.locator("output").text_content() == "Rows 1 to 15 of 150"
+    with page.expect_download() as download:
+        rows.get_by_role("button", name="CSV").click()
+    saved, own = pd.read_csv(download.value.path()), clinics[0].rows.query("task == @SOURCE")
+    assert saved["label_probability"].tolist() == pytest.approx(sorted(own["label_probability"]))
+
+
+def test_a_table_too_long_for_the_page_keeps_rows_of_every_task(visit, fit, monkeypatch):
+    monkeypatch.setattr(fit_page, "_MOST_ROWS", 30)
+    page = visit(fit(long_table(20, [1, -1]), target=0, folds=0)[1])
+    page.locator("#row-table select").first.select_option("2")
+    assert page.locator("#row-table output").text_content() == "Rows 1 to 10 of 10"
+    assert "most doubtful of each task" in page.locator("#labels").text_content()
+
+
+HIERARCHICAL = {"target": 0, "method": "hierarchical"}
+PAGES = {
+    "helped": (long_table(80, [1] * 6, repeats=6), HIERARCHICAL, "Transfer helped", "#calibration"),
+    "hurt": (
+        long_table(60, [-1] * 3),
+        {"target": 0, "method": "all_together"},
+        "Transfer hurt",
+        "#confusion",
+    ),
+    "no difference": (long_table(900, [1], 20), HIERARCHICAL, "no real difference", "#calibration"),
+    "too few": (long_table(6, [1] * 3), HIERARCHICAL, "too few rows to tell", "#stand-in-table"),
+    "one label": (long_table(1, [1]), {"target": 0, "method": "rsm"}, "too few rows to tell", "#row-table"),
+    "not tested": (
+        long_table(9, [1]),
+        {"target": 0, "method": "tcm", "folds": 0},
+        "not tested",
+        "#source-table",
+    ),
+    "no sources": (
+        long_table(20, [1]),
+        {"target": 0, "method": "single_task"},
+        "no transfer to judge",
+        "#scores",
+    ),
+    "no labels": (three_classes(5), HIERARCHICAL, "predicted as a new task", "#prediction-table"),
+    "three classes": (three_classes(), {"target": 0, "folds": 2}, "35 rows", "#confusion td >> nth=8"),
+    "all tasks": (
+        long_table(50, [1, -1, -1], 50),
+        {"all_tasks": True, "folds": 2},
+        "all 200 rows",
+        "#heat-map g >> nth=15",
+    ),
+    "many tasks": (
+        long_table(12, [1, -1] * 30, 12),
+        {"all_tasks": True, "folds": 0},
+        "not tested",
+        "#heat-map image",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", PAGES)
+def test_every_kind_of_page_wide_and_narrow(visit, fit, case):
+    table, options, answer, part = PAGES[case]
+    _, path = fit(table, **options)
+    for width in (1280, 360):
+        page = visit(path, width=width)
+        assert answer in page.locator("#answer").text_content()
+        assert page.locator(part).is_visible()
+        assert {"nan", "nan%", "None", "<NA>"}.isdisjoint(
+            page.locator("main").inner_text().replace("None of", "").split()
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_calibrated_chances_lie_on_the_diagonal():
+    rng = np.random.default_rng(0)
+    chances = rng.uniform(0.01, 0.99, 5000)
+    points = calibration(np.log(np.c_[1 - chances, chances]), (rng.random(5000) < chances).astype(int))
+    assert points["said"].between(points["low"], points["high"]).sum() >= 8 and points["rows"].sum() == 5000
