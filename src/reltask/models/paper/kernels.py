@@ -97,18 +97,19 @@ def normalise_logs(values: Floats) -> float:
 def _project(
     rows: Floats, start: int, size: int, weights: Floats, owner: int, scratch: Floats, part: int
 ) -> None:
-    offset, count = np.uint64(start), np.uint64(size)
+    offset, count, last = np.uint64(start), np.uint64(size), len(rows) - 1
+    intercept = weights[owner, last]
     for i in range(count):
-        scratch[part, i] = 0.0
+        scratch[part, i] = intercept * rows[last, offset + i]
     # Four columns at once save most of the loads and stores.
-    for j in range(0, len(rows) - 3, 4):
+    for j in range(0, last - 3, 4):
         a, b, c, d = weights[owner, j], weights[owner, j + 1], weights[owner, j + 2], weights[owner, j + 3]
         for i in range(count):
             at = offset + i
             scratch[part, i] += (
                 a * rows[j, at] + b * rows[j + 1, at] + c * rows[j + 2, at] + d * rows[j + 3, at]
             )
-    for j in range(len(rows) // 4 * 4, len(rows)):
+    for j in range(last // 4 * 4, last):
         weight = weights[owner, j]
         for i in range(count):
             scratch[part, i] += weight * rows[j, offset + i]
@@ -170,7 +171,15 @@ def _add_gradient(
     rows: Floats, start: int, size: int, scratch: Floats, part: int, sums: Floats, k: int
 ) -> None:
     offset = np.uint64(start)
-    for j in range(len(rows)):
+    for j in range(0, len(rows) - 3, 4):
+        a = b = c = d = 0.0
+        for i in range(np.uint64(size)):
+            slope, at = scratch[part, i], offset + i
+            a, b = a + slope * rows[j, at], b + slope * rows[j + 1, at]
+            c, d = c + slope * rows[j + 2, at], d + slope * rows[j + 3, at]
+        for ahead, total in enumerate((a, b, c, d)):
+            sums[k, part, j + ahead] += total
+    for j in range(len(rows) // 4 * 4, len(rows)):
         total = 0.0
         for i in range(np.uint64(size)):
             total += scratch[part, i] * rows[j, offset + i]
