@@ -21,12 +21,6 @@ STORE = RESULTS / "_store"
 TABLES = [RESULTS / name / file for name, experiment in EXPERIMENTS.items() for file in result_files(experiment)]
 
 
-def captioned(folder, files, category, caption=None):
-    """Outputs that also go into Snakemake's own --report."""
-    captions = [f"../report/{caption or Path(file).stem}.rst" for file in files]
-    return [report(str(folder / file), caption=own, category=category) for file, own in zip(files, captions)]
-
-
 envvars:
     COMMIT_VARIABLE,
 
@@ -52,6 +46,7 @@ rule tables:
         TABLES,
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/corpora.smk"
 include: "workflow/rules/fits.smk"
 include: "workflow/rules/robustness.smk"

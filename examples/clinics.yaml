@@ -6,14 +6,9 @@ methods:
   target_only: {estimator: reltask.HierarchicalClassifier, rows: target, label: target only, panel: With a prior}
   pooled: {estimator: reltask.HierarchicalClassifier, rows: pooled, panel: With a prior}
 
-experiments:
-  # Leaves out the paper's experiments.
-  exp1: null
-  exp2: null
-  exp1_ample: null
-  exp2_ample: null
-  exp3: null
+only: [clinics]
 
+experiments:
   clinics:
     kind: table
     description: How many labels does the harbour clinic need?

@@ -1,8 +1,9 @@
 # Four public tables, which docs/real-tables.md credits. They are not shipped: put them in a folder called `data`.
 #   snakemake --cores 2 --configfile examples/clinics.yaml examples/public_tables.yaml
-# The first file defines the two baselines, and leaves out the paper's experiments.
+# The first file defines the two baselines.
+only: [public_tables]
+
 experiments:
-  clinics: null
   public_tables:
     kind: table
     description: Four public tables, with few target rows

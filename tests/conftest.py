@@ -9,3 +9,4 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 from browser import browser, visit  # noqa: E402, F401
+from toy_sentences import toy_corpus  # noqa: E402, F401

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
@@ -18,7 +19,7 @@ from reltask import (
     TaskClusteringClassifier,
 )
 from reltask.evaluation.metrics import auc
-from reltask.study.fitting.classification import reference_scores, score
+from reltask.study.fitting.classification import reference_scores, score, training_folds
 from reltask.study.fitting.methods import build
 
 PROBLEM = world(drift=1.0, target_rows=30)
@@ -85,10 +86,22 @@ def test_relevance_is_scored_against_the_truth():
     assert scores["row_auc"] == pytest.approx(expected)
 
 
-def test_the_bound_is_the_true_model_on_the_noisy_inputs():
-    probability = 1 / (1 + np.exp(-PROBLEM["X_test"] @ PROBLEM["weights"][0, 0]))
-    expected = -metrics.log_loss(PROBLEM["y_test"], probability)
-    assert reference_scores(PROBLEM)["bound"]["log_likelihood"] == pytest.approx(expected)
+@pytest.mark.parametrize("settings", [{}, {"classes": 3}, {"curvature": 0.7}, {"density": 0.5}], ids=str)
+@pytest.mark.parametrize("noise", [0.0, 0.1, 0.5])
+def test_no_method_beats_the_bound_even_with_ample_rows(noise, settings):
+    problem = world(tasks=1, target_rows=20_000, test_rows=20_000, input_noise=noise, **settings)
+    X, X_test = (sparse.csr_array(problem[name]).toarray() for name in ("X", "X_test"))
+    with_squares = problem | {"X": np.c_[X, X**2, X != 0], "X_test": np.c_[X_test, X_test**2, X_test != 0]}
+    best = score(LogisticRegression(C=100, max_iter=500), with_squares, None)["log_likelihood"]
+    assert best - 0.002 < reference_scores(problem)["bound"]["log_likelihood"] < best + 0.02
+
+
+def test_tuning_sees_only_training_rows_and_holds_each_target_row_out_once():
+    problem = PROBLEM | {"items": np.arange(930) % 465}
+    folds = list(training_folds(problem, 5, np.random.default_rng(0)))
+    tested = np.concatenate([fold["X_test"] for fold, _ in folds])
+    assert sorted(tested[:, 0]) == sorted(PROBLEM["X"][:30, 0]) and sum(size for _, size in folds) == 30
+    assert all(len(fold["y"]) == 930 - 2 * size for fold, size in folds), "the other row of an item goes too"
 
 
 def test_n_clusters_follows_the_domain_for_our_estimators_unless_it_is_set():

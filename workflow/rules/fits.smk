@@ -1,12 +1,3 @@
-def part(wildcards):
-    """Starting Python costs hundreds of small fits, so neighbouring domains share a job."""
-    return study.parts[wildcards.experiment][wildcards.domains]
-
-
-def fits_of(experiment):
-    return [STORE / f"fits/{experiment}/{domains}.json" for domains in study.parts[experiment]]
-
-
 # Scores are also cached in _store/scores, so a job that runs again fits only what is new.
 # No input may be `ancient`: Snakemake then drops the jobs downstream of one that it reruns.
 rule fit_methods:
@@ -17,7 +8,7 @@ rule fit_methods:
     output:
         scores=STORE / "fits/{experiment}/{domains,[^/]+}.json",
     params:
-        code=lambda wildcards: code_of(part(wildcards).experiment, "reltask.study.fitting.score_cache"),
+        code=lambda wildcards: code_of(part(wildcards).experiment),
         experiment=lambda wildcards: part(wildcards).experiment,
         batches=lambda wildcards: part(wildcards).batches,
     log:

@@ -14,18 +14,21 @@ def log_likelihood(log_proba: Floats, labels: Array) -> float:
 
 
 def accuracy(log_proba: Floats, labels: Array) -> float:
-    return float((log_proba.argmax(axis=1) == labels).mean())
+    # argmax is slow across two columns.
+    predicted = log_proba[:, 1] > log_proba[:, 0] if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
+    return float((predicted == labels).mean())
 
 
 def brier(log_proba: Floats, labels: Array) -> float:
     """Half the sum of squares over the classes, which for two is the square for either."""
-    errors = np.exp(log_proba) - np.eye(log_proba.shape[1])[labels]
-    return float((errors[:, 1] ** 2).mean() if errors.shape[1] == 2 else (errors**2).sum(axis=1).mean() / 2)
+    if log_proba.shape[1] == 2:
+        return float(((np.exp(log_proba[:, 1]) - labels) ** 2).mean())
+    return float(((np.exp(log_proba) - np.eye(log_proba.shape[1])[labels]) ** 2).sum(axis=1).mean() / 2)
 
 
 def auc(truth: Array, ranking: Floats) -> float:
     """The chance that a true case outranks a false one; NaN without both. Far quicker than scikit-learn's."""
-    true, false = np.sort(ranking[truth != 0]), np.sort(ranking[truth == 0])
+    true, false = np.sort(ranking.compress(truth != 0)), np.sort(ranking.compress(truth == 0))
     if not (len(true) and len(false)):
         return math.nan
     below = np.searchsorted(false, true, "left").sum() + np.searchsorted(false, true, "right").sum()
@@ -44,8 +47,8 @@ def calibration_bins(log_proba: Floats, labels: Array) -> list[list[float]]:
 
     With two classes the probability is the second's, and with more it is the predicted class's.
     """
-    predicted = np.ones(len(labels), dtype=np.int64) if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
-    probability = np.exp(log_proba[np.arange(len(labels)), predicted])
+    predicted = 1 if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
+    probability = np.exp(log_proba[:, 1] if log_proba.shape[1] == 2 else log_proba.max(axis=1))
     bins = np.minimum((probability * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return [
         np.bincount(bins, weights, CALIBRATION_BINS).tolist()

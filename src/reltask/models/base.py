@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
 from reltask.support.arrays import Array, Floats, Ints
@@ -70,6 +72,13 @@ class TaskClassifier(ClassifierMixin, BaseEstimator, ABC):
             )
 
 
+def generator(random_state: Any) -> np.random.Generator:
+    """From scikit-learn's `random_state`. Seeding a RandomState takes as long as a tenth of a small fit."""
+    if isinstance(random_state, Integral):
+        return np.random.default_rng(int(random_state))
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
 def classes_of(labels: Array) -> Array:
     """Sorted, and at least two."""
     classes = np.unique(labels)
@@ -97,7 +106,8 @@ def number_tasks(tasks: ArrayLike | None, target: Any, n_rows: int) -> tuple[Arr
             f"tasks must name one task for each of the {n_rows} rows; its shape is {tasks.shape}."
         )
     try:
-        names, numbers = np.unique(tasks, return_inverse=True)
+        names = np.unique(tasks)
+        numbers = names.searchsorted(tasks)
     except TypeError as error:
         raise ValueError("tasks has missing values, or mixes text with numbers.") from error
     if (names != names).any():

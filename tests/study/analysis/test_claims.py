@@ -135,3 +135,11 @@ def test_shares_and_the_range_that_decides():
     assert found["correlation"] > 0.9 and found["p_holm"] < 1e-9
     assert shares(pd.Series(["reproduced"] * 40), settings)["decided_by"] == ""
     assert shares(pd.Series(["not run"] * 40), settings)["settings"] == 0
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_too_few_replicates_fail_no_claim_that_is_true(count):
+    table = scores(count, steady=(-0.25, 0.01), wild=(-0.25, 2), sure=(0.5, 0))
+    checks = [Exceeds(SCATTER, "wild", ["steady"], DOMAINS[:2]), MeanWithin("sure", Where(["d01"]), low=0.9)]
+    for check in checks:
+        assert Claim("name", "statement", "exp1", check).judge(Replicates(table), {})[0] == "inconclusive"

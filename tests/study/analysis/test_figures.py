@@ -3,6 +3,7 @@ import math
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from worlds import domain_of
 
 from reltask.study.analysis.figures.heat_map import draw_heat_map
 from reltask.study.analysis.figures.scores import draw_scores
@@ -31,15 +32,19 @@ def draw(tmp_path, monkeypatch):
         config = {
             "name": "e",
             "description": "",
-            "domains": {name: {"settings": {"size": 10 - place}} for place, name in enumerate(domains)},
+            "domains": {name: domain_of(name, {"size": 10 - place}) for place, name in enumerate(domains)},
             "methods": {
-                name: {"label": name, "panel": None if name == "mine" else str(name.endswith("_map"))}
+                name: {
+                    "label": name,
+                    "panel": None if name == "mine" else str(name.endswith("_map")),
+                    "look": [own for own in means if "_map" not in own].index(name.removesuffix("_map")),
+                }
                 for name in means
             },
             "figure": {"x": None, "x_label": None, "y_limits": [-1, 0]} | options,
         }
         for name, point in (points or {}).items():
-            config["domains"][name] = {"settings": {}, "base": "", "point": point}
+            config["domains"][name] = domain_of("", {}) | {"point": point}
         config["reference"] = next(iter(means))
         summary = pd.DataFrame(rows, columns=["domain", "method", "metric", "mean", "ci_low", "ci_high"])
         drawing(summary, config, *["score"] * (drawing is draw_scores), tmp_path / "figure")

@@ -5,29 +5,44 @@ import subprocess
 
 import pandas as pd
 import pytest
+from worlds import experiment_of
 
 from reltask.study.analysis.latex import summary_tex
+from reltask.study.analysis.tables import overall_table
+from reltask.study.analysis.variants import Variants
 
 NAMES = ["a_b & 50%", "[x]", "*", r"\input{/etc/hostname} $ # ^ ~", "étude\nß", "北京 Ǻ"]
 DOMAINS = [*NAMES, *(f"d{number}" for number in range(40))]
 
 
+def tex_of(means, domains):
+    """Each method's ten scores in each domain alternate around its mean."""
+    rows = [
+        (domain, replicate, method, mean + 0.1 * (-1) ** (replicate + number) + replicate * 1e-6)
+        for domain in domains
+        for number, (method, mean) in enumerate(means.items())
+        for replicate in range(10)
+    ]
+    scores = pd.DataFrame(rows, columns=["domain", "replicate", "method", "log_likelihood"])
+    variants = Variants(experiment_of({name: name for name in means}, domains))
+    overall = overall_table(scores, "log_likelihood", variants.against_the_reference())
+    return summary_tex(scores, overall, variants, "classification")
+
+
 @pytest.fixture
 def table():
-    means = dict(zip(NAMES, [-0.25, -0.5, -math.inf, math.nan, -1, -2], strict=True))
-    rows = [
-        (domain, method, mean, mean - 0.125, mean + 0.125)
-        for domain in DOMAINS
-        for method, mean in means.items()
-    ]
-    summary = pd.DataFrame(rows, columns=["domain", "method", "mean", "ci_low", "ci_high"])
-    config = {"methods": {name: {"label": name} for name in NAMES}, "domains": DOMAINS}
-    return summary_tex(summary, config, "F1 (%)")
+    return tex_of(dict(zip(NAMES, [-0.25, -0.5, -math.inf, math.nan, -1, -2], strict=True)), DOMAINS)
 
 
-def test_the_best_is_bold_and_a_large_table_is_cut_into_blocks(table):
-    assert r"d0 & $\mathbf{-0.250}_{\pm 0.125}$ & $-0.500_{\pm 0.125}$ & $-\infty$ & -- \\" in table
-    assert table.count(r"\toprule") == 4
+def test_a_clear_winner_is_bold_and_a_large_table_is_cut_into_blocks(table):
+    cells = r"$\mathbf{-0.250}_{\pm 0.075}$ & $-0.500_{\pm 0.075}^{\downarrow}$ & $-\infty^{\downarrow}$ & --"
+    assert rf"d0 & {cells} \\" in table and table.count(r"\toprule") == 4
+    assert r"gain over all domains & -- & $-0.250$" in table and r"$p$ & -- & $<0.001$" in table
+
+
+def test_a_mean_too_close_to_tell_is_neither_bold_nor_marked():
+    table = tex_of({"a": -0.25, "b": -0.24, "c": -0.9}, ["d"])
+    assert r"d & $-0.250_{\pm 0.075}$ & $-0.240_{\pm 0.075}$ & $-0.900_{\pm 0.075}^{\downarrow}$" in table
 
 
 def test_it_compiles_whatever_the_names(table, tmp_path):

@@ -5,10 +5,12 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from worlds import experiment_of
 
 from reltask.study.analysis.claims.table import write_claims
 from reltask.study.analysis.experiment import analyse_experiment
 from reltask.study.analysis.report.results import write_report
+from reltask.study.jobs.fingerprints import Code
 from reltask.support.csv_files import read_csv
 from reltask.support.pages.grid import PAGE_ROWS, format_cell
 
@@ -27,7 +29,12 @@ def analyse(results, name, domains):
             "replicate": replicate,
             "notes": [f"A note on {MARKUP}"],
             "scores": {
-                method: {"log_likelihood": level - rng.exponential(0.1), "accuracy": 0.875, "seconds": 0}
+                method: {
+                    "log_likelihood": level - rng.exponential(0.1),
+                    "accuracy": 0.875,
+                    "seconds": 0,
+                    "calibration": [[1], [1], [1]],
+                }
                 for method, level in levels.items()
             },
         }
@@ -36,15 +43,10 @@ def analyse(results, name, domains):
     ]
     records[7]["scores"]["single_task"]["log_likelihood"] = -np.inf
     records[9]["scores"]["single_task"]["log_likelihood"] = np.nan
-    config = {"name": name, "description": MARKUP, "scoring": "classification", "reference": "rsm"}
-    config["methods"] = {method: {"label": label, "panel": None} for method, label in LABELS.items()}
-    config["domains"] = {domain: {"settings": {}} for domain in domains}
-    config["figure"] = {"x": None, "x_label": None, "y_limits": None, "schematic": False}
-    provenance = {"config": config, "packages": {"numpy": "2.0"}, "python": "3.11", "commit": "abc123"}
-    provenance |= {"sources": {}, "corpora": {}, "files": {MARKUP: "f" * 64}}
-    provenance["outputs"] = ["figure.png", "ranking.csv", "wilcoxon.csv", "summary.csv", "replicates.csv"]
-    (results / "scores.json").write_text(json.dumps(records))
-    analyse_experiment(provenance, [results / "scores.json"], results / name)
+    fits = {"records": records, "corpora": {}, "files": {MARKUP: "f" * 64}}
+    (results / "scores.json").write_text(json.dumps(fits))
+    experiment, code = experiment_of(LABELS, domains, name, MARKUP), Code({}, {"numpy": "2.0"}, "")
+    analyse_experiment(experiment, code, "abc123", [results / "scores.json"], results / name)
     write_claims(results, [name], results / "claims.csv")
     write_report(results, [name], results / "report.html")
     return results / "report.html"
@@ -92,6 +94,8 @@ def test_the_reproduction_opens_with_the_paper_and_each_claim_has_its_comparison
     own = pd.read_csv(reproduction.with_name("comparisons.csv")).query("claim == 'exp1_naive_methods_poor'")
     assert column(claim, 2) == ["single-task", "all together"]
     assert column(claim, 10) == list(map(format_cell, own["p_holm"]))
+    evidence = pd.read_csv(reproduction.with_name("claims.csv"), index_col="claim")["evidence"]
+    assert evidence["exp1_naive_methods_poor"] in claim.locator(".evidence").inner_text()
     claim.get_by_role("link").click()
     assert page.locator(":target h2").text_content() == "exp1"
 
@@ -106,6 +110,37 @@ def test_a_search_finds_labels_and_tells_winners_apart(visit, report):
         assert column(grid, 4) == ["single-task"] * rows
 
 
+@pytest.mark.parametrize(
+    ("table", "query", "rows"),
+    [
+        ("summary", "d10 log_likelihood", 4),
+        ("summary", "d10 single-task", 4),
+        ("regret", "all_together d10", 1),
+    ],
+)
+def test_a_search_takes_names_of_several_words(visit, reproduction, table, query, rows):
+    grid = visit(reproduction).locator(f"[id^={table}-]")
+    grid.get_by_label("Search").fill(query)
+    assert column(grid, 1) == ["d10"] * rows
+
+
+@pytest.mark.parametrize(
+    "table", ["wilcoxon-", "summary-", "replicates-", "overall-", "comparisons-exp1_naive"]
+)
+def test_on_a_phone_a_tables_first_view_has_a_number(visit, reproduction, table):
+    box = visit(reproduction, width=390).locator(f"[id^={table}] td.number:visible").first.bounding_box()
+    assert box["x"] + box["width"] <= 390
+
+
+def test_no_sticky_bar_covers_the_focused_claim(visit, reproduction):
+    page = visit(reproduction)
+    page.locator("#provenance").scroll_into_view_if_needed()
+    claim = page.locator("#claim-exp1_naive_methods_poor summary")
+    claim.evaluate("summary => summary.scrollIntoView()")
+    heads = page.locator(".claims .heads").bounding_box()
+    assert claim.bounding_box()["y"] >= heads["y"] + heads["height"]
+
+
 def test_filtered_tables_and_figures_can_be_saved(visit, report, replicates):
     page = visit(report)
     grid = page.locator("[id^=replicates-]")
@@ -117,7 +152,7 @@ def test_filtered_tables_and_figures_can_be_saved(visit, report, replicates):
     means = pd.read_csv(saved(page, page.locator(".switch button")))
     assert means["metric"].tolist() == ["log_likelihood"] * 20
     for kind in ("png", "pdf"):
-        file = saved(page, page.get_by_role("link", name=f"Save {kind.upper()}"))
+        file = saved(page, page.get_by_role("link", name=f"Save {kind.upper()}").first)
         assert file.read_bytes() == (report.parent / EXPERIMENT / f"figure.{kind}").read_bytes()
 
 
@@ -137,7 +172,7 @@ def test_on_a_phone_a_rows_names_stay_in_view(visit, report):
     assert 0 <= names.bounding_box()["x"] < 30
     assert (
         names.evaluate("cell => getComputedStyle(cell, '::after').content")
-        == '"log_likelihood · all together"'
+        == '"log_likelihood · RSM · all together · RSM is better"'
     )
 
 

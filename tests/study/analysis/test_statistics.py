@@ -18,7 +18,7 @@ def replicates(**scores):
     rows = [
         ("d", r, method, value, -value) for method, values in scores.items() for r, value in enumerate(values)
     ]
-    return pd.DataFrame(rows, columns=[*tables.KEYS, "log_likelihood", "brier"])
+    return pd.DataFrame(rows, columns=["domain", "replicate", "method", "log_likelihood", "brier"])
 
 
 @given(st.lists(st.integers(-6, 6).filter(bool), min_size=2, max_size=9))
@@ -39,7 +39,7 @@ def test_an_infinite_score_is_kept_counted_and_ranked_last():
     table = replicates(a=[-1.0, -2, -3, -4, -math.inf], b=[-math.inf, -1.5, -3.1, -4.2, -math.inf])
     summary = tables.summary_table(table, CLASSIFICATION).iloc[1]
     assert summary[["mean", "median", "n", "n_infinite"]].tolist() == [-math.inf, -4.2, 5, 2]
-    test = tables.wilcoxon_table(table, CLASSIFICATION, "a").iloc[0]
+    test = tables.wilcoxon_table(table, CLASSIFICATION, [("a", "b")]).iloc[0]
     assert (test["n"], test["p_value"]) == (5, stats.wilcoxon([1e9, -0.5, 0.1, 0.2]).pvalue)
 
 
@@ -72,14 +72,16 @@ def test_median_interval_uses_the_tabulated_order_statistics(count, ranks):
 )
 def test_a_clean_sweep_needs_enough_replicates(count, conclusion):
     table = replicates(a=np.zeros(count), b=np.arange(1.0, count + 1), bound=np.ones(count))
-    tests = tables.wilcoxon_table(table, CLASSIFICATION, "a")
+    tests = tables.wilcoxon_table(table, CLASSIFICATION, [("a", "b")])
     assert tests["method_b"].tolist() == ["b", "b"] and tests["conclusion"].tolist() == [conclusion] * 2
     assert tests["median_difference"].tolist() == [-(count + 1) / 2, (count + 1) / 2]
 
 
 def test_holms_family_is_one_domain_and_metric():
     table = replicates(a=np.zeros(8), b=np.arange(1.0, 9), c=np.arange(2.0, 10))
-    tests = tables.wilcoxon_table(pd.concat([table, table.assign(domain="e")]), CLASSIFICATION, "a")
+    tests = tables.wilcoxon_table(
+        pd.concat([table, table.assign(domain="e")]), CLASSIFICATION, [("a", "b"), ("a", "c")]
+    )
     assert len(tests) == 8 and (tests["p_holm"] == 2 * tests["p_value"]).all()
 
 
@@ -119,3 +121,25 @@ def test_ranking():
         ["a", 2.0, 1, 1.5, 3.0, 2],
         ["c", 2.25, 1, math.inf, math.inf, 2],
     ]
+
+
+@pytest.mark.parametrize(("domains", "replicates_each"), [(6, 3), (10, 40), (40, 5)])
+def test_the_overall_test_keeps_its_level_when_methods_only_suit_different_domains(domains, replicates_each):
+    rng, found = np.random.default_rng(0), []
+    rows = pd.MultiIndex.from_product(
+        [range(domains), ["a", "b", "c"], range(replicates_each)], names=["domain", "method", "replicate"]
+    )
+    for _ in range(300):
+        scores = rng.normal(size=3 * domains).repeat(replicates_each) + rng.normal(size=len(rows))
+        table = pd.DataFrame({"score": scores}, index=rows).reset_index()
+        overall = tables.overall_table(table, "score", [("a", "b"), ("a", "c")])
+        found.append(((overall["p_holm"] < 0.05).any(), overall["ci_low"][0] <= 0 <= overall["ci_high"][0]))
+    false_alarms, covered = np.mean(found, axis=0)
+    assert false_alarms <= 0.07 and 0.92 <= covered <= 0.98
+
+
+def test_a_bound_that_a_method_beats_is_no_limit():
+    table = pd.concat(
+        [replicates(a=[-1.0], bound=[-2.0]), replicates(a=[-3.0], bound=[-2.0]).assign(domain="e")]
+    )
+    assert tables.domains_above_the_bound(table, "log_likelihood") == ["d"]

@@ -10,7 +10,7 @@ from reltask.study.config.method_checks import check_method
 from reltask.study.config.yaml_files import from_command_line
 from reltask.support.errors import UserError
 
-CONFIGS = Path(__file__).parents[2] / "config"
+CONFIGS = Path(__file__).parents[3] / "config"
 DEFAULT = CONFIGS / "config.yaml"
 
 
@@ -27,46 +27,69 @@ def test_the_default_is_the_paper():
     experiments = load_config([DEFAULT]).experiments
     assert list(experiments) == ["exp1", "exp1_ample", "exp2", "exp2_ample", "exp3"]
     for name, experiment in experiments.items():
-        assert list(experiment.domains) == [f"d{number:02}" for number in range(1, 11)]
-        assert experiment.replicates == (10 if name == "exp3" else 40)
-    params = experiments["exp1"].domains["d01"].params
+        assert list(experiment["domains"]) == [f"d{number:02}" for number in range(1, 11)]
+        assert experiment["replicates"] == (10 if name == "exp3" else 40)
+    params = experiments["exp1"]["domains"]["d01"]["method_params"]
     assert params["rsm"] == params["tcm"] == params["single_task"] == params["all_together"]
     assert (params["rsm"]["alpha"], params["rsm"]["solver"], params["rsm_map"]) == (0, "cg", {})
-    assert experiments["exp3"].domains["d10"].params["tcm"]["n_clusters"] == 6
+    assert experiments["exp3"]["domains"]["d10"]["method_params"]["tcm"]["n_clusters"] == 6
 
 
 @pytest.mark.parametrize("overlay", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.name)
 def test_shipped_configs_name_working_methods(overlay):
-    experiments = load_config([DEFAULT, overlay]).experiments
-    assert len(experiments) >= 5
-    for experiment in experiments.values():
-        for method in experiment.methods:
-            check_method(experiment, method)
+    config = load_config([DEFAULT, overlay])
+    assert len(config.experiments) >= 5
+    for experiment in config.experiments.values():
+        for method in experiment["methods"]:
+            check_method(experiment, method, config.places)
 
 
 def test_a_new_experiment_needs_three_keys(load):
     new = load("experiments: {new: {kind: synthetic, methods: [tcm, rsm], domains: {only: {}}}}").experiments[
         "new"
     ]
-    assert (new.replicates, new.reference, new.domains["only"].settings.tasks) == (40, "tcm", 10)
+    assert (new["replicates"], new["reference"], new["domains"]["only"]["settings"]["tasks"]) == (
+        40,
+        "tcm",
+        10,
+    )
 
 
 def test_a_domain_is_one_line(load):
-    domain = (
-        load("experiments: {exp1_ample: {domains: {wide: {features: 50}}}}")
-        .experiments["exp1_ample"]
-        .domains["wide"]
+    domain = load("experiments: {exp1_ample: {domains: {wide: {features: 50}}}}").experiments["exp1_ample"][
+        "domains"
+    ]["wide"]
+    assert (domain["settings"]["features"], domain["settings"]["target_rows"]) == (
+        50,
+        domain["settings"]["source_rows"],
     )
-    assert (domain.settings.features, domain.settings.target_rows) == (50, domain.settings.source_rows)
 
 
 def test_null_removes_an_experiment_a_domain_and_a_method(load):
     config = load("methods: {rsm: null, tcm: null}\nexperiments: {exp2: null, exp1: {domains: {d03: null}}}")
     assert "exp2" not in config.experiments
     assert (
-        "d03" not in config.experiments["exp1"].domains and "d03" in config.experiments["exp1_ample"].domains
+        "d03" not in config.experiments["exp1"]["domains"]
+        and "d03" in config.experiments["exp1_ample"]["domains"]
     )
-    assert all(experiment.reference == "single_task" for experiment in config.experiments.values())
+    assert all(experiment["reference"] == "single_task" for experiment in config.experiments.values())
+
+
+def test_only_keeps_the_named_experiments_and_their_sweeps(tmp_path):
+    config = load_config([DEFAULT, CONFIGS / "robustness.yaml"], from_command_line({"only": "exp2"}))
+    assert (list(config.experiments), list(config.sweeps)) == (["exp2"], ["robustness/exp2"])
+
+
+def test_a_method_keeps_its_look_in_every_experiment(load):
+    experiments = load("""
+methods: {mine: {estimator: a.B}, other: {estimator: a.C}}
+experiments: {exp1: {methods: [mine, tcm, other]}, exp2: {methods: [tcm, other, rsm]}}
+""").experiments
+    first, second = (
+        {name: own["look"] for name, own in experiments[e]["methods"].items()} for e in ("exp1", "exp2")
+    )
+    assert (first["tcm"], first["other"]) == (second["tcm"], second["other"])
+    assert len(set((first | second).values())) == 4
 
 
 def test_parameters_layer_from_preset_to_domain(load):
@@ -79,7 +102,7 @@ experiments:
     domains: {d02: {method_params: {rsm: {n_init: 6}}}}
 """)
     params = [
-        config.experiments[e].domains[d].params
+        config.experiments[e]["domains"][d]["method_params"]
         for e, d in [("exp2", "d01"), ("exp1", "d01"), ("exp1", "d02")]
     ]
     assert [(layer["tcm"]["n_init"], layer["rsm"]["n_init"]) for layer in params] == [(3, 4), (3, 5), (3, 6)]
@@ -101,9 +124,11 @@ experiments:
     domains: {0.50: {topic: 1.10}, no: {target_rows: 010}, é: {words: 1e3}}
 """
     experiment = load(text.replace("\n", "\r\n"), encoding).experiments["1.10"]
-    assert list(experiment.domains) == ["0.50", "no", "é"] and experiment.methods["no"].label == "007"
-    first, second, third = (domain.settings for domain in experiment.domains.values())
-    assert (first.topic, second.target_rows, third.words) == ("1.10", 10, 1000)
+    assert (
+        list(experiment["domains"]) == ["0.50", "no", "é"] and experiment["methods"]["no"]["label"] == "007"
+    )
+    first, second, third = (domain["settings"] for domain in experiment["domains"].values())
+    assert (first["topic"], second["target_rows"], third["words"]) == ("1.10", 10, 1000)
 
 
 def test_the_command_line_is_the_last_overlay():
@@ -111,7 +136,15 @@ def test_the_command_line_is_the_last_overlay():
         [DEFAULT],
         from_command_line({"seed": 5, "experiments": {"exp1": "null", "exp2": {"replicates": "3"}}}),
     )
-    assert (config.seed, "exp1" in config.experiments, config.experiments["exp2"].replicates) == (5, False, 3)
+    assert (
+        config.experiments["exp2"]["seed"],
+        "exp1" in config.experiments,
+        config.experiments["exp2"]["replicates"],
+    ) == (
+        5,
+        False,
+        3,
+    )
 
 
 def test_key_order_changes_nothing(tmp_path):
@@ -124,7 +157,7 @@ def test_key_order_changes_nothing(tmp_path):
         yaml.dump(shuffled(yaml.safe_load(DEFAULT.read_text())), sort_keys=False)
     )
     ordered, other = (load_config([path]).experiments for path in (DEFAULT, tmp_path / "shuffled.yaml"))
-    assert repr([e.as_data() for e in ordered.values()]) == repr([e.as_data() for e in other.values()])
+    assert repr(ordered) == repr(other)
 
 
 def test_natural_order():
@@ -196,6 +229,15 @@ MISTAKES = [
     ("presets: {paper: {max_iter: -1}}", "presets.paper.max_iter: The 'max_iter' parameter"),
     ("methods: {rsm_map: {estimator: sklearn.svm.LinearSVC}}", "needs the methods fit and predict_proba"),
     ("methods: {rsm_map: {estimator: sklearn.naive_bayes.GaussianNB, rows: tasks}}", "takes no `tasks`"),
+    ("only: [exp11]", "only: there is no experiment 'exp11'. Did you mean 'exp1'?"),
+    (
+        "methods: {rsm: {tune: {alhpa: [1]}}}",
+        "methods.rsm.tune.alhpa: RelevantSubtaskClassifier takes no such",
+    ),
+    ("methods: {rsm: {tune: {alpha: [1, -1]}}}", "methods.rsm.tune.alpha: The 'alpha' parameter"),
+    ("methods: {rsm: {tune: {alpha: []}}}", "methods.rsm.tune.alpha: "),
+    ("methods: {rsm: {tune: {alpha: [1]}}}\n" + exp1("grid: {rsm.alpha: [1]}"), "rsm tunes it too"),
+    (exp1("kind: nowhere.world"), "experiments.exp1.kind: nowhere cannot be imported"),
     ("seed: 1\nseed: 2", "line 2: the key 'seed' appears twice"),
     ("seed: [1", "not valid YAML"),
     ("a: &a [*a]", "contains itself"),
@@ -209,7 +251,8 @@ MISTAKES = [
 @pytest.mark.parametrize(("overlay", "message"), MISTAKES, ids=[message[:50] for _, message in MISTAKES])
 def test_a_mistake_is_named_with_its_path(load, overlay, message):
     with pytest.raises(UserError) as error:
-        experiment = load(overlay).experiments["exp1"]
-        for method in experiment.methods:
-            check_method(experiment, method)
+        config = load(overlay)
+        experiment = config.experiments["exp1"]
+        for method in experiment["methods"]:
+            check_method(experiment, method, config.places)
     assert message in str(error.value)

@@ -1,14 +1,13 @@
 """config/README.md lists every key as the schema defines it."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 
 from reltask.study.config import schema
-from reltask.study.problems.base import kinds
+from reltask.study.problems.kinds import KINDS, settings_model
 
 SECTIONS = {
     "Top level": schema.TopSection,
@@ -19,7 +18,7 @@ SECTIONS = {
     "robustness": schema.RobustnessSection,
     "A range of robustness": schema.RangeSection,
     "An experiment of robustness": schema.SweptSection,
-    **{f"kind: {kind}": import_module(f"reltask.study.problems.{kind}").Settings for kind in kinds()},
+    **{f"kind: {kind}": settings_model(kind) for kind in KINDS},
 }
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
@@ -48,6 +47,6 @@ def table_of(model):
 
 @pytest.mark.parametrize("section", SECTIONS)
 def test_the_manual_has_the_schemas_table(section):
-    manual = (Path(__file__).parents[2] / "config/README.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "config/README.md").read_text(encoding="utf-8")
     expected = f"### {section}\n\n{table_of(SECTIONS[section])}\n\n"
     assert expected in manual + "\n", f"config/README.md should hold:\n\n{expected}"

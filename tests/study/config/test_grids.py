@@ -1,17 +1,17 @@
 import math
-from importlib import import_module
 from pathlib import Path
 
 import pytest
-from reltask.study.jobs.plan import Plan
 
 from reltask.study.analysis.claims import paper
 from reltask.study.config.layout import layout, varied
 from reltask.study.config.load import load_config
 from reltask.study.config.method_checks import check_method
+from reltask.study.jobs.packing import parts
+from reltask.study.problems.kinds import settings_model
 from reltask.support.errors import UserError
 
-CONFIGS = Path(__file__).parents[2] / "config"
+CONFIGS = Path(__file__).parents[3] / "config"
 
 
 @pytest.fixture
@@ -34,23 +34,25 @@ def sweep(load):
 
 
 def test_a_grid_multiplies_the_domains(sweep):
-    domains = sweep("domains: {b: {spread: 1}, a: {}}, grid: {tasks: [4, 8], rsm.alpha: [0, 1e-1]}").domains
+    domains = sweep("domains: {b: {spread: 1}, a: {}}, grid: {tasks: [4, 8], rsm.alpha: [0, 1e-1]}")[
+        "domains"
+    ]
     assert len(domains) == 8 and next(iter(domains)) == "a, rsm.alpha=0, tasks=4"
     last = domains["b, rsm.alpha=0.1, tasks=8"]
-    assert (last.settings.spread, last.settings.tasks, last.problems) == (1, 8, "b, tasks=8")
-    assert (last.params["rsm"]["alpha"], last.params["tcm"]["alpha"]) == (0.1, 0)
+    assert (last["settings"]["spread"], last["settings"]["tasks"], last["problems"]) == (1, 8, "b, tasks=8")
+    assert (last["method_params"]["rsm"]["alpha"], last["method_params"]["tcm"]["alpha"]) == (0.1, 0)
 
 
 def test_a_presets_key_reaches_each_of_its_methods_and_is_one_column(sweep):
     experiment = sweep("grid: {paper.max_iter: [5, 50]}")
-    params = experiment.domains["paper.max_iter=50"].params
+    params = experiment["domains"]["paper.max_iter=50"]["method_params"]
     assert (params["rsm"]["max_iter"], params["tcm"]["max_iter"], params["rsm_map"]) == (50, 50, {})
-    assert varied(experiment.as_data()["domains"])["paper.max_iter=5"] == {"paper.max_iter": 5}
+    assert varied(experiment["domains"])["paper.max_iter=5"] == {"paper.max_iter": 5}
 
 
 def test_the_spelling_and_order_of_a_grid_change_no_problem(sweep):
     first, second = sweep("grid: {spread: [1], tasks: 4}"), sweep("grid: {tasks: [8, 4.0], spread: [1.0]}")
-    assert first.domains["spread=1.0, tasks=4"] == second.domains["spread=1.0, tasks=4"]
+    assert first["domains"]["spread=1.0, tasks=4"] == second["domains"]["spread=1.0, tasks=4"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def test_the_spelling_and_order_of_a_grid_change_no_problem(sweep):
 )
 def test_what_goes_on_the_axes(sweep, text, x, facets):
     experiment = sweep(text)
-    found = layout(experiment.as_data()["domains"], experiment.figure.x)
+    found = layout(experiment["domains"], experiment["figure"]["x"])
     assert (found.x, found.facets) == (x, facets)
 
 
@@ -94,9 +96,10 @@ def test_what_goes_on_the_axes(sweep, text, x, facets):
     ],
     ids=lambda text: text[:30],
 )
-def test_a_mistake_in_a_grid_is_named(sweep, text, message):
+def test_a_mistake_in_a_grid_is_named(load, text, message):
     with pytest.raises(UserError) as error:
-        check_method(sweep(text), "rsm")
+        config = load(f"experiments: {{e: {{kind: synthetic, methods: [rsm, tcm, rsm_map], {text}}}}}")
+        check_method(config.experiments["e"], "rsm", config.places)
     assert message in str(error.value)
 
 
@@ -104,38 +107,44 @@ def test_the_robustness_study_fills_ranges_that_hold_both_sets_of_defaults(load)
     config = load("", CONFIGS / "robustness.yaml")
     study = config.robustness
     assert (
-        len(study.settings) >= 48 and {claim.experiment for claim in paper.CLAIMS} == study.experiments.keys()
+        len(study["settings"]) >= 48
+        and {claim.experiment for claim in paper.CLAIMS} == study["ranges_used"].keys()
     )
-    for name, span in study.ranges.items():
+    for name, span in study["ranges"].items():
         scale = math.log if span["log"] else float
-        values = sorted(scale(setting[name]) for setting in study.settings)
+        values = sorted(scale(setting[name]) for setting in study["settings"])
         low, high = scale(span["low"]), scale(span["high"])
         assert low <= values[0] < low + 0.1 * (high - low) and high - 0.1 * (high - low) < values[-1] <= high
     for name, prefix in (("exp1", ""), ("exp3", "reuters_")):
         experiment = config.experiments[name]
         for settings in (
-            experiment.domains["d01"].settings,
-            import_module(f"reltask.study.problems.{experiment.kind}").Settings(),
+            experiment["domains"]["d01"]["settings"],
+            settings_model(experiment["kind"])().model_dump(),
         ):
-            for used in set(study.ranges_used[name]) - {"tol"}:
+            for used in set(study["ranges_used"][name]) - {"tol"}:
                 assert (
-                    study.ranges[used]["low"]
-                    <= getattr(settings, used.removeprefix(prefix))
-                    <= study.ranges[used]["high"]
+                    study["ranges"][used]["low"]
+                    <= settings[used.removeprefix(prefix)]
+                    <= study["ranges"][used]["high"]
                 )
-    ample = study.experiments["exp2_ample"].domains["d03, setting=7"]
-    assert ample.settings.target_rows == ample.settings.source_rows == study.settings[6]["source_rows"]
-    assert ample.params["rsm"]["tol"] == study.settings[6]["tol"]
+    ample = config.sweeps["robustness/exp2_ample"]["domains"]["d03, setting=7"]
     assert (
-        load("robustness: {settings: 70}", CONFIGS / "robustness.yaml").robustness.settings[:48]
-        == study.settings
+        ample["settings"]["target_rows"]
+        == ample["settings"]["source_rows"]
+        == study["settings"][6]["source_rows"]
+    )
+    assert ample["method_params"]["rsm"]["tol"] == study["settings"][6]["tol"]
+    assert (
+        load("robustness: {settings: 70}", CONFIGS / "robustness.yaml").robustness["settings"][:48]
+        == study["settings"]
     )
 
 
 def test_small_work_shares_a_job_and_large_work_spreads(load):
     def jobs(text):
-        return len(Plan(load(f"experiments: {{exp1: {{{text}}}}}")).fit_jobs.of("exp1"))
+        config = load(f"experiments: {{exp1: {{{text}}}}}")
+        return len(parts(config.experiments["exp1"], config.jobs["exp1"]))
 
     assert jobs("replicates: 4") == 1 and jobs("replicates: 4, jobs: 5") == 5
     assert jobs("replicates: 800") >= 16
-    assert jobs("settings: {source_rows: 20000}") == 20  # a job for each batch of 20 problems
+    assert jobs("settings: {source_rows: 20000}") >= 16

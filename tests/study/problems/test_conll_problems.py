@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import ValidationError
-from reltask.experiments.scoring import labelling
 from sklearn.linear_model import LogisticRegression
 
 from reltask.sequences import Cascade, JointLabeller, LinearChainCRF
 from reltask.study.analysis.claims.claim import Replicates
 from reltask.study.analysis.claims.sequences import CLAIMS
+from reltask.study.fitting import labelling
 from reltask.study.problems.conll import read_conll
 from reltask.study.problems.seeds import Seeds
 from reltask.study.problems.sequences import Settings, generate, unpack
@@ -140,7 +140,7 @@ def test_own_files_name_their_columns_and_keep_every_type_of_chunk(saved):
     assert unpack(problem(**settings), "train") == ([["Ada", "Oslo"]], [[("NNP", "B-PER"), ("NNP", "B-LOC")]])
     assert unpack(problem(**settings, chunk_types=["LOC"]), "train")[1] == [[("NNP", "O"), ("NNP", "B-LOC")]]
     assert Settings(**settings).corpora() == []
-    assert list(Settings(**settings).files()) == ["train_file", "test_file"]
+    assert [path.name for path in Settings(**settings).files()] == ["train.txt", "test.txt"]
     with pytest.raises(UserError, match="replicates: 1"):
         problem(replicate=1, **settings)
 

@@ -104,5 +104,5 @@ def test_the_discriminant_axes_are_scikit_learns(seed):
     classes = rng.choice([-1, 0, 2, 5], 200, p=[0.5, 0.3, 0.15, 0.05])
     vectors = rng.random((200, 12)) * (rng.random((200, 12)) < rng.uniform(0, 0.5, (7, 12))[classes])
     theirs = LinearDiscriminantAnalysis(solver="eigen", shrinkage=SHRINKAGE).fit(vectors, classes).scalings_
-    ours = discriminant_axes(csr_array(vectors), classes)
+    ours = discriminant_axes(csr_array(vectors), classes, vectors.shape[1])
     np.testing.assert_allclose((ours * np.sign(ours[0] * theirs[0]))[:, :3], theirs[:, :3], atol=1e-9)

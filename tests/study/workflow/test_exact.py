@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import pytest
 import yaml
-from reltask.study.jobs.plan import Plan
 from workflow_runs import COMMIT, ROOT, SMALL, logged
 
 from reltask.study.config.load import load_config
-from reltask.study.jobs.fingerprints import commit
+from reltask.study.fitting.score_cache import score_batches
+from reltask.study.jobs.fingerprints import code_of, commit
 from reltask.study.problems.corpora.catalogue import CORPORA
 
 
@@ -69,7 +69,7 @@ def test_editing_a_users_method_and_our_source(fresh):
     study = fresh.with_own_source()
     study.overlay({"domains": {"far": None}})
     study.run()
-    study.edit("src/reltask/study/analysis/report/templates/base.html", "</body>", "edited</body>")
+    study.edit("src/reltask/support/pages/templates/base.html", "</body>", "edited</body>")
     study.run()
     assert b"edited</body>" in study.published()["report.html"]
     seen = [study.replicates()]
@@ -125,10 +125,11 @@ def test_provenance_is_saved_beside_the_tables(finished):
     assert not (ROOT / ".git").exists() or len(provenance["commit"]) == 40
 
 
-def test_provenance_names_the_corpus():
-    provenance = Plan(load_config([ROOT / "config/config.yaml"])).provenance["exp3"]
+def test_provenance_names_the_corpus(tmp_path):
+    experiment = load_config([ROOT / "config/config.yaml"]).experiments["exp3"]
+    fits = score_batches(experiment, [], {"reuters": tmp_path}, tmp_path, lambda: None)
     assert (
-        provenance["corpora"] == {"reuters": CORPORA["reuters"].digest} and "nltk" in provenance["packages"]
+        fits["corpora"] == {"reuters": CORPORA["reuters"].digest} and "nltk" in code_of(experiment).packages
     )
 
 

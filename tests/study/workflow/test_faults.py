@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from workflow_runs import wait_until
+from workflow_runs import logged, wait_until
 
 
 @pytest.mark.parametrize(
@@ -105,3 +105,21 @@ def test_damaged_files_in_the_store_are_made_again(study, finished):
     study.run()
     assert study.published() == finished.published()
     assert study.take_fits() == {"alone": 3, "pooled": 3}
+
+
+def test_ctrl_c_is_no_failed_fit_even_where_a_compiler_swallows_it(fresh):
+    (fresh.folder / "compiling.py").write_text(
+        "from logged_method import MeanDifference\n"
+        "class Method(MeanDifference):\n"
+        "    def fit(self, X, y):\n"
+        "        try:\n"
+        "            return super().fit(X, y)\n"
+        "        except KeyboardInterrupt:\n"
+        "            raise RuntimeError('no compiled object yet')\n"
+    )
+    fresh.overlay({"methods": ["slow"]}, methods={"slow": logged("slow") | {"estimator": "compiling.Method"}})
+    (fresh.folder / "stall-at-1").touch()
+    with fresh.running("stalled") as process:
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait(timeout=600)
+    assert process.returncode != 0 and "A fit failed" not in (fresh.folder / "run.log").read_text()

@@ -30,7 +30,9 @@ def test_the_guide_to_own_methods(fresh):
 def test_the_example_grid(tmp_path):
     (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml", 1))
     assert (
-        len(load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments["curve"].domains)
+        len(
+            load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments["curve"]["domains"]
+        )
         == 16
     )
 
@@ -38,5 +40,5 @@ def test_the_example_grid(tmp_path):
 def test_the_example_overlay(tmp_path):
     (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml"))
     experiments = load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments
-    assert "exp3" not in experiments and "noisy" in experiments["exp1"].domains
-    assert experiments["wide"].domains["f50"].params["rsm_map"] == {"n_init": 5}
+    assert "exp3" not in experiments and "noisy" in experiments["exp1"]["domains"]
+    assert experiments["wide"]["domains"]["f50"]["method_params"]["rsm_map"] == {"n_init": 5}

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import tarfile
+import textwrap
 from pathlib import Path
 
 import pandas as pd
@@ -47,7 +49,7 @@ def test_as_a_module_with_a_prefix(fresh, finished, tmp_path):
     parent.mkdir()
     (fresh.folder / "logged_method.py").rename(parent / "logged_method.py")
     (fresh.folder / "config/config.yaml").write_text(yaml.safe_dump(SMALL | {"seed": 99}))
-    manual = (Path(__file__).parents[2] / "docs/pipeline.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/pipeline.md").read_text()
     example = manual.partition("```python\nmodule ")[2].partition("```")[0]
     (parent / "Snakefile").write_text("module " + example.replace("../reltask", str(fresh.folder)))
     study = Study(parent)
@@ -83,3 +85,68 @@ def test_timings_leave_out_the_time_spent_compiling(fresh):
     fresh.overlay({"methods": ["slow"]}, methods={"slow": {"estimator": "compiled_method.Compiling"}})
     fresh.run("tables")
     assert pd.read_csv(fresh.results / "small/timings.csv")["seconds"].tolist() == [1] * 6
+
+
+def add_rule(study, text):
+    snakefile = study.folder / "Snakefile"
+    snakefile.write_text(f"{snakefile.read_text()}\n\n{textwrap.dedent(text)}")
+
+
+def test_a_users_rule_runs_again_when_its_command_or_params_change(fresh):
+    add_rule(
+        fresh,
+        """
+        rule mine:
+            output: "mine.txt"
+            params: word="one"
+            shell: "echo first {params.word} > {output}"
+    """,
+    )
+    for old, new, expected in [
+        ("one", "one", "first one"),
+        ('"one"', '"two"', "first two"),
+        ("first {", "next {", "next two"),
+    ]:
+        fresh.edit("Snakefile", old, new)
+        fresh.run("mine")
+        assert (fresh.folder / "mine.txt").read_text().strip() == expected
+
+
+def test_a_rule_can_make_an_experiments_table_and_the_archive_holds_its_sources(fresh):
+    rows = [f"{'ab'[row % 2]},{row % 3 // 2},{row * 7 % 5}" for row in range(60)]
+    (fresh.folder / "raw.csv").write_text("\n".join(["task,label,dose", *rows]))
+    add_rule(
+        fresh,
+        """
+        rule clean:
+            input: "raw.csv"
+            output: "clean.csv"
+            shell: "head -n 50 {input} > {output}"
+    """,
+    )
+    settings = {"path": "clean.csv", "target": "a", "target_rows": 10}
+    table = {"kind": "table", "methods": ["alone"], "replicates": 2, "domains": {"d": settings}}
+    fresh.overlay(only=["mine"], experiments={"mine": table})
+    fresh.run("tables")
+    before = fresh.replicates("mine")
+    assert "Nothing to be done" in fresh.run("tables")
+    fresh.edit("Snakefile", "head -n 50", "head -n 60")
+    fresh.run("tables")
+    assert not fresh.replicates("mine").equals(before)
+
+    fresh.run("--archive", "study.tar")
+    with tarfile.open(fresh.folder / "study.tar") as archive:
+        assert {"raw.csv", "mine.yaml", "config/config.yaml", "logged_method.py"} < set(archive.getnames())
+
+
+def test_deleting_all_output_refits(study, finished):
+    study.run("--delete-all-output")
+    assert study.published() == {}
+    study.run()
+    assert study.take_fits() == ALL_FITS and study.published() == finished.published()
+
+
+def test_a_folder_named_like_a_number_keeps_its_name_and_the_dag_names_domains(study):
+    study.results.rename(study.folder / "1.10")
+    assert "Nothing to be done" in study.run("--config", "results_dir=1.10")
+    assert "domains: 1-far_to_near" in study.run("--dag")

@@ -5,6 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from workflow_runs import SMALL
 
 from reltask import replay
 
@@ -81,3 +82,13 @@ def test_an_edit_to_a_version_1_folder_is_kept_with_or_without_its_store(fresh, 
     assert fresh.published() == finished.published()
     (copy,) = fresh.results.glob("_replaced/small/summary-*.csv")
     assert "hand" in copy.read_text()
+
+
+def test_a_result_saved_again_blocks_only_what_would_replace_it(study):
+    study.edit("results/small/summary.csv", ",", ";")
+    edited = study.published()["small/summary.csv"]
+    study.overlay(experiments={"other": SMALL["experiments"]["small"]})
+    study.run("-n")
+    study.run("results/other/summary.csv")
+    assert "results/small/summary.csv exists" in study.run(fails=True)
+    assert study.published()["small/summary.csv"] == edited and len(study.replicates("other")) == 18

@@ -24,6 +24,15 @@ def test_a_grid_shares_its_problems_and_a_new_value_fits_only_what_is_new(fresh,
     assert {"target_rows", "alone.scale"} < set(pd.read_csv(fresh.results / "small/summary.csv"))
     assert {"small/heatmap.png", "small/ranking.csv", "small/summary.tex"} < fresh.published().keys()
 
+    variants = [f"alone, scale={scale}" for scale in (1, 2, 3)]
+    ranking, overall, tests = (
+        pd.read_csv(fresh.results / f"small/{name}.csv") for name in ("ranking", "overall", "wilcoxon")
+    )
+    assert set(ranking["method"]) == {*variants, "pooled"} and set(ranking["domains"]) == {2}
+    assert len(overall) == 3 + 3 and set(overall["domains"]) == {2}, "repeated rows count once"
+    assert len(tests.query("metric == 'brier' and method_b in @variants")) == 2 * 3
+    assert b"chosen on the test rows" in fresh.published()["small/provenance.json"]
+
     monkeypatch.chdir(fresh.folder)
     monkeypatch.syspath_prepend(fresh.folder)
     row = table.loc["alone", 20, 1, 3]
@@ -52,3 +61,7 @@ def test_robustness_judges_a_claim_at_every_setting(fresh):
     found = claims.loc["exp1_rsm_beats_tcm", ["settings", "reproduced", "not_reproduced", "decided_by"]]
     assert found.tolist() == [8, 0.5, 0.5, "sign"] and claims["settings"].sum() == 8
     assert b"<code>sign</code> decides it most" in fresh.published()["report.html"]
+    assert {name for name in fresh.published() if name.startswith("paper/")} == {
+        "paper/figure1.png",
+        "paper/figure1.pdf",
+    }

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self, TypeGuard, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import _fit_context
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from reltask.models.base import TaskClassifier, classes_of, number_tasks
+from reltask.models.base import TaskClassifier, classes_of, generator, number_tasks
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.evidence import choose_alpha
 from reltask.models.paper.objective import Objective, Parameters, Rows, single_slots
@@ -144,7 +144,7 @@ class MixtureClassifier(TaskClassifier):
         return self.predictive_.log_proba(validate_data(self, X, dtype=np.float64, reset=False))
 
     def _is_plain(self, X: Any) -> TypeGuard[Floats]:
-        """Whether scikit-learn's checks would pass X as it is. At the paper's size they cost a third of a fit."""
+        """Whether scikit-learn's checks, which can cost a third of a small fit, would pass X as it is."""
         is_table = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
         return (
             is_table
@@ -159,7 +159,7 @@ class MixtureClassifier(TaskClassifier):
         return tags
 
     def _fit_tasks(self, data: SignedData) -> Predictive:
-        rng = check_random_state(self.random_state)
+        rng = generator(self.random_state)
         # The prior is the same on any orthonormal axes, and on these a diagonal curvature copes with
         # correlated features. Directions with no variation get no weight.
         basis = with_constant(principal_axes(data.design[:, :-1])[0])

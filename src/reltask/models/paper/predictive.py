@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_expit, logsumexp
 
 from reltask.support.arrays import Floats
 
 _CELLS_PER_CHUNK = 2**22
+_SMALLEST = 1e-290
 
 
 @dataclass(frozen=True)
@@ -18,17 +20,19 @@ class Scaling:
 
     @classmethod
     def of(cls, X: Floats) -> "Scaling":
-        center, scale = X.mean(axis=0), X.std(axis=0)
+        columns = X.T.copy()  # sums run many times faster along a row than across a few columns
+        center, scale = columns.mean(axis=1), columns.std(axis=1)
         # Rounding gives a constant column a tiny spread, which must not be blown up to one.
         constant = scale <= 1e-12 * np.abs(center)
         return cls(np.where(constant, X[0], center), np.where(constant, np.inf, scale))
 
     def design(self, X: Floats) -> Floats:
         """(n, d) -> (n, d + 1). A column that was constant in training has scale inf, and becomes 0."""
-        design = np.ones((len(X), X.shape[1] + 1))
-        np.subtract(X, self.center, out=design[:, :-1])
-        design[:, :-1] /= self.scale
-        return design
+        columns = np.ones((X.shape[1] + 1, len(X)))
+        columns[:-1] = X.T
+        columns[:-1] -= self.center[:, None]
+        columns[:-1] /= self.scale[:, None]
+        return columns.T
 
     def in_units_of_x(self, weights: Floats) -> tuple[Floats, Floats]:
         """Weights (..., d + 1) on the design -> coefficients (..., d) and intercepts (...)."""
@@ -60,9 +64,16 @@ class Predictive:
         if self.covariances is not None:
             for logit, covariance in zip(logits, self.covariances, strict=True):
                 logit /= np.sqrt(1 + np.pi / 8 * np.einsum("ij,ij->i", design @ covariance, design))
-        # log_expit and logsumexp, written out because scipy's took longer than a small fit.
+        # The sums below underflow only far in the tail, and are many times quicker than sums of logs.
+        small = np.exp(-np.abs(logits))
+        likelier = 1 / (1 + small)
+        small *= likelier
+        is_positive = logits > 0
+        proba = np.stack(
+            [self.shares @ np.where(own, likelier, small) for own in (~is_positive, is_positive)]
+        )
+        if proba.min() > _SMALLEST:
+            return np.log(np.minimum(proba, 1.0)).T
         with np.errstate(divide="ignore"):
-            common = np.log(self.shares)[:, None] - np.log1p(np.exp(-np.abs(logits)))
-        terms = common + np.minimum([-logits, logits], 0.0)
-        top = terms.max(axis=1)
-        return np.minimum(top + np.log(np.exp(terms - top[:, None]).sum(axis=1)), 0.0).T
+            terms = np.log(self.shares)[:, None] + log_expit(np.stack([-logits, logits]))
+        return np.minimum(logsumexp(terms, axis=1), 0.0).T

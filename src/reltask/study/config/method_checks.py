@@ -12,6 +12,12 @@ from reltask.support.errors import UserError, suggest
 from reltask.support.sources import import_named
 
 
+def method_entry(experiment: Experiment, name: str) -> object:
+    """All that `check_method` looks at."""
+    params = {spelled(domain["method_params"].get(name)) for domain in experiment["domains"].values()}
+    return experiment["scoring"], experiment["methods"].get(name), params
+
+
 def check_method(experiment: Experiment, name: str, places: Places) -> None:
     """Raises for anything that would fail in every fit. Slow, since it imports the estimator."""
     method, path = experiment["methods"][name], f"methods.{name}"

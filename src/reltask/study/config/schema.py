@@ -18,7 +18,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class CorporaSection(StrictModel):
     source: Literal["auto", "nltk", "conda-forge"] = Field(
-        "auto", description="`auto`, `nltk` or `conda-forge`; NLTK's search path is always looked at first"
+        "auto", description="`auto`, `nltk` or `conda-forge`; copies on this machine are looked at first"
     )
 
 

@@ -119,7 +119,7 @@ def _fit(
 ) -> tuple[Predictor, bool]:
     """Also returns whether it fell back to smoothed base rates, for rows of one class that it cannot fit."""
     base_rates = (np.bincount(y, minlength=n_classes) + 1) / (len(y) + n_classes)
-    present = np.unique(y)
+    present = np.flatnonzero(np.bincount(y))
     try:
         estimator.fit(X, y, **extra)
         fallback = len(present) == 1 and len(getattr(estimator, "classes_", (0, 1))) < 2
@@ -129,11 +129,11 @@ def _fit(
         fallback = True
 
     def predict(inputs: Matrix) -> Floats:
+        if n_classes == 2 and not fallback:
+            return _log_proba(estimator, inputs, 2)
         log_proba = np.tile(np.log(base_rates), (inputs.shape[0], 1))
         if fallback:
             return log_proba
-        if n_classes == 2:
-            return _log_proba(estimator, inputs, 2)
         known = np.asarray(getattr(estimator, "classes_", present), dtype=np.int64)
         # A class that it never saw keeps its smoothed base rate.
         log_proba[:, known] = _log_proba(estimator, inputs, len(known)) + np.log(base_rates[known].sum())

@@ -6,7 +6,7 @@ import random
 import sys
 import time
 import warnings
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib import import_module
 from itertools import product
@@ -51,6 +51,13 @@ def is_ours(estimator: type) -> bool:
     return any(base.__module__.startswith("reltask.") for base in estimator.__mro__)
 
 
+def _unchecked(estimator: type) -> AbstractContextManager[Any]:
+    """Our estimators' parameters were checked before the run, and doing so again would slow small fits."""
+    if is_ours(estimator):
+        return sys.modules["sklearn"].config_context(skip_parameter_validation=True)
+    return nullcontext()
+
+
 @cache
 def parameters_of(function: Any) -> frozenset[str]:
     return frozenset(inspect.signature(function).parameters)
@@ -70,7 +77,7 @@ def fit(
         np.random.seed(random_state)  # noqa: NPY002
         estimator = build(estimator_class, domain["method_params"][name] | tuned, defaults, random_state)
         own_copy = {name: array.copy() for name, array in problem.items()}
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with warnings.catch_warnings(record=True, action="always") as caught, _unchecked(estimator_class):
             scores = scoring.score(estimator, own_copy, method["rows"])
         if any(warning.category.__name__ == "ConvergenceWarning" for warning in caught):
             scores["converged"] = False

@@ -61,7 +61,7 @@ def tables_of(experiment: Experiment) -> list[Path]:
 
 def modules_of(experiment: Experiment) -> list[Path]:
     """The user's own code, where it lies in the working directory."""
-    names = code_of(experiment, "reltask.study.fitting.score_cache").sources
+    names = code_of(experiment).sources
     paths = filter(None, (source_path(name) for name in names if name.partition(".")[0] != "reltask"))
     return [path.relative_to(Path.cwd()) for path in paths if path.is_relative_to(Path.cwd())]
 

@@ -79,9 +79,13 @@ def scoring_code(experiment: Experiment, *methods: str) -> Code:
     return code(*modules)
 
 
-def code_of(experiment: Experiment, module: str) -> Code:
-    """`module`, and everything that the experiment's scores depend on."""
-    parts = [code(module), generator_code(experiment), scoring_code(experiment, *experiment["methods"])]
+def code_of(experiment: Experiment, *modules: str) -> Code:
+    """Everything that the experiment's scores depend on, and `modules`."""
+    parts = [
+        code("reltask.study.fitting.score_cache", *modules),
+        generator_code(experiment),
+        scoring_code(experiment, *experiment["methods"]),
+    ]
     return Code(
         dict(sorted(entry for part in parts for entry in part.sources.items())),
         dict(sorted(entry for part in parts for entry in part.packages.items())),

@@ -69,9 +69,8 @@ def check_unchanged(snakemake: Any) -> str:
     """Returns the job's key. A result must not be stored under that of code or data that did not make it."""
     sources = snakemake.params.code.sources
     edited = [module for module, expected in sources.items() if source_digest(module) != expected]
-    for file in snakemake.input:
-        found = input_digest(Path(file))
-        edited += [file] if _inputs_at_start.setdefault(file, found) != found else []
+    inputs = {file: input_digest(Path(file)) for file in snakemake.input}
+    edited = edited or [file for file, now in inputs.items() if _inputs_at_start.setdefault(file, now) != now]
     if edited:
         raise UserError(f"{', '.join(edited)} changed while the workflow was running. Run it again.")
     return job_key(snakemake.params, snakemake.input)

@@ -8,17 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from reltask.study.config.experiment import Experiment
 from reltask.study.config.load import load_config
-from reltask.study.config.method_checks import check_method
+from reltask.study.config.method_checks import check_method, method_entry
 from reltask.study.config.schema import ConfigError
 from reltask.study.config.yaml_files import from_command_line
 from reltask.study.jobs import hooks, ownership
 from reltask.study.jobs.console import FewLines, findings, say
 from reltask.study.jobs.files import JOBS_LOCK, STORE, result_files, tables_of
-from reltask.study.jobs.fingerprints import commit, job_key
+from reltask.study.jobs.fingerprints import Code, commit, job_key
 from reltask.study.jobs.packing import parts
 from reltask.support.errors import UserError
-from reltask.support.files import remove_partial_files
+from reltask.support.files import read_json, remove_partial_files
 from reltask.support.locks import lock
 from reltask.support.outputs import forget_missing, has_lost_a_file, is_current
 
@@ -82,10 +83,17 @@ class Study:
             return False
         if (name := job.wildcards.get("experiment")) and name not in self._checked:
             self._checked.add(name)
-            with _users_mistakes():
-                for method in self._experiments[name]["methods"]:
-                    check_method(self._experiments[name], method, self.config.places)
+            self._check_new_methods(self._experiments[name], job.params.code)
         return True
+
+    def _check_new_methods(self, experiment: Experiment, code: Code) -> None:
+        """The check takes seconds, so it leaves out a method that has run just as it is now."""
+        last_run = read_json(self.results / experiment["name"] / "provenance.json") or {}
+        same_code = code.sources.items() <= last_run.get("sources", {}).items()
+        with _users_mistakes():
+            for name in experiment["methods"]:
+                if not same_code or method_entry(experiment, name) != method_entry(last_run["config"], name):
+                    check_method(experiment, name, self.config.places)
 
     def _readers(self) -> list[tuple[list[Path], list[Path]]]:
         """The inputs and outputs of the rules that draw on several experiments."""

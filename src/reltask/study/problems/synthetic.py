@@ -153,7 +153,11 @@ def _best_logits(settings: Settings, noisy: Floats, weights: Floats, intercept: 
     if settings.classes == 2:
         return (terms @ weights + intercept) * flattening(spreads @ weights**2)
     by_class = _class_weights(settings, weights)
-    return terms @ by_class * flattening(spreads @ (2 * by_class.var(axis=1, ddof=1)))[:, None]
+    logits, log_proba = terms @ by_class, np.empty((len(noisy), settings.classes))
+    for label in range(settings.classes):  # each gap between two classes has a variance of its own
+        gaps = (logits - logits[:, [label]]) * flattening(spreads @ (by_class - by_class[:, [label]]) ** 2)
+        log_proba[:, label] = -np.logaddexp.reduce(gaps, axis=1)
+    return log_proba
 
 
 def _stored(settings: Settings, inputs: Floats) -> Matrix:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from reltask.study.analysis.figures.schematic import draw_tasks
-from reltask.study.analysis.figures.style import look, saved_figure
+from reltask.study.analysis.figures.style import look, place_axes, saved_figure
 from reltask.study.config.experiment import Experiment
 from reltask.study.fitting.metrics import BOUND
 from reltask.study.jobs.files import PAPER_DOMAINS, PAPER_FIGURES, PAPER_METHODS
@@ -31,12 +31,12 @@ def draw_paper(results: Path, figures: Sequence[str], folder: Path) -> None:
         experiments = [
             json.loads((results / own / "provenance.json").read_bytes())["config"] for own in panels
         ]
-        widths = [3.6] * has_schematic + [4.8 if len(panels) == 1 else 3.5] * len(panels)
-        with saved_figure(folder / name, sum(widths) + 0.4, 4.2 if has_schematic else 3.6) as figure:
-            row = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
+        left, width = 3.9 if has_schematic else 0.0, 4.4 if len(panels) == 1 else 3.0
+        with saved_figure(folder / name, left + (width + 0.85) * len(panels) + 0.15, 4.2, False) as figure:
             if has_schematic:
-                _draw_schematic(row[0], experiments[0], _ENDS[name])
-            for axes, experiment in zip(row[int(has_schematic) :], experiments, strict=True):
+                _draw_schematic(place_axes(figure, 0.7, 0.5, 3.0, 3.55), experiments[0], _ENDS[name])
+            for number, experiment in enumerate(experiments):
+                axes = place_axes(figure, left + 0.85 + (width + 0.85) * number, 0.5, width, 3.55)
                 _draw_means(axes, experiment, results / experiment["name"] / "summary.csv")
 
 

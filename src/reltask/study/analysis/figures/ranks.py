@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reltask.study.analysis.figures.style import fitted, look, saved_figure
+from reltask.study.analysis.figures.style import fitted, look, place_axes, saved_figure
 from reltask.study.analysis.statistics import LEVEL, too_few
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.experiment import Experiment
@@ -23,14 +23,19 @@ def draw_ranks(
         verdict = "too few domains to tell" if too_few(test["domains"], len(overall)) else verdict
         verdicts[str(method)] = f"{verdict} (p = {test['p_holm']:.2g})"
 
-    with saved_figure(stem, 7.5, 1.3 + 0.32 * len(shown)) as figure:
-        axes = figure.subplots()
+    height = 0.32 * max(len(shown), 1)
+    with saved_figure(stem, 8.4, height + 1.0, lay_out=False) as figure:
+        axes = place_axes(figure, 2.4, 0.5, 3.8, height)
         for row, (method, rank) in enumerate(zip(shown["method"], shown["mean_rank"], strict=True)):
             style = look(experiment["methods"][variants.methods[method]]["look"])
             face = style["color"] if verdicts.get(method, "").startswith("differs") else "white"
             axes.plot([1, rank], [row, row], color="#dddddd")
             axes.plot(rank, row, markersize=7, markerfacecolor=face, **style)
-        figure.suptitle("Mean rank over the domains. A filled mark differs significantly from the reference")
+        figure.suptitle(
+            "Mean rank over the domains. A filled mark differs significantly from the reference",
+            y=1 - 0.12 / (height + 1),
+            fontsize=10,
+        )
         axes.set(
             xlabel="mean rank (1 is the best)", xlim=(0.8, len(ranking) + 0.2), ylim=(len(shown) - 0.5, -0.5)
         )

@@ -9,19 +9,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from reltask.study.analysis.figures.style import fitted, saved_figure
+from reltask.study.analysis.figures.style import fitted, place_axes, saved_figure
 from reltask.study.config.experiment import Experiment
 from reltask.study.problems.kinds import generate
 from reltask.support.arrays import Floats
 
 _MOST_TASKS, _MOST_DOMAINS = 12, 4
-_COLUMN_WIDTH, _LENGTH = 1.7, 0.44  # in rows
+_COLUMN_WIDTH, _LENGTH = 2.0, 0.42  # in rows
 
 
 def draw_schematic(experiment: Experiment, stem: Path) -> None:
-    with saved_figure(stem, 5.0, 5.0) as figure:
+    with saved_figure(stem, 5.6, 5.2, lay_out=False) as figure:
         figure.suptitle("True weight vectors. Closed ball: first component; open ball: second")
-        draw_tasks(figure.subplots(), experiment, list(experiment["domains"]))
+        draw_tasks(place_axes(figure, 0.9, 0.5, 4.4, 4.3), experiment, list(experiment["domains"]))
 
 
 def draw_tasks(axes: Axes, experiment: Experiment, domains: list[str]) -> None:
@@ -50,7 +50,8 @@ def draw_tasks(axes: Axes, experiment: Experiment, domains: list[str]) -> None:
 
     axes.axhspan(-0.5, 0.5, color="#eeeeee", linewidth=0, zorder=0)
     right = (len(shown) - 0.5) * _COLUMN_WIDTH
-    axes.set(xlim=(-_COLUMN_WIDTH / 2, right), ylim=(rows - 0.4, -0.6), aspect="equal")
+    axes.set(xlim=(-_COLUMN_WIDTH / 2, right), ylim=(rows - 0.4, -0.6))
+    axes.set_aspect("equal")
     axes.set_xticks(np.arange(len(shown)) * _COLUMN_WIDTH, [fitted(name, 10) for name in shown])
     axes.set_yticks([0, rows / 2], ["task-of-\ninterest", "other\ntasks" if rows > 1 else ""])
     axes.tick_params(length=0)

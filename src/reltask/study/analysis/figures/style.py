@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reltask.support.files import atomic_path
@@ -38,15 +40,22 @@ def look(number: int) -> dict[str, Any]:
 
 
 @contextmanager
-def saved_figure(stem: Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure that is written to stem.png and stem.pdf, with no date in either."""
+def saved_figure(stem: Path, width: float, height: float, lay_out: bool = True) -> Iterator[Figure]:
+    """A figure that is written to stem.png and stem.pdf, with no date in either. Sizes are in inches."""
     with matplotlib.style.context(["default", _SETTINGS]):
-        figure = Figure(figsize=(width, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained" if lay_out else None)
         yield figure
         for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             with atomic_path(stem.with_suffix(f".{suffix}")) as scratch:
                 figure.savefig(scratch, format=suffix, dpi=170, metadata=metadata)
             figure.set_layout_engine("none")  # laying it out is half the cost, and once is enough
+
+
+def place_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """In inches. A figure whose margins are known takes half as long without being laid out."""
+    return figure.add_axes(
+        tuple(np.divide([left, bottom, width, height], np.tile(figure.get_size_inches(), 2)))
+    )
 
 
 def fitted(text: str, width: int) -> str:

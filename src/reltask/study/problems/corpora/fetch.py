@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from urllib.request import getproxies
 
-import nltk
 from platformdirs import user_cache_path
 from rattler import Channel, Client
 from rattler.package_streaming import PackageArchive, download_to_writer
@@ -57,16 +56,18 @@ def fetch(name: str, source: str, experiments: list[str]) -> Members:
 
 
 def _sources(name: str, source: str) -> Iterator[tuple[str, Callable[[], Members]]]:
-    for folder in nltk.data.path:
-        for path in (Path(folder, "corpora", name), Path(folder, "corpora", f"{name}.zip")):
-            if path.exists():
-                yield str(path), partial(_read_nltk_copy, name, path)
     with ExitStack() as stack:
         # One download from conda-forge caches every corpus, so a second job waits for it.
         with suppress(OSError):
             stack.enter_context(lock(_cached(name).with_name("lock")))
         if _cached(name).exists():
             yield str(_cached(name)), partial(read_archive, _cached(name))
+        import nltk  # it takes seconds, which a cached corpus can spare
+
+        for folder in nltk.data.path:
+            for path in (Path(folder, "corpora", name), Path(folder, "corpora", f"{name}.zip")):
+                if path.exists():
+                    yield str(path), partial(_read_nltk_copy, name, path)
         if source in ("auto", "nltk"):
             yield "NLTK's downloader", partial(_from_downloader, name)
         if source in ("auto", "conda-forge"):
@@ -92,6 +93,8 @@ def _read_nltk_copy(name: str, path: Path) -> Members:
 
 
 def _from_downloader(name: str) -> Members:
+    import nltk
+
     nltk.downloader.NETWORK_TIMEOUT = _SILENCE_SECONDS
     with tempfile.TemporaryDirectory() as folder:
         try:

@@ -6,7 +6,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
+from reltask import HierarchicalClassifier
+from reltask.study.fitting.classification import score
 from reltask.study.problems.seeds import Seeds
 from reltask.study.problems.table import Settings, generate
 from reltask.support.errors import UserError
@@ -101,3 +106,16 @@ def test_reading_the_config_needs_no_slow_import():
         "import sys, reltask.study.problems.table; print({'pandas', 'scipy', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_method_gets_the_full_features_if_it_can_take_them(tmp_path):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"word{number}" for number in rng.integers(200, size=8)) for _ in range(300)]
+    rows = pd.DataFrame({"task": list("abc") * 100, "label": rng.integers(2, size=300), "text": texts})
+    rows.to_csv(tmp_path / "texts.csv", index=False)
+    settings = Settings(path=str(tmp_path / "texts.csv"), text=["text"])
+    [problem] = generate(settings, [Seeds(1, "e", "d", 0)], {})
+    methods = [HierarchicalClassifier(0), LogisticRegression(), RandomForestClassifier(3), GaussianNB()]
+    *full, compact = (score(method, problem, None)["features"] for method in methods)
+    assert set(full) == {problem["X"].shape[1]} and compact == 50 < problem["X"].shape[1]
+    assert "replicates are not independent" in " ".join(problem["notes"])
