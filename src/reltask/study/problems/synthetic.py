@@ -157,7 +157,7 @@ def _best_logits(settings: Settings, noisy: Floats, weights: Floats, intercept: 
     for label in range(settings.classes):  # each gap between two classes has a variance of its own
         gaps = (logits - logits[:, [label]]) * flattening(spreads @ (by_class - by_class[:, [label]]) ** 2)
         log_proba[:, label] = -np.logaddexp.reduce(gaps, axis=1)
-    return log_proba
+    return log_proba - log_proba.mean(axis=1, keepdims=True)
 
 
 def _stored(settings: Settings, inputs: Floats) -> Matrix:
