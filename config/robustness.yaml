@@ -18,7 +18,7 @@ robustness:
   # Only the methods and domains that a claim needs. Claims on single domains get the most replicates.
   experiments:
     exp1:
-      replicates: 16
+      replicates: 24
       grid: &synthetic
         features: features
         weight_norm: weight_norm
@@ -31,7 +31,7 @@ robustness:
         [rsm, tcm, single_task, all_together, tcm_plain,
          rsm_map, tcm_map, single_task_map, all_together_map, tcm_plain_map]
     exp2:
-      replicates: 30
+      replicates: 36
       grid: *synthetic
       methods: &four [rsm, tcm, single_task, all_together, rsm_map, tcm_map, single_task_map, all_together_map]
     exp1_ample:
@@ -44,7 +44,7 @@ robustness:
       grid: *ample
       methods: [rsm, rsm_map]
     exp3:
-      replicates: 5
+      replicates: 10
       grid:
         target_rows: reuters_target_rows
         source_rows: reuters_source_rows
