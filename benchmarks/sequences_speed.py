@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from reltask.sequences.discriminant import Discriminant, Examples, Structure
 from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, attribute, spellings
-from reltask.sequences.lbfgs import minimise
 from reltask.sequences.training import Inference, Objective
 from reltask.study.problems.conll import read_conll
+from reltask.support.lbfgs import minimise
 
 ALPHA = 0.05
 ITERATIONS = 12
@@ -33,7 +33,7 @@ def ours(features, lengths, columns):
         times.append(time.process_time())
         return found
 
-    minimise(timed, objective.curvature, ITERATIONS, tol=0)
+    minimise(timed, 0 * objective.curvature, objective.curvature, ITERATIONS, tol=0)
     return (times[-1] - times[0]) / (len(times) - 1)
 
 

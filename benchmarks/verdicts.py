@@ -15,12 +15,12 @@ from reltask import fit_table
 from reltask.evaluation.splits import item_folds
 from reltask.study.problems.seeds import Seeds
 from reltask.study.problems.synthetic import Settings, generate
-from reltask.tables.baselines import Baseline, best_strength
+from reltask.tables.answers.baselines import Baseline, best_strength
+from reltask.tables.answers.validation import cross_validate
+from reltask.tables.answers.verdicts import HELPED, HURT
 from reltask.tables.fitter import Fitter
 from reltask.tables.options import FitOptions
 from reltask.tables.reading.dataset import read_dataset
-from reltask.tables.validation import cross_validate
-from reltask.tables.verdicts import HELPED, HURT
 
 WORLDS = {
     "nothing relevant": {"relevance": 0.0, "spread": 1.0},

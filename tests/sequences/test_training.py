@@ -11,10 +11,10 @@ from reltask.sequences import potentials as scopes
 from reltask.sequences import training
 from reltask.sequences.discriminant import Discriminant, Examples, Structure
 from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, attribute, spellings
-from reltask.sequences.lbfgs import minimise
 from reltask.sequences.smoothing import likeness
 from reltask.sequences.training import Inference, Objective, train
 from reltask.sequences.weights import InputWeights
+from reltask.support.lbfgs import minimise
 
 FULL = Structure(context=True, edges=True, smoothness=2.0, density=1)
 
@@ -122,10 +122,10 @@ def test_lbfgs_solves_a_quadratic_and_says_when_it_has_not():
         residuals = root @ (theta - target)
         return residuals @ residuals, 2 * root.T @ residuals
 
-    found = minimise(quadratic, np.ones(30), 200, 1e-12)
+    found = minimise(quadratic, np.zeros(30), np.ones(30), 200, 1e-12)
     assert found.converged
     np.testing.assert_allclose(found.theta, target, atol=1e-5)
-    assert minimise(quadratic, np.ones(30), 3, 1e-12)[1:] == (3, False)
+    assert minimise(quadratic, np.zeros(30), np.ones(30), 3, 1e-12)[1:] == (3, False)
 
 
 def test_only_frequent_features_get_weights_for_labels_they_never_met():

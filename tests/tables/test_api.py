@@ -11,7 +11,7 @@ from long_tables import WEIGHTS, long_table, three_classes
 
 from reltask import fit_table, load_model
 from reltask.cli.main import main
-from reltask.tables.similarity import Similarity
+from reltask.tables.answers.similarity import Similarity
 
 
 def blocks(path, language):

@@ -12,7 +12,7 @@ import pytest
 
 import reltask
 from reltask.support.errors import UserError
-from reltask.tables.embeddings import embedder
+from reltask.tables.encoding.embeddings import embedder
 
 GOOD, BAD = [f"good{number}" for number in range(60)], [f"bad{number}" for number in range(60)]
 

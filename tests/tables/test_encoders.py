@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from reltask.support.errors import UserError
-from reltask.tables import encoders as module
-from reltask.tables.encoders import encode, feature_groups, feature_names, fit_encoders
-from reltask.tables.text_encoders import TEXT_AXES
+from reltask.tables.encoding import encoders as module
+from reltask.tables.encoding.encoders import encode, feature_groups, feature_names, fit_encoders
+from reltask.tables.encoding.text import TEXT_AXES
 
 
 def fitted(cells, dtype, training, compact=True):

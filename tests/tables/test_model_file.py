@@ -9,10 +9,10 @@ from scipy.special import expit
 from reltask.support.errors import UserError
 from reltask.tables.fitting import fit_rows
 from reltask.tables.methods import METHODS, POOL_METHODS
-from reltask.tables.model_file import Model, load_model
 from reltask.tables.prediction import predict_table
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.options import FileOptions, TableOptions
+from reltask.tables.saved.model import Model, load_model
 
 # Users keep their model files: never edit these, and add another beside them for a new version.
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
@@ -212,7 +212,7 @@ def test_the_papers_methods_refuse_three_classes(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "format version 3"),
+        ('"version": 1', '"version": 4', "format version 4"),
         ("reltask-model", "other", "not a model.json"),
         ("[[0.375,", "[[-0.375,", "damaged.*negative variance"),
         ("[[0.375, 0.125,", "[[0.375, 9.0,", "damaged.*negative variance"),

@@ -5,7 +5,7 @@ from long_tables import long_table, three_classes
 
 from reltask import fit_table
 from reltask.study.analysis.report import fit as fit_page
-from reltask.tables import validation
+from reltask.tables.answers import validation
 from reltask.tables.report.plots import calibration
 
 TARGET, SOURCE, FEATURE = "<b>x</b>", "</script><b>$a_b$", "=1+1<b>"

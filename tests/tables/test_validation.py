@@ -10,14 +10,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from reltask import fit_table
-from reltask.models.adaptive.pooled import PoolClassifier
-from reltask.tables import validation
-from reltask.tables.baselines import STRENGTHS, Baseline
+from reltask.models.adaptive.base import PoolClassifier
+from reltask.tables.answers import validation
+from reltask.tables.answers.baselines import STRENGTHS, Baseline
+from reltask.tables.answers.validation import auc_within_folds
+from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, gain, signal
 from reltask.tables.fitter import Fitter
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.options import TableOptions
-from reltask.tables.validation import auc_within_folds
-from reltask.tables.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, gain, signal
 
 
 @pytest.fixture(autouse=True)

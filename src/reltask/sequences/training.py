@@ -12,11 +12,11 @@ from reltask.sequences.batches import Batch, batches
 from reltask.sequences.discriminant import Discriminant, Examples
 from reltask.sequences.exact import ExactPosterior
 from reltask.sequences.features import Features
-from reltask.sequences.lbfgs import minimise
 from reltask.sequences.messages import MessagePosterior
 from reltask.sequences.potentials import Posterior, Potentials, Scope
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
+from reltask.support.lbfgs import minimise
 
 MAX_EXACT_STATES = 100_000
 _AUTO_EXACT_STATES = 15_000  # about where messages become the quicker
@@ -154,7 +154,8 @@ class ChainModel:
 
 def train(objective: Objective, max_iter: int, tol: float) -> ChainModel:
     """Stops when the next step promises less than `tol` for each token."""
-    found = minimise(objective, objective.curvature, max_iter, tol * objective.n_tokens)
+    start = np.zeros(len(objective.curvature))
+    found = minimise(objective, start, objective.curvature, max_iter, tol * objective.n_tokens)
     return ChainModel(
         objective.discriminant, found.theta, objective.inference, found.iterations, found.converged
     )

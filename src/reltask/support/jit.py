@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,6 +11,7 @@ import numba
 from numba.core.caching import FunctionCache, NullCache
 from platformdirs import user_cache_path
 
+from reltask.support.locks import lock
 from reltask.support.sources import dependencies
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,6 +24,7 @@ def jit(*, reorder_sums: bool = False, inline: bool = False) -> Callable[[Functi
         compiled = numba.njit(
             function,
             error_model="numpy",
+            nogil=True,  # so that folds can be fitted in threads
             # Else a call goes to whichever copy of the callee was loaded first. The copies are optimised
             # differently, so the last digits would depend on the cache and on what ran before.
             forceinline=True,
@@ -45,15 +47,21 @@ class _Cache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return self._on_disk.load_overload(signature, context)
+            with self._lock():
+                return self._on_disk.load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
                 self._on_disk.flush()
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
+        with suppress(OSError), self._lock():
             self._on_disk.save_overload(signature, compiled)
+
+    def _lock(self) -> AbstractContextManager:
+        """Numba writes index and data apart, so two processes could cross them and run the wrong code."""
+        path = self._on_disk.cache_path
+        return lock(Path(path, "lock")) if path else nullcontext()
 
     @cached_property
     def _on_disk(self) -> Any:

@@ -23,7 +23,7 @@ from reltask.tables.reading.roles import summary
 
 # The models take seconds to import, which a mistake in the table should not have to wait for.
 if TYPE_CHECKING:
-    from reltask.tables.model_file import Model
+    from reltask.tables.saved.model import Model
     from reltask.tables.study import Study
 
 TABLES = ("comparison", "stand_ins", "sources", "tasks", "similarity", "rows", "coefficients", "predictions")
@@ -185,9 +185,9 @@ def fit_table(
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:
     """Opens a model.json, or the one in a folder that `reltask fit` or `TableFit.save` wrote."""
-    from reltask.tables import model_file
+    from reltask.tables.saved import model
 
-    return TableModel(model_file.load_model(Path(path)))
+    return TableModel(model.load_model(Path(path)))
 
 
 def _texts(names: Any) -> list[str]:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.baselines import TARGET_ONLY
+from reltask.tables.answers.baselines import TARGET_ONLY
+from reltask.tables.answers.similarity import Similarity
+from reltask.tables.answers.validation import Validation
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
-from reltask.tables.similarity import Similarity
-from reltask.tables.validation import Validation
 
 ALIKE, PARTLY, UNLIKE, CANNOT_TELL = "alike", "partly alike", "unlike", "cannot tell"
 SOURCE_COLUMNS = [

@@ -8,7 +8,7 @@ import pandas as pd
 import reltask
 from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
-from reltask.tables.encoders import Encoder, encode, feature_groups, fit_encoders
+from reltask.tables.encoding.encoders import Encoder, encode, feature_groups, fit_encoders
 from reltask.tables.methods import METHODS, POOL_METHODS
 
 

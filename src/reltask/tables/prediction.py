@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reltask.tables.encoders import CategoryEncoder
-from reltask.tables.model_file import Model
+from reltask.tables.encoding.encoders import CategoryEncoder
 from reltask.tables.reading.columns import read_columns
 from reltask.tables.reading.files import Table, read_sheet
 from reltask.tables.reading.options import FileOptions
 from reltask.tables.reading.sheet import Sheet
 from reltask.tables.reading.spelling import fold, listed
+from reltask.tables.saved.model import Model
 
 
 def predict_table(

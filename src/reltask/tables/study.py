@@ -11,23 +11,24 @@ from threadpoolctl import threadpool_limits
 
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
-from reltask.tables import explanation, similarity, stand_ins
-from reltask.tables.baselines import Baseline
-from reltask.tables.effects import effect_table
-from reltask.tables.encoders import CategoryEncoder, Encoder
+from reltask.tables import explanation
+from reltask.tables.answers import similarity, stand_ins
+from reltask.tables.answers.baselines import Baseline
+from reltask.tables.answers.effects import effect_table
+from reltask.tables.answers.similarity import Similarity
+from reltask.tables.answers.stand_ins import StandIns
+from reltask.tables.answers.validation import MOST_TESTED_TASKS, Validation, cross_validate
+from reltask.tables.answers.verdicts import LEAST_ITEMS, NOT_TESTED, TOO_FEW, signal
+from reltask.tables.encoding.encoders import CategoryEncoder, Encoder
 from reltask.tables.fitter import Fitter
 from reltask.tables.fitting import Fitted
 from reltask.tables.methods import NO_SOURCES, POOL_METHODS
-from reltask.tables.model_file import Model
 from reltask.tables.options import FitOptions
 from reltask.tables.progress import progress
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
 from reltask.tables.reading.spelling import listed
-from reltask.tables.similarity import Similarity
-from reltask.tables.stand_ins import StandIns
-from reltask.tables.validation import MOST_TESTED_TASKS, Validation, cross_validate
-from reltask.tables.verdicts import LEAST_ITEMS, NOT_TESTED, TOO_FEW, signal
+from reltask.tables.saved.model import Model
 
 _SLOW_CELLS = 100_000
 _LEAST_SIGNAL = 1.0  # in total log-likelihood; with less, relevances and groups are fitted to noise

@@ -104,7 +104,7 @@ def test_row_relevance_follows_the_callers_order():
     problem = world(drift=1.0, target_rows=30)
     order = np.random.default_rng(0).permutation(len(problem["y"]))
     shuffled = {name: problem[name][order] for name in ("X", "y", "tasks")}
-    assert np.abs(fit(shuffled).row_relevance_ - fit(problem).row_relevance_[order]).mean() < 0.05
+    np.testing.assert_allclose(fit(shuffled).row_relevance_, fit(problem).row_relevance_[order], atol=1e-9)
 
 
 def test_large_sources_are_fitted_on_all_their_rows_however_they_are_sorted():
@@ -159,7 +159,7 @@ def test_a_seed_gives_the_same_bytes_on_any_number_of_threads():
     for threads in (1, 2):
         with threadpool_limits(threads):
             model = fit(problem)
-        results.append(model.predictive_.components.means.tobytes() + model.row_relevance_.tobytes())
+        results.append(model.predict_proba(problem["X_test"]).tobytes() + model.row_relevance_.tobytes())
     assert results[0] == results[1]
 
 
@@ -169,4 +169,4 @@ def test_shows_progress_only_when_asked(capsys):
     fit(world(), verbose=True)
     out, err = capsys.readouterr()
     assert not out
-    assert "sweep" in err
+    assert "Fitting regressions" in err

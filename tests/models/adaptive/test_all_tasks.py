@@ -7,8 +7,6 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from worlds import training_rows, world
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
-from reltask.models.adaptive.features.own import fit_own
-from reltask.models.adaptive.features.regression import Rows
 
 WORLDS = [{"drift": 1.0}, {"classes": 3, "tasks": 4}, {"features": 200, "density": 0.05, "tasks": 4}]
 
@@ -120,24 +118,3 @@ def test_rows_of_high_priority_teach_more_than_others():
             score(pool.adapt(X[chosen], y[chosen]), problem) - score(pool.adapt(X[first], y[first]), problem)
         )
     assert np.mean(gains) > 0.02
-
-
-def test_a_coefficients_deviation_is_its_standard_error():
-    X, y, _ = training_rows(world(tasks=1, target_rows=3000, weight_norm=1.0))
-    X = X @ np.triu(np.ones((5, 5)))
-    model = HierarchicalClassifier().fit(X, y)
-    design = np.c_[X, np.ones(len(X))]
-    covariance = np.linalg.inv(design.T * model.predict_proba(X).prod(axis=1) @ design)
-    np.testing.assert_allclose(model.coef_deviation()[0], np.diag(covariance)[:5] ** 0.5, rtol=0.05)
-    gap = covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1]
-    assert model.coef_deviation([-1, 0, -1, -1, -1])[0, 1] == pytest.approx(gap**0.5, rel=0.05)
-
-
-def test_a_task_that_stands_alone_does_not_doubt_its_right_labels():
-    rng = np.random.default_rng(0)
-    y, logits = rng.integers(2, size=100), np.zeros((100, 1))
-    logits[:95, 0], logits[95:, 0] = 30 * (2 * y[:95] - 1), -30 * (2 * y[95:] - 1)
-    rows = Rows(y, 2, np.arange(100) % 5, np.array([0, 100]))
-    features = (2 * y[:, None] - 1 + rng.normal(0, 0.3, (100, 3))).astype(np.float32) / 2
-    own = fit_own([features], rows, logits, np.full(100, 0.9))
-    assert own.pool_share < 0.01 and own.label_probability.min() > 0.8

@@ -1,5 +1,6 @@
 """Wide, sparse, curved and spoiled inputs."""
 
+import lightgbm
 import numpy as np
 import pytest
 from scipy import sparse
@@ -8,11 +9,12 @@ from sklearn.metrics import roc_auc_score
 from worlds import training_rows, world
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
-from reltask.models.adaptive.data import TaskData
 from reltask.models.adaptive.features import regression
-from reltask.models.adaptive.features.blocks import DenseBlock, KernelBlock
-from reltask.models.adaptive.features.folds import N_FOLDS, UNSEEN, Folds
-from reltask.models.adaptive.features.regression import Regression, Rows
+from reltask.models.adaptive.features.blocks import DenseBlock
+from reltask.models.adaptive.features.kernel import KernelBlock
+from reltask.models.adaptive.features.regression import N_FOLDS, Regression
+from reltask.models.adaptive.features.trees import grow_trees
+from reltask.models.adaptive.rows import TaskRows
 from reltask.models.logits import contrasts
 
 
@@ -32,13 +34,14 @@ def test_each_folds_regression_reaches_scikit_learns_optimum(form, n_classes, mo
     for name, value in {"_TOLERANCE": 1e-8, "_MAX_ITER": 200, "_INTERCEPT_VARIANCE": 1e6}.items():
         monkeypatch.setattr(regression, name, value)
     X, y, _ = training_rows(world(tasks=1, target_rows=200, features=8, classes=n_classes, weight_norm=2.0))
-    rows = Rows(y.astype(int), n_classes, np.arange(200) % N_FOLDS, np.array([0, 200]))
+    rows = TaskRows.of(X, y.astype(int), n_classes, np.zeros(200, dtype=int))
+    X, y = rows.X, rows.labels
     [found] = Regression(form(X), rows).path([0.5])
     for fold in range(N_FOLDS):
-        train = rows.folds != fold
+        train = rows.folds(N_FOLDS) != fold
         theirs = LogisticRegression(C=0.5 if n_classes == 2 else 0.25, tol=1e-8).fit(X[train], y[train])
         expected = theirs.predict_log_proba(X[~train])[np.arange(40), y[~train]]
-        np.testing.assert_allclose(found.held_out[~train], expected, atol=0.01)
+        np.testing.assert_allclose(found.log_likelihood[~train], expected, atol=0.01)
 
 
 def test_contrasts_treat_all_classes_alike():
@@ -50,13 +53,10 @@ def test_contrasts_treat_all_classes_alike():
 def test_an_item_stays_in_one_fold_but_a_value_that_recurs_in_a_task_does_not():
     items = np.random.default_rng(0).standard_normal((50, 3))
     X = np.vstack([items, items[::-1], np.ones((20, 3))])
-    folds = Folds.of(TaskData.of(X, np.arange(120) % 2, 2, np.repeat([0, 1, 2], [50, 50, 20])), None)
-    np.testing.assert_array_equal(folds.of_rows[:50], folds.of_rows[50:100][::-1])
-    assert np.bincount(folds.of_rows[100:]).tolist() == [4] * N_FOLDS
-    assert folds.seen_in(sparse.csr_array(np.r_[items[:3], [[1, 2, 3]]])).tolist() == [
-        *folds.of_rows[:3],
-        UNSEEN,
-    ]
+    rows = TaskRows.of(X, np.arange(120) % 2, 2, np.repeat([0, 1, 2], [50, 50, 20]))
+    folds = rows.in_callers_order(rows.folds(N_FOLDS))
+    np.testing.assert_array_equal(folds[:50], folds[50:100][::-1])
+    assert np.bincount(folds[100:]).tolist() == [4] * N_FOLDS
 
 
 def test_items_that_every_task_labels_alike_by_chance_give_no_confidence():
@@ -103,18 +103,38 @@ def test_a_kernel_is_used_only_where_the_boundary_bends():
     assert all(fit(*training_rows(world(replicate, spread=1.0))).linear_ for replicate in range(3))
 
 
-def test_a_kernels_effects_are_its_mean_gradient_and_its_landmarks_are_no_rows():
-    rng = np.random.default_rng(0)
-    X = np.repeat(rng.standard_normal((60, 3)) * [1, 5, 0.2], 3, axis=0)
+def test_a_kernels_landmarks_are_no_rows():
+    X = np.repeat(np.random.default_rng(0).standard_normal((60, 3)) * [1, 5, 0.2], 3, axis=0)
     block = KernelBlock.of(X, DenseBlock.of(X, np.arange(3)), 400)
-    weights = rng.standard_normal((block.width, 2))
-    differences = [
-        (block.transform(X + step) - block.transform(X - step)).mean(axis=0) / 2e-6
-        for step in 1e-6 * np.eye(3)
-    ]
-    np.testing.assert_allclose(block.slopes(weights, X), differences @ weights, atol=1e-6)
     assert len(block.landmarks) == 20
     assert np.linalg.norm(block.landmarks[:, None] - block.numbers.transform(X), axis=2).min() > 0.01
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_saved_trees_predict_what_lightgbms_own_do(n_classes, monkeypatch):
+    X, y, tasks = training_rows(world(classes=n_classes, relevance=1.0, curvature=1.0))
+    rows, grown, cv = TaskRows.of(X, y.astype(int), n_classes, tasks), [], lightgbm.cv
+    monkeypatch.setattr(lightgbm, "cv", lambda *given, **named: grown.append(cv(*given, **named)) or grown[0])
+    block, held_out = grow_trees(rows, np.arange(5), np.zeros((len(y), n_classes - 1)))
+    boosters = grown[0]["cvbooster"]
+    theirs = np.array(boosters.predict(rows.X, raw_score=True, num_iteration=boosters.best_iteration))
+    theirs = theirs.reshape(3, len(y), -1)
+    np.testing.assert_allclose(block.transform(rows.X), theirs.mean(axis=0), atol=1e-9)
+    np.testing.assert_allclose(held_out, theirs[rows.folds(3), np.arange(len(y))], atol=1e-9)
+
+
+def test_trees_find_a_step_among_many_columns_and_a_misleading_source_is_still_discounted():
+    rng = np.random.default_rng(0)
+    tasks = np.repeat(range(6), [20, 600, 600, 600, 600, 600])
+    X, X_test = np.split(rng.standard_normal((len(tasks) + 1000, 30)), [len(tasks)])
+    y, y_test = ((rows[:, 0] > 0.5) | (rows[:, 1] < -1) for rows in (X, X_test))
+    assert fit(X, y ^ (tasks == 5), tasks).score(X_test, y_test) > 0.97
+
+
+def test_large_values_keep_their_order_and_a_wild_one_stays_small():
+    block = DenseBlock.of(np.linspace(0, 10, 101)[:, None], np.arange(1))
+    values = block.transform(np.array([[100.0], [1000.0], [1e9]]))[:, 0]
+    assert (np.diff(values) > 1).all() and values[-1] < 40
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,8 @@ def test_agrees_with_one_penalised_regression_on_shared_and_per_task_columns():
 def test_a_target_with_fewer_rows_is_less_certain():
     X, y, tasks = random_slopes(2, [3] + [300] * 10, 1.0, 1.0)
     few, many = (
-        HierarchicalClassifier(task).fit(X, y, tasks).predictive_.components.covariance for task in (0, 1)
+        HierarchicalClassifier(task).fit(X, y, tasks).predictive_.candidates[0].components.covariance
+        for task in (0, 1)
     )
     assert np.trace(few) > 5 * np.trace(many)
 

@@ -23,7 +23,6 @@ from reltask.models.adaptive.pool.gaussian import (
     expert_posteriors,
     invert,
     pass_up,
-    weight_posteriors,
 )
 from reltask.models.adaptive.pool.gibbs import odds_of_use
 from reltask.models.adaptive.pool.likelihoods import cavities, narrow_columns, update_sites
@@ -77,12 +76,15 @@ def test_the_two_levels_agree_with_one_dense_gaussian(seed, count, size):
     messages, expert_of = random_messages(rng, count, size), np.zeros(count, dtype=np.int64)
     scales = Scales(*np.exp(rng.uniform(-4, 3, (2, size))))
     upward = upward_from(messages, expert_of, scales)
-    tasks = weight_posteriors(upward, expert_posteriors(upward, expert_of, scales), scales.deviation)
+    [shared], [uncertainty] = expert_posteriors(upward, expert_of, scales)
 
+    # A task's weights are the expert's and a deviation, which its upward message determines.
     mean, covariance, _ = dense_posterior(messages, expert_of, scales)
-    np.testing.assert_allclose(tasks.mean.ravel(), mean, atol=1e-7)
+    pulls = upward.shift - upward.precision @ shared
+    np.testing.assert_allclose((shared + scales.deviation * pulls).ravel(), mean, atol=1e-7)
+    kept = np.eye(size) - scales.deviation[:, None] * upward.precision
     blocks = np.einsum("kikj->kij", covariance.reshape(count, size, count, size))
-    np.testing.assert_allclose(tasks.covariance, blocks, atol=1e-7)
+    np.testing.assert_allclose(kept * scales.deviation + kept @ uncertainty @ kept.mT, blocks, atol=1e-7)
 
 
 @pytest.mark.parametrize("seed", range(3))

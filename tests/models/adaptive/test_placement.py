@@ -5,15 +5,12 @@ import pytest
 from scipy.special import softmax
 
 from reltask.models.adaptive.features.blocks import DenseBlock
-from reltask.models.adaptive.features.units import Units
 from reltask.models.adaptive.pool.ep import N_CELLS
-from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians
-from reltask.models.adaptive.pool.hypotheses import single_regressions
+from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians, Messages, Scales
 from reltask.models.adaptive.pool.placement import condense, place
 from reltask.models.adaptive.pool.posterior import Structure
-from reltask.models.adaptive.pool.relevance import Relevance
-from reltask.models.adaptive.pool.scales import Layout
-from reltask.models.adaptive.predictive import Components, FeatureMap, PoolPredictive
+from reltask.models.adaptive.pool.relevance import relevance
+from reltask.models.adaptive.predictive import Average, Candidate, Components, FeatureMap
 from reltask.models.adaptive.priority import greedy_gains
 from reltask.models.logits import contrasts
 
@@ -21,7 +18,7 @@ from reltask.models.logits import contrasts
 def predictive(components, width, n_classes=2):
     ones = np.ones(width)
     narrow = DenseBlock(np.arange(width), -99 * ones, 99 * ones, 0 * ones, ones)
-    return PoolPredictive(FeatureMap(n_classes, narrow, (), (), ()), Units(), components, ())
+    return Average(np.ones(1), (Candidate(FeatureMap(n_classes, narrow, ()), components),))
 
 
 def test_condensing_keeps_the_moments_and_the_predictions():
@@ -31,7 +28,7 @@ def test_condensing_keeps_the_moments_and_the_predictions():
         Components(rng.dirichlet(np.ones(100)), means, np.tile(0.3 * np.eye(4), (100, 1, 1))),
         rng.standard_normal((300, 3)),
     )
-    small = condense(whole, np.c_[X, np.ones(300)])
+    small = condense(whole)
     assert len(small.shares) <= 16
     np.testing.assert_allclose(small.mean, whole.shares @ means)
     np.testing.assert_allclose(
@@ -59,10 +56,10 @@ def test_the_predictive_agrees_with_monte_carlo(n_classes):
 def test_a_label_probability_is_the_prediction_without_that_row():
     rng = np.random.default_rng(0)
     margins = np.c_[rng.normal(0.5, 1, 8), rng.choice([-1.0, 1.0], 8)][:, None].copy()
-    weights = Gaussians(np.array([[2.0, 0.0], [-1.0, 0.0]]), np.tile(0.5 * np.eye(2), (2, 1, 1)))
+    means, covariances = np.array([[2.0, 0.0], [-1.0, 0.0]]), np.tile(0.5 * np.eye(2), (2, 1, 1))
 
     def placed(rows):
-        return place(rows, single_regressions(np.array([0.3, 0.7]), weights), Layout(1, 0, 1, 1.0), margins)
+        return place(rows, Components(np.array([0.3, 0.7]), means, covariances))
 
     for row, found in enumerate(placed(margins).label_probability):
         slope, sign = margins[row, 0]
@@ -73,36 +70,21 @@ def test_a_label_probability_is_the_prediction_without_that_row():
 
 
 def test_relevance_on_a_worked_example():
-    # Task 0 drew expert 0, but is 10% likely to have a new one. Task 1 is 21% expert 1 and 79% expert 0.
+    # Task 0 has expert 0. Task 1 is 21% expert 1 and 79% expert 0. Task 2 has expert 2.
     structure = Structure(
-        experts=None,
+        experts=Gaussians(np.zeros((3, 1)), np.ones((3, 1, 1))),
         pairs=np.array([[0, NOBODY], [1, 0], [2, NOBODY]]),
-        upward=None,
+        upward=Messages.empty(6, 1),
         shares=np.tile(np.eye(N_CELLS)[10], (3, 1)),
         from_first=np.array([1, 0.9, 0.1, 1]),
-        scales=None,
-        popular=np.array([0]),
-        conditionals=np.array([[0.9, 0.0], [0.0, 0.0], [0.0, 1.0]]),
+        scales=Scales(np.ones(1), np.ones(1)),
     )
-    relevance = Relevance(np.array([0, 1, 3, 4]), 1)
-    relevance.add(
-        structure, 0, np.array([[0, NOBODY], [0, 1], [NOBODY, NOBODY]]), np.array([0.89, 0.1, 0.01])
-    )
-
-    assert relevance.of_tasks == pytest.approx([0.99 * 0.9, 0.89 * 0.79 + 0.1, 0])
-    assert relevance.of_rows == pytest.approx([0.99 * 0.9, 0.89 * 0.1 + 0.1, 0.89 * 0.9 + 0.1, 0])
-    np.testing.assert_allclose(relevance.intervals, [[0, 1], [0.78, 1], [0, 0.02]])
-
-
-def test_a_chain_that_disagrees_widens_the_interval_even_if_it_has_little_weight():
-    def structure(pairs):
-        shares, certain = np.zeros((2, N_CELLS)), np.array([[0.0, 1.0]] * 2)
-        return Structure(None, np.array(pairs), None, shares, np.ones(2), None, np.array([0]), certain)
-
-    relevance = Relevance(np.array([0, 1, 2]), 2)
-    relevance.add(structure([[0, NOBODY], [0, NOBODY]]), 0, np.array([[0, NOBODY]]), np.array([0.99]))
-    relevance.add(structure([[0, NOBODY], [1, NOBODY]]), 1, np.array([[0, NOBODY]]), np.array([0.01]))
-    np.testing.assert_allclose(relevance.intervals, [[0.98, 1], [0.89, 1]], atol=0.001)
+    found = relevance([(structure, np.array([0.97, 0.01, 0.0]))], 0.01, np.array([1, 2, 1]))
+    # Their rows say nothing, so tasks 0 and 2 have expert 0 at odds of 1.25 / 2 against 2.5 / 4.
+    either = 0.97 / 2 + 0.01
+    assert found.of_tasks == pytest.approx([either, 0.97 * 0.79 + 0.01 * 0.21 + 0.01, either])
+    assert found.of_rows == pytest.approx([either, 0.097 + 0.009 + 0.01, 0.873 + 0.001 + 0.01, either])
+    np.testing.assert_allclose(found.intervals, [[0, 1], [0.78, 0.8], [0, 1]], atol=0.002)
 
 
 def test_priorities_are_the_gains_of_a_greedy_design_by_brute_force():

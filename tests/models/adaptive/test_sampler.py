@@ -13,7 +13,6 @@ from scipy.special import expit, softmax
 
 from reltask.models.adaptive.pool import chain
 from reltask.models.adaptive.pool.gaussian import Scales
-from reltask.models.adaptive.pool.posterior import PoolPosterior
 from reltask.models.adaptive.pool.priors import PRIORS
 from reltask.models.adaptive.pool.scales import Layout
 
@@ -114,11 +113,3 @@ def test_as_shipped_it_finds_who_shares_an_expert_but_too_few_mixtures(weights, 
     expected, found = enumerated_and_sampled(weights, n_rows)
     np.testing.assert_allclose(found[:3], expected[:3], atol=0.1)
     np.testing.assert_allclose(found[3:], expected[3:] - 0.1, atol=0.1)
-
-
-def test_running_a_start_again_does_not_raise_its_weight():
-    evidence = np.array([[-3.0, -2.0], [-1.0, -2.5], [-2.0, -1.0]])
-    once = PoolPosterior([], np.arange(3), evidence, np.arange(3), None).probabilities()
-    starts = np.array([0, 1, 2, 1])
-    again = PoolPosterior([], np.arange(4), evidence[starts], starts, None).probabilities()
-    np.testing.assert_allclose(np.bincount(starts, again), once)

@@ -4,31 +4,37 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from reltask.models.adaptive.data import TaskData
+from reltask.models.adaptive.base import PoolClassifier
+from reltask.models.adaptive.candidates import ALONE_ODDS, Ready
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.pool.gaussian import NOBODY
-from reltask.models.adaptive.pool.hypotheses import NO_STRUCTURE, hypotheses_about
-from reltask.models.adaptive.pool.relevance import Relevance
-from reltask.models.adaptive.pool.search import Search, sample_sizes, work
-from reltask.models.adaptive.pool.weighing import Hypotheses
-from reltask.models.adaptive.pooled import PoolClassifier
-from reltask.models.logits import contrasts
-from reltask.support.arrays import Floats, Ints
-from reltask.support.threads import one_thread
+from reltask.models.adaptive.pool.hypotheses import Hypotheses, hypotheses_about
+from reltask.models.adaptive.pool.posterior import PoolPosterior
+from reltask.models.adaptive.pool.relevance import Relevance, relevance
+from reltask.models.adaptive.pool.search import sample_sizes, search, work
+from reltask.models.adaptive.predictive import Components
+from reltask.models.adaptive.rows import TaskRows
+from reltask.models.base import generator
+from reltask.support.arrays import Array, Floats
 
-_FEW_WEIGHTS = 40
-_MOST_WORK = 6e7  # of one pass of the search, if the features are to have slopes of their own
+# Slopes of their own are given to so few weights always, and to more if one pass of the search is this cheap.
+_FEW_WEIGHTS, _MOST_WORK = 20, 1e7
+_CLEARLY_BETTER = 5.0  # in log evidence
+_TRIAL_ROWS = 100
+_MOST_CLASSES = 20  # a row costs the pool the cube of their number, so beyond it the other candidates serve
 
 
 class AdaptiveTransferClassifier(PoolClassifier):
-    """Tasks share a pool of experts. The target is near one of them, a mix of two, or new.
+    """Averages a pool of experts, pooled models and the target alone, by the target's held-out labels.
 
-    Each task's rows are labelled by one or two softmax regressions, from which it deviates by a learned
-    amount. Wide and sparse features, and curved boundaries, enter through cross-fitted scores. Predictions
-    average over what the pool may be, and over the target's place in it. There is nothing to tune.
+    In the pool, each task's rows are labelled by one or two softmax regressions, from which it deviates by a
+    learned amount. Wide and sparse features, a kernel and boosted trees enter through cross-fitted scores.
+    There is nothing to tune.
+
+    A pickle holds no training row, only numbers derived from them, such as each row's relevance. It can
+    predict and `adapt`, but not serve `for_task`, `label_probability` or `agreement`.
 
     Parameters
     ----------
@@ -63,7 +69,9 @@ class AdaptiveTransferClassifier(PoolClassifier):
         The posterior mean of the target's weights, in the units of X. Unless `linear_`, they are the effects
         on the logits averaged over training rows.
     linear_ : bool
-        False if a kernel, or the logarithm of counts, is in use.
+        False if a kernel, trees or the logarithm of counts is in use.
+    new_task_prior_ : TaskPrior
+        What `adapt` starts from. It holds no row.
     converged_ : bool
         Whether the target's fit settled under every hypothesis that matters. If not, `fit` gave a
         ConvergenceWarning.
@@ -80,6 +88,8 @@ class AdaptiveTransferClassifier(PoolClassifier):
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
+    _from_rows = (*PoolClassifier._from_rows, "_relevance", "no_transfer_probability_")
+    _alone_odds = ALONE_ODDS
 
     def __init__(
         self,
@@ -94,48 +104,56 @@ class AdaptiveTransferClassifier(PoolClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _has_room(self, data: TaskData, n_weights: int) -> bool:
-        shape = data.n_classes - 1, n_weights
-        return n_weights <= _FEW_WEIGHTS or work(sample_sizes(data.sizes, *shape), *shape) <= _MOST_WORK
+    def _fit_pool(self, rows: TaskRows, groups: Array) -> FeatureSpace:
+        rng, n_logits = generator(self.random_state), rows.n_classes - 1
 
-    def _fit_pool(self, space: FeatureSpace) -> FeatureSpace:
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        with tqdm(desc="Fitting", unit=" sweeps", leave=False, disable=not self.verbose) as progress:
+        def has_room(n_numbers: int) -> bool:
+            shape = n_logits, (n_numbers + 1) * n_logits
+            return shape[1] <= _FEW_WEIGHTS or work(sample_sizes(rows.sizes, *shape), *shape) <= _MOST_WORK
 
-            def explore(space: FeatureSpace) -> Search:
-                search = Search(space.margins(), space.data.bounds, space.layout, rng)
-                self._pool = search.explore(progress.update)
-                return search
+        def searched(space: FeatureSpace) -> PoolPosterior:
+            return search(space.margins(), rows.bounds, space.layout, space.design_effect, rng)
 
-            linear = explore(space) if space.narrow else None
-            chosen = space.with_curvature(self._linear_logits(space) if linear else None)
-            self._pool = (linear if linear and chosen is space else explore(chosen)).refine(progress.update)
-        return chosen
+        with tqdm(total=3, desc="Fitting regressions", leave=False, disable=not self.verbose) as progress:
+            linear = FeatureSpace.of(rows, groups, has_room)
+            progress.set_description("Fitting a kernel and trees", refresh=False)
+            progress.update()
+            curved = linear.with_curves()
+            progress.set_description("Searching the pool", refresh=False)
+            progress.update()
+            self._pool: PoolPosterior | None = None
+            if rows.n_classes > _MOST_CLASSES and curved.fits:
+                return curved
+            space, self._pool = curved, searched(curved)
+            if linear.narrow and curved is not linear:
+                # A mixture of linear experts bends too, so with slopes the pool's evidence has the last word.
+                simpler = searched(linear)
+                if simpler.best_evidence > self._pool.best_evidence - _CLEARLY_BETTER:
+                    space, self._pool = linear, simpler
+        return space
 
-    def _linear_logits(self, space: FeatureSpace) -> Floats:
-        """(n, C): the free logits of each row under its task's experts, in the likeliest structure."""
-        structure = self._pool.structures[self._pool.probabilities().argmax()]
-        basis, design = contrasts(space.data.n_classes), space.training_design()
-        first = structure.first_shares()
-        proba = np.zeros((len(basis), len(design)))
-        for means, share in zip(structure.slot_means().transpose(1, 0, 2), (first, 1 - first), strict=True):
-            logits = basis @ np.einsum("icd,id->ci", design, means[space.data.tasks])
-            odds = np.exp(logits - logits.max(axis=0))
-            proba += share[space.data.tasks] * odds / odds.sum(axis=0)
-        return 2 * np.log(proba + 1e-6).T @ basis
+    def _hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None:
+        return hypotheses_about(self._pool, task, margins, fresh) if self._pool else None
 
-    def _hypotheses(self, task: int | None, margins: Floats) -> tuple[Hypotheses, Ints]:
-        return hypotheses_about(self._pool, task, margins)
-
-    def _describe(self) -> None:
-        self.no_transfer_probability_ = min(
-            1.0, float(self._fit.probability @ (self._fit.experts[:, 0] == NOBODY))
-        )
-        self.__dict__.pop("_relevance", None)
+    def _ready(self, task: int | None, fresh: float) -> list[Ready]:
+        """A pooled model starts as far behind the pool as it falls in `_TRIAL_ROWS` of the others' rows."""
+        space = self.feature_space()
+        others = np.arange(len(space.rows.sizes)) != task
+        if not space.fits or (self._pool and not others.any()):
+            return []
+        evidence = space.pooled_evidence[:, others].sum(axis=1)
+        best = self._pool.evidence[:, others].sum(axis=1).max() if self._pool else evidence.max()
+        behind = _TRIAL_ROWS * (best - evidence) / max(space.rows.sizes[others].sum(), 1)
+        pooled = [
+            Ready(odds / len(evidence), Components(np.ones(1), weights[None]))
+            for odds, weights in zip(np.exp(-behind.clip(0, 50)), space.pooled_weights(task), strict=True)
+        ]
+        mixture = self._pool and self._pool.common_mixture(task, fresh)
+        return [*pooled, Ready(mixture.odds, mixture.components)] if mixture else pooled
 
     @property
     def relevance_(self) -> Floats:
-        """For each of `sources_`, the expected share of its rows that an expert of the target's labelled."""
+        """For each of `sources_`, the expected share of its rows that the target's expert labelled."""
         return self._relevance.of_tasks[self._sources]
 
     @property
@@ -145,23 +163,30 @@ class AdaptiveTransferClassifier(PoolClassifier):
 
     @property
     def row_relevance_(self) -> Floats:
-        """For each training row, the probability that an expert of the target's labelled it."""
-        data = self._space.data
-        return data.in_callers_order(
-            np.where(data.tasks == self._task, 1.0, self._relevance.of_rows.clip(0, 1))
-        )
+        """For each training row, the probability that the target's expert labelled it."""
+        return self._relevance.of_rows
+
+    @cached_property
+    def no_transfer_probability_(self) -> float:
+        """The probability that the target follows no expert of the sources', and no pooled model."""
+        self.feature_space()
+        is_new = self._fit.hypotheses @ (self._tried.experts == NOBODY) if self._tried else 0.0
+        return 1.0 if not len(self._sources) else min(1.0, float(self._fit.alone + is_new))
 
     @cached_property
     def _relevance(self) -> Relevance:
-        fit, pool = self._fit, self._pool
-        relevance = Relevance(self._space.data.bounds, len(pool.evidence))
-        with one_thread():
-            for number in np.unique(fit.structures[fit.structures != NO_STRUCTURE]).tolist():
-                within = fit.structures == number
-                relevance.add(
-                    pool.structures[number],
-                    int(pool.chains[number]),
-                    fit.experts[within],
-                    fit.probability[within],
-                )
-        return relevance
+        rows, fit, tried, chances = self.feature_space().rows, self._fit, self._tried, []
+        for number, structure in enumerate(self._pool.structures if self._pool and tried else []):
+            assert tried is not None
+            within = (tried.structures == number) & (tried.experts != NOBODY)
+            n_experts = len(structure.experts.mean)
+            by_expert = np.bincount(tried.experts[within], fit.hypotheses[within], n_experts)
+            chances.append((structure, by_expert.astype(float)))
+        pooled = fit.ready
+        if self._pool and (mixture := self._pool.common_mixture(self._task, 1.0)) and len(pooled):
+            chances[mixture.structure][1][mixture.pair] += pooled[-1]
+            pooled = pooled[:-1]
+        found = relevance(chances, pooled.sum(), rows.sizes)
+        return found._replace(
+            of_rows=rows.in_callers_order(np.where(rows.tasks == self._task, 1.0, found.of_rows))
+        )

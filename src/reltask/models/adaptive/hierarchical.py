@@ -1,23 +1,23 @@
 """Shared plus per-task weights, with the spread learned from the data."""
 
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from reltask.models.adaptive.data import TaskData
+from reltask.models.adaptive.base import PoolClassifier
 from reltask.models.adaptive.features.space import FeatureSpace
-from reltask.models.adaptive.features.units import Units
-from reltask.models.adaptive.pool.hierarchy import fit_hierarchy
-from reltask.models.adaptive.pool.hypotheses import single_regressions
+from reltask.models.adaptive.pool.chain import Chain
+from reltask.models.adaptive.pool.hypotheses import Hypotheses, hypotheses_of
+from reltask.models.adaptive.pool.posterior import Structure
 from reltask.models.adaptive.pool.search import work
-from reltask.models.adaptive.pool.weighing import Hypotheses
-from reltask.models.adaptive.pooled import PoolClassifier
-from reltask.support.arrays import Floats, Ints
+from reltask.models.adaptive.rows import TaskRows
+from reltask.support.arrays import Array, Floats
 
-_FEW_WEIGHTS = 40
-_MOST_WORK = 2e9  # of one pass, over the number of logits, if the features are to have slopes of their own
+# Slopes of their own are given to so few weights always, and to more if one pass is this cheap.
+_FEW_WEIGHTS, _MOST_WORK = 40, 2e9
 
 
 class HierarchicalClassifier(PoolClassifier):
@@ -27,7 +27,8 @@ class HierarchicalClassifier(PoolClassifier):
 
     The slopes of standardised features share one sigma, and each has a tau that is drawn towards the others'.
     The intercept has its own. The evidence sets them all. Predictions average over the target's posterior.
-    Wide and sparse features enter through cross-fitted linear scores.
+    Wide and sparse features enter through cross-fitted linear scores. A regression on the target's rows alone
+    takes over only if it predicts their held-out labels far better. A pickle holds no training row.
 
     Parameters
     ----------
@@ -40,7 +41,7 @@ class HierarchicalClassifier(PoolClassifier):
     max_iter : int, default=1000
         The most passes over the rows.
     tol : float, default=1e-3
-        It stops once no weight moves by `tol` posterior deviations, and no variance by that share.
+        It stops once no shared weight moves by `tol` posterior deviations, and no variance by that share.
 
     Attributes
     ----------
@@ -64,6 +65,8 @@ class HierarchicalClassifier(PoolClassifier):
         tau, on standardised features. It is 0 for a feature that is constant or enters through scores.
     linear_ : bool
         False if the logarithm of counts is in use.
+    new_task_prior_ : TaskPrior
+        What `adapt` starts from. It holds no row.
     n_iter_ : int
     converged_ : bool
         If False, `fit` gave a ConvergenceWarning.
@@ -74,6 +77,8 @@ class HierarchicalClassifier(PoolClassifier):
         "max_iter": [Interval(Integral, 1, 1_000_000, closed="both")],
         "tol": [Interval(Real, 0, None, closed="left")],
     }
+    _from_rows = (*PoolClassifier._from_rows, "_lines")
+    _alone_odds = 1e-7  # only a safety net
 
     def __init__(
         self, target: Any = None, *, feature_groups: Any = None, max_iter: int = 1000, tol: float = 1e-3
@@ -86,54 +91,58 @@ class HierarchicalClassifier(PoolClassifier):
     @property
     def shared_coef_(self) -> Floats:
         """The slopes that all tasks deviate from, in the units of X."""
-        return self._plain_effects(self._hierarchy.shared, Units())[0]
+        return self._lines[0][-1]
 
     @property
     def shared_intercept_(self) -> Floats:
         """The intercepts that go with `shared_coef_`."""
-        return self._plain_effects(self._hierarchy.shared, Units())[1]
+        return self._lines[1][-1]
 
     @property
     def source_coef_(self) -> Floats:
         """The slopes of each of `sources_`."""
-        return self._of_sources(0)
+        return self._lines[0][self._sources]
 
     @property
     def source_intercept_(self) -> Floats:
         """The intercepts that go with `source_coef_`."""
-        return self._of_sources(1)
+        return self._lines[1][self._sources]
 
-    def _of_sources(self, part: int) -> Floats:
-        found = [
-            self._plain_effects(self._hierarchy.tasks[s], self._space.units[s])[part] for s in self._sources
-        ]
-        return np.reshape(found, (len(found), *np.shape((self.shared_coef_, self.shared_intercept_)[part])))
+    @cached_property
+    def _lines(self) -> tuple[Floats, Floats]:
+        """Each task's slopes and intercepts, and last the shared ones."""
+        features = self.feature_space().feature_map
+        lines = [self._line_of(features, weights) for weights in _mean_weights(self._pool)]
+        slopes, intercepts = map(np.array, zip(*lines, strict=True))
+        return (slopes, intercepts) if len(self.classes_) > 2 else (slopes[:, 0], intercepts[:, 0])
 
-    def _plain_effects(self, weights: Floats, units: Units) -> tuple[Floats, Floats]:
-        coefficients, intercepts = self._effects(weights[:, None], (), units)
-        return (
-            (coefficients[0], intercepts[0])
-            if len(self.classes_) > 2
-            else (coefficients[0, 0], intercepts[0, 0])
-        )
+    def _fit_pool(self, rows: TaskRows, groups: Array) -> FeatureSpace:
+        n_logits = rows.n_classes - 1
 
-    def _has_room(self, data: TaskData, n_weights: int) -> bool:
-        n_logits = data.n_classes - 1
-        return n_weights <= _FEW_WEIGHTS or work(data.sizes, n_logits, n_weights) <= _MOST_WORK / n_logits**2
+        def has_room(n_numbers: int) -> bool:
+            n_weights = (n_numbers + 1) * n_logits
+            return (
+                n_weights <= _FEW_WEIGHTS or work(rows.sizes, n_logits, n_weights) <= _MOST_WORK / n_logits**2
+            )
 
-    def _fit_pool(self, space: FeatureSpace) -> FeatureSpace:
-        self._hierarchy = fit_hierarchy(
-            space.margins(), space.data.bounds, space.layout, self.max_iter, self.tol
-        )
+        space = FeatureSpace.of(rows, groups, has_room)
+        chain = Chain(space.margins(), rows.bounds, space.layout, np.random.default_rng(0))
+        self.n_iter_, self._settled = chain.settle(self.max_iter, self.tol)
+        self._pool = chain.structure(space.design_effect)
+        spreads = np.sqrt(chain.scales.deviation)
+        self.slope_spread_, self.intercept_spread_ = np.zeros(self.n_features_in_), float(spreads[-1])
+        if space.narrow:
+            self.slope_spread_[space.narrow.columns] = spreads[: space.layout.n_slopes : n_logits]
         return space
 
-    def _hypotheses(self, task: int | None, margins: Floats) -> tuple[Hypotheses, Ints]:
-        return single_regressions(np.ones(1), self._hierarchy.prior_of(task), 0), np.zeros(1, dtype=np.int64)
+    def _hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses:
+        shared = self._pool.experts_without(task, fresh)
+        covariance = shared.covariance + np.diag(self._pool.scales.deviation)
+        return hypotheses_of(np.ones(1), shared._replace(covariance=covariance), 0)
 
-    def _describe(self) -> None:
-        hierarchy, layout = self._hierarchy, self._space.layout
-        self.n_iter_, self.converged_ = hierarchy.n_iter, self.converged_ and hierarchy.converged
-        spreads = np.sqrt(hierarchy.scales.deviation)
-        self.slope_spread_, self.intercept_spread_ = np.zeros(self.n_features_in_), float(spreads[-1])
-        if self._space.narrow:
-            self.slope_spread_[self._space.numbers.columns] = spreads[: layout.n_slopes : layout.n_intercepts]
+
+def _mean_weights(pool: Structure) -> Floats:
+    """(T + 1, D): each task's posterior mean, W + tau^2 (its message's pull on W), and last W."""
+    shared, upward = pool.experts.mean[0], pool.upward
+    pulls = (upward.shift - upward.precision @ shared)[::2]
+    return np.vstack([shared + pool.scales.deviation * pulls, shared])

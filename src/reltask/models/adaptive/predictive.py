@@ -1,25 +1,34 @@
-"""What a task of the pool predicts with, as plain numbers that hold no training row."""
+"""What a task predicts with, as plain numbers that hold no training row.
+
+    p(c | x) = sum over candidates m of share_m E[softmax(contrasts (design_m(x) w))_c],    w ~ Gaussians of m
+
+The mean of a softmax is approximated by flattening the gap between each two classes (MacKay, 1992).
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
-from reltask.models.adaptive.features.blocks import Block, DenseBlock
-from reltask.models.adaptive.features.units import Units
+from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
+from reltask.models.adaptive.features.kernel import KernelBlock
+from reltask.models.adaptive.features.trees import TreeBlock
 from reltask.models.logits import contrasts, flattening
 from reltask.support.arrays import Floats, Matrix
 
 _CELLS_PER_CHUNK = 2**22
 
+Block = DenseBlock | SparseBlock | KernelBlock | TreeBlock
+
 
 class Components(NamedTuple):
-    """A mixture of Gaussians over the weights."""
+    """A mixture of Gaussians over the weights. Without covariances, it is a mixture of points."""
 
     shares: Floats  # (M,)
     means: Floats  # (M, D)
-    covariances: Floats  # (M, D, D)
+    covariances: Floats | None = None  # (M, D, D)
 
     @property
     def mean(self) -> Floats:
@@ -28,7 +37,21 @@ class Components(NamedTuple):
     @property
     def covariance(self) -> Floats:
         offsets = self.means - self.mean
-        return np.tensordot(self.shares, self.covariances, 1) + (self.shares * offsets.T) @ offsets
+        within = 0.0 if self.covariances is None else np.tensordot(self.shares, self.covariances, 1)
+        return within + (self.shares * offsets.T) @ offsets
+
+
+class Scores(NamedTuple):
+    """R scores of C logits each: the block's transform @ weights - means."""
+
+    block: Block
+    weights: Floats  # (width, R, C)
+    means: Floats  # (R, C)
+
+    def of(self, X: Matrix) -> Floats:
+        """(n, C, R)."""
+        flat = self.block.transform(X) @ self.weights.reshape(len(self.weights), -1)
+        return (flat.reshape(-1, *self.means.shape) - self.means).transpose(0, 2, 1)
 
 
 def design_of(features: Floats, scores: Sequence[Floats], n_classes: int) -> Floats:
@@ -42,86 +65,92 @@ def design_of(features: Floats, scores: Sequence[Floats], n_classes: int) -> Flo
     return np.concatenate([slopes, *scores, np.broadcast_to(each, (n_rows, n_logits, n_logits))], axis=2)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """What all tasks share. A block's scores are its transform @ score_weights - score_means."""
+    """From rows to their design."""
 
     n_classes: int
     narrow: DenseBlock | None
-    blocks: tuple[Block, ...]
-    score_weights: tuple[Floats, ...]  # (width, R, C) for each block
-    score_means: tuple[Floats, ...]  # (R, C)
+    scores: tuple[Scores, ...]
 
     @property
     def n_weights(self) -> int:
         width = self.narrow.width if self.narrow else 0
-        return (width + 1) * (self.n_classes - 1) + sum(map(len, self.score_means))
+        return (width + 1) * (self.n_classes - 1) + sum(len(own.means) for own in self.scores)
 
     def slope_features(self, X: Matrix) -> Floats:
         return self.narrow.transform(X) if self.narrow else np.empty((X.shape[0], 0))
 
-    def expand(self, X: Matrix) -> tuple[Floats, list[Matrix]]:
-        """The design, and each block's transform."""
-        values = [block.transform(X) for block in self.blocks]
-        scores = [
-            ((part @ weights.reshape(len(weights), -1)).reshape(-1, *means.shape) - means).transpose(0, 2, 1)
-            for part, weights, means in zip(values, self.score_weights, self.score_means, strict=True)
-        ]
-        return design_of(self.slope_features(X), scores, self.n_classes), values
+    def design(self, X: Matrix) -> Floats:
+        return design_of(self.slope_features(X), [own.of(X) for own in self.scores], self.n_classes)
 
-    def slopes(self, weights: Floats, own: Sequence[Matrix], X: Matrix) -> Floats:
-        """(columns, C, J): the effect per unit of each column under weights (D, J), averaged over X."""
-        n_logits, count = self.n_classes - 1, weights.shape[1]
-        slopes, first = np.zeros((X.shape[1], n_logits * count)), 0
+    def chunks(self, X: Matrix) -> Iterator[Matrix]:
+        """So few rows at a time that their design stays small."""
+        step = max(1, _CELLS_PER_CHUNK // max(self.n_classes * self.n_weights, 1000))
+        return (X[first : first + step] for first in range(0, X.shape[0], step))
+
+    def line(self, weights: Floats, X: Matrix) -> tuple[Floats, Floats]:
+        """Slopes (columns, C) per unit and intercepts (C,) under `weights`, averaged over X."""
+        n_logits = self.n_classes - 1
+        slopes, first = np.zeros((X.shape[1], n_logits)), 0
         if self.narrow:
             first = self.narrow.width * n_logits
-            slopes[self.narrow.columns] = self.narrow.slopes(weights[:first].reshape(-1, n_logits * count), X)
-        for number, (block, scores) in enumerate(zip(self.blocks, self.score_weights, strict=True)):
-            on_block = scores.transpose(0, 2, 1) @ weights[first : (first := first + scores.shape[1])]
-            if own:
-                on_block += own[number].toarray()[:, :, None]
-            slopes[block.columns] += block.slopes(on_block.reshape(block.width, -1), X)
-        return slopes.reshape(-1, n_logits, count)
+            slopes[self.narrow.columns] = self.narrow.slopes(weights[:first].reshape(-1, n_logits), X)
+        for block, on_block, means in self.scores:
+            own, first = weights[first : first + len(means)], first + len(means)
+            slopes[block.columns] += block.slopes(np.einsum("wrc,r->wc", on_block, own), X)
+        logits = np.concatenate([self.design(chunk) @ weights for chunk in self.chunks(X)])
+        return slopes, np.median(logits - X @ slopes, axis=0)
 
 
 @dataclass(frozen=True)
-class PoolPredictive:
-    """logits = design @ w + each block's transform @ own, averaged over a mixture of Gaussians for w."""
-
+class Candidate:
     features: FeatureMap
-    units: Units
     components: Components
-    own: tuple[Matrix, ...]  # a CSC array (width, C) for each block, or none
+
+    def log_proba(self, design: Floats) -> Floats:
+        """(n, K), never clipped."""
+        basis, (shares, means, covariances) = contrasts(self.features.n_classes), self.components
+        terms = np.log(shares)[:, None, None] + np.zeros((len(design), len(basis)))
+        by_class = None if covariances is None else basis @ design
+        for number, mean in enumerate(means):
+            logits = design @ mean @ basis.T
+            if covariances is not None and by_class is not None:
+                products = by_class @ covariances[number] @ by_class.mT
+                variances = np.einsum("ikk->ik", products)
+                gaps = np.maximum(variances[:, None] + variances[:, :, None] - 2 * products, 0.0)
+                logits = -np.logaddexp.reduce(
+                    (logits[:, None] - logits[:, :, None]) * flattening(gaps), axis=2
+                )
+            terms[number] += log_softmax(logits, axis=1)
+        return np.logaddexp.reduce(terms)
+
+
+@dataclass(frozen=True)
+class Average:
+    """Candidates, each with its share of the prediction."""
+
+    shares: Floats
+    candidates: tuple[Candidate, ...]
 
     def log_proba(self, X: Matrix) -> Floats:
         """Log-probabilities (n, K), never clipped."""
-        return np.concatenate([self.log_proba_of(*expanded) for expanded in self.chunks(X)])
+        found = []
+        for chunk in self.candidates[0].features.chunks(X):
+            terms = [own.log_proba(design) for own, design in self._with_designs(chunk, {})]
+            found.append(np.logaddexp.reduce(np.log(self.shares)[:, None, None] + terms))
+        return np.minimum(np.concatenate(found), 0.0)
 
-    def chunks(self, X: Matrix) -> Iterator[tuple[Floats, list[Matrix]]]:
-        """`FeatureMap.expand` of a few rows at a time."""
-        step = max(1, _CELLS_PER_CHUNK // max(self.features.n_classes * self.features.n_weights, 1000))
-        for first in range(0, X.shape[0], step):
-            yield self.features.expand(self.units.convert(X[first : first + step]))
+    def proba_at_means(self, X: Matrix, designs: dict[FeatureMap, Floats]) -> Floats:
+        """(n, K), leaving out each candidate's uncertainty. `designs` holds any of X that are known."""
+        basis = contrasts(self.candidates[0].features.n_classes)
+        logits = [design @ own.components.mean @ basis.T for own, design in self._with_designs(X, designs)]
+        return np.tensordot(self.shares, softmax(logits, axis=2), 1)
 
-    def own_logits(self, values: Sequence[Matrix]) -> Floats | float:
-        return sum((part @ weights.toarray() for part, weights in zip(values, self.own, strict=False)), 0.0)
-
-    def log_proba_of(self, design: Floats, values: Sequence[Matrix]) -> Floats:
-        basis = contrasts(self.features.n_classes)
-        by_class = np.tensordot(basis, design, (1, 1))
-        own = basis @ np.broadcast_to(self.own_logits(values), design.shape[:2]).T
-        terms = []
-        for share, mean, covariance in zip(*self.components, strict=True):
-            logits = by_class @ mean + own
-            products = np.einsum("kid,jid->kji", by_class @ covariance, by_class)
-            variances = np.einsum("kki->ki", products)
-            gaps = np.maximum(variances[:, None] + variances - 2 * products, 0.0)
-            log_proba = -_log_sum_exp((logits[:, None] - logits) * flattening(gaps))
-            terms.append(np.log(share) + log_proba - _log_sum_exp(log_proba))
-        return np.minimum(_log_sum_exp(np.array(terms)), 0.0).T
-
-
-def _log_sum_exp(terms: Floats) -> Floats:
-    """Over the first axis. Written out because scipy's takes longer than a small fit."""
-    top = terms.max(axis=0)
-    return top + np.log(np.exp(terms - top).sum(axis=0))
+    def _with_designs(
+        self, X: Matrix, designs: dict[FeatureMap, Floats]
+    ) -> Iterator[tuple[Candidate, Floats]]:
+        for own in self.candidates:
+            if own.features not in designs:
+                designs[own.features] = own.features.design(X)
+            yield own, designs[own.features]

@@ -1,23 +1,27 @@
-"""Which unlabelled rows would teach a task the most."""
+"""Which unlabelled rows would teach a task the most: greedy A-optimal design (Schein and Ungar, 2007).
+
+With weights w ~ N(m, S), labelling a row with gradient direction d lowers the mean log loss over all rows by
+about d' S H S d / (2 (1 + d' S d)), where H is the mean of d d' over those rows.
+"""
 
 import numpy as np
 
-from reltask.models.adaptive.predictive import PoolPredictive
+from reltask.models.adaptive.predictive import Candidate
 from reltask.models.logits import contrasts
 from reltask.support.arrays import Floats, Matrix
 
 _BATCH = 50  # rows that are chosen in the light of those before them
 
 
-def lessons(predictive: PoolPredictive, X: Matrix) -> Floats:
-    """What each row's label would say, as a direction among weights that have a standard normal posterior.
+def whitened_gradients(candidate: Candidate, X: Matrix) -> Floats:
+    """Each row's d, in coordinates where S is the identity.
 
     A label is taken to bear on the choice between the row's two likeliest classes.
     """
-    squares, axes = np.linalg.eigh(predictive.components.covariance)
-    basis, directions = contrasts(predictive.features.n_classes), []
-    for design, values in predictive.chunks(X):
-        proba = np.exp(predictive.log_proba_of(design, values))
+    squares, axes = np.linalg.eigh(candidate.components.covariance)
+    basis, directions = contrasts(candidate.features.n_classes), []
+    for design in map(candidate.features.design, candidate.features.chunks(X)):
+        proba = np.exp(candidate.log_proba(design))
         second, first = np.argsort(proba, axis=1)[:, -2:].T
         top, next_best = np.take_along_axis(proba, np.column_stack([first, second]), axis=1).T
         information = top * next_best / (top + next_best)
@@ -30,7 +34,7 @@ def lessons(predictive: PoolPredictive, X: Matrix) -> Floats:
 def greedy_gains(directions: Floats) -> Floats:
     """The fall in the mean log loss over these rows, to second order, that each one's label would bring.
 
-    This is A-optimal design. A row counts for what it adds to those ranked above it, so the top few differ.
+    A row counts for what it adds to those ranked above it, so the top few differ.
     """
     covariance = np.eye(directions.shape[1])
     interest = directions.T @ directions / (2 * len(directions))

@@ -121,7 +121,7 @@ def _inputs(settings: Settings, dataset: "Dataset", train: Ints, test: Ints) -> 
     """The full features, and if those are sparse, compact ones for the methods that need dense input."""
     from scipy import sparse
 
-    from reltask.tables.encoders import encode, feature_groups, fit_encoders
+    from reltask.tables.encoding.encoders import encode, feature_groups, fit_encoders
 
     def encoded(compact: bool) -> tuple[list, Matrix, Matrix]:
         features = dataset.features

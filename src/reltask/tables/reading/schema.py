@@ -2,19 +2,16 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from reltask.support.plain_data import PlainData
 from reltask.tables.reading import limits
 from reltask.tables.reading.rules import MISSING
 
 Kind = Literal["number", "boolean", "duration", "date", "vector", "category", "text"]
 
 
-class _PlainData(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
-
-
-class Column(_PlainData):
+class Column(PlainData):
     """A boolean is read as 0 or 1, a duration in seconds, a date in days, and 12% as 0.12."""
 
     name: str
@@ -38,7 +35,7 @@ class Column(_PlainData):
         return [self.name] if self.width is None else [f"{self.name}[{at}]" for at in range(self.width)]
 
 
-class Schema(_PlainData):
+class Schema(PlainData):
     columns: list[Column] = Field(min_length=1)
     missing: list[str] = []  # the user's own codes
     decimal: Literal[".", ","] | None = None  # None if it is the usual point, or no number showed it

@@ -9,12 +9,12 @@ import pandas as pd
 
 from reltask.support.pages.grid import Grid
 from reltask.support.pages.rendering import render
+from reltask.tables.answers.verdicts import MARGIN
 from reltask.tables.explanation import TOSS_UP
 from reltask.tables.reading.roles import summary
 from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion
 from reltask.tables.report.sentences import Sentences
 from reltask.tables.study import Study
-from reltask.tables.verdicts import MARGIN
 
 _MOST_BARS = 15
 _MOST_WORDS = 8  # each way

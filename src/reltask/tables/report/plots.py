@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.similarity import Similarity
+from reltask.tables.answers.similarity import Similarity
 
 _MOST_NAMED_TASKS = 30
 _ROWS_PER_POINT = 15

@@ -6,12 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reltask.tables.baselines import POOLED, TARGET_ONLY
-from reltask.tables.explanation import ALIKE, CANNOT_TELL, PARTLY, UNLIKE, are_toss_ups
-from reltask.tables.methods import NO_SOURCES
-from reltask.tables.reading.spelling import counted
-from reltask.tables.study import Study
-from reltask.tables.verdicts import (
+from reltask.tables.answers.baselines import POOLED, TARGET_ONLY
+from reltask.tables.answers.verdicts import (
     HELPED,
     HURT,
     LEAST_ITEMS,
@@ -21,6 +17,10 @@ from reltask.tables.verdicts import (
     TOO_FEW,
     Gain,
 )
+from reltask.tables.explanation import ALIKE, CANNOT_TELL, PARTLY, UNLIKE, are_toss_ups
+from reltask.tables.methods import NO_SOURCES
+from reltask.tables.reading.spelling import counted
+from reltask.tables.study import Study
 
 _DOUBTFUL = 0.2  # a label's probability, over that of a blind guess
 _OTHERS = (PARTLY, UNLIKE, CANNOT_TELL)

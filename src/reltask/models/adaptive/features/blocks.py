@@ -6,15 +6,14 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from reltask.models.adaptive.data import dense, spread_rows
-from reltask.models.adaptive.features.groups import usual_range
-from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.models.adaptive.features.groups import EMBEDDING, LEVELS, NUMBERS, SPARSE, WORDS
+from reltask.models.adaptive.rows import dense, spread_rows
+from reltask.support.arrays import Array, Floats, Ints, Matrix
 
-_SAMPLE = 20_000  # rows from which landmarks are made
-_LEAST_PER_LANDMARK = 3
-_SHARPNESS = 0.5  # of the kernel, over the features' total variance
+_SAMPLE = 20_000  # rows for medians and quartiles
+_FAR = 8.0  # times the upper quartile of the distances from the median: nine deviations of a Gaussian
+_LOG_ONSET = 8.0  # times a sparse column's typical value
 _MOSTLY_WHOLE = 0.9  # of counts: the rest may be gaps that were filled with a mean
-_NEARLY_LINEAR = 8.0  # times a typical value: beyond it the logarithm tames a sparse measurement
 
 
 def select(X: Matrix, columns: Ints) -> Matrix:
@@ -23,13 +22,17 @@ def select(X: Matrix, columns: Ints) -> Matrix:
 
 @dataclass(frozen=True)
 class DenseBlock:
-    """Columns clipped to [low, high], centred and scaled."""
+    """z = (x - center) / scale between `low` and `high`. An excess e beyond them adds log(1 + e / scale).
+
+    So a wild cell cannot dominate, and large values keep their order. Models of version 2 `clip` instead.
+    """
 
     columns: Ints
     low: Floats
     high: Floats
     center: Floats
     scale: Floats
+    clip: bool = False
 
     @classmethod
     def of(cls, X: Matrix, columns: Ints, one_scale: bool = False) -> Self:
@@ -41,14 +44,19 @@ class DenseBlock:
         varies = np.ptp(values, axis=0) > 1e-12 * np.abs(center)
         if one_scale and varies.any():
             scale = np.full(len(scale), np.sqrt(np.mean(scale[varies] ** 2)))
-        return cls(*(part[varies] for part in (columns, low, high, center, scale)))
+        return cls(columns[varies], low[varies], high[varies], center[varies], scale[varies])
 
     @property
     def width(self) -> int:
         return len(self.columns)
 
     def transform(self, X: Matrix) -> Floats:
-        values = np.clip(dense(select(X, self.columns)), self.low, self.high)
+        given = dense(select(X, self.columns))
+        values = np.clip(given, self.low, self.high)
+        if not self.clip:
+            rows, columns = np.nonzero(values != given)
+            excess, scale = given[rows, columns] - values[rows, columns], self.scale[columns]
+            values[rows, columns] += np.sign(excess) * scale * np.log1p(np.abs(excess) / scale)
         values -= self.center
         values /= self.scale
         return values
@@ -62,7 +70,7 @@ class DenseBlock:
 class SparseBlock:
     """Columns that are mostly zero, and stay so.
 
-    Without `scale` they are taken as they are. With it, a value becomes log(1 + value / scale), and
+    Without `scale` they are taken as they are. With it, x becomes sign(x) log(1 + |x| / scale), and
     `unit_rows` then gives each row length one, as suits counts.
     """
 
@@ -82,7 +90,7 @@ class SparseBlock:
             return cls(columns, np.ones(len(columns)), unit_rows=True)
         logs = values.copy()
         logs.data = np.log(np.abs(values.data))
-        return cls(columns, _NEARLY_LINEAR * np.exp(logs.sum(axis=0) / np.maximum(np.diff(values.indptr), 1)))
+        return cls(columns, _LOG_ONSET * np.exp(logs.sum(axis=0) / np.maximum(np.diff(values.indptr), 1)))
 
     @property
     def width(self) -> int:
@@ -107,70 +115,37 @@ class SparseBlock:
         return weights * np.where(before > 0, after / np.maximum(before, 1e-300), usual)[:, None]
 
 
-@dataclass(frozen=True)
-class KernelBlock:
-    """Scaled numbers, and beside them their Gaussian kernel with each landmark, less its mean.
+def linear_blocks(X: Matrix, groups: Array) -> dict[str, DenseBlock | SparseBlock]:
+    """One for each group that has a column which varies, scaled by these rows alone."""
+    columns = {str(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
+    blocks: dict[str, DenseBlock | SparseBlock] = {}
+    for group in (group for group in (NUMBERS, SPARSE, WORDS, LEVELS, EMBEDDING) if group in columns):
+        own = columns[group]
+        if group in (NUMBERS, EMBEDDING):
+            blocks[group] = DenseBlock.of(X, own, one_scale=group == EMBEDDING)
+        else:
+            own = own[np.asarray((select(X, own) != 0).sum(axis=0)) > 0]
+            blocks[group] = SparseBlock.of(X, own) if group == SPARSE else SparseBlock(own)
+    return {group: block for group, block in blocks.items() if block.width}
 
-    A landmark is the mean of at least three distinct rows.
+
+def usual_range(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each column's low and high end, beyond which a cell is wild, and a typical distance from its median.
+
+    Only cells that differ from the median count, so that a rare flag is neither wild nor blown up.
     """
-
-    numbers: DenseBlock
-    landmarks: Floats  # (m, numbers.width)
-    gamma: float
-    center: Floats  # (m,)
-
-    @classmethod
-    def of(cls, X: Matrix, numbers: DenseBlock, most_landmarks: int) -> Self:
-        values = numbers.transform(X[spread_rows(X.shape[0], _SAMPLE)])
-        # Sorted by where they first appear, which a change of units leaves alone.
-        values = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
-        landmarks, gamma = (
-            _landmarks(values, most_landmarks),
-            _SHARPNESS / max(values.var(axis=0).sum(), 1e-12),
-        )
-        return cls(numbers, landmarks, gamma, gaussian_kernel(values, landmarks, gamma).mean(axis=0))
-
-    @property
-    def columns(self) -> Ints:
-        return self.numbers.columns
-
-    @property
-    def width(self) -> int:
-        return self.numbers.width + len(self.landmarks)
-
-    def transform(self, X: Matrix) -> Floats:
-        values = self.numbers.transform(X)
-        return np.hstack([values, gaussian_kernel(values, self.landmarks, self.gamma) - self.center])
-
-    def slopes(self, weights: Floats, X: Matrix) -> Floats:
-        values = self.numbers.transform(X)
-        kernel = gaussian_kernel(values, self.landmarks, self.gamma) / len(values)
-        gradients = 2 * self.gamma * (self.landmarks.T * kernel.sum(axis=0) - values.T @ kernel)
-        linear, curved = np.split(weights, [self.numbers.width])
-        return self.numbers.slopes(linear + gradients @ curved, X)
+    sample = values[spread_rows(len(values), _SAMPLE)]
+    median = np.sort(sample, axis=0)[len(sample) // 2]
+    distances = np.sort(np.abs(sample - median), axis=0)
+    n_differing = np.count_nonzero(distances, axis=0)
+    ranks = len(sample) - n_differing + np.outer([0.5, 0.75], n_differing - 1).astype(np.int64)
+    found = np.take_along_axis(distances, np.minimum(ranks, len(sample) - 1), axis=0)
+    typical, upper = np.where(n_differing > 0, found, np.ptp(values, axis=0))
+    return median - _FAR * upper, median + _FAR * upper, typical
 
 
-Block = DenseBlock | SparseBlock | KernelBlock
-
-
-def gaussian_kernel(left: Floats, right: Floats, gamma: float) -> Floats:
-    exponents = left @ (2 * gamma * right.T)
-    exponents -= gamma * (left**2).sum(axis=1)[:, None]
-    exponents -= gamma * (right**2).sum(axis=1)
-    return np.exp(exponents, out=exponents)
-
-
-def _landmarks(values: Floats, most: int) -> Floats:
-    """Splits the rows, again and again along their widest direction, into cells of about equal size."""
-    cells, found = [(values, min(most, len(values) // _LEAST_PER_LANDMARK))], []
-    while cells:
-        rows, count = cells.pop()
-        mean = rows.mean(axis=0)
-        if count <= 1:
-            found += [mean] * count
-            continue
-        offsets = rows - mean
-        along = offsets @ offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()]
-        order, cut = np.argsort(offsets @ (along @ offsets)), len(rows) * (count // 2) // count
-        cells += [(rows[order[:cut]], count // 2), (rows[order[cut:]], count - count // 2)]
-    return np.array(found).reshape(len(found), values.shape[1])
+def best_line(columns: Ints, outputs: Floats, X: Matrix) -> Floats:
+    """(columns, J): the slopes of the least-squares line through the `outputs` of a curved block."""
+    values = dense(select(X, columns))
+    spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    return np.linalg.lstsq((values - values.mean(axis=0)) / spread, outputs)[0] / spread[:, None]

@@ -1,68 +1,69 @@
 """Cross-fitted scores: a few logits that stand in the pool for a wide or curved block of features.
 
-The first is one regression for all tasks. It would blur tasks that oppose each other, so further scores
+This is stacking (Wolpert, 1992). A training row's score comes from the fold that did not see its item, so the
+pool trusts it no more than it deserves. A new row's score is the mean over the folds.
+
+The first score is one regression for all tasks. It would blur tasks that oppose each other, so further scores
 follow the directions in which groups of tasks depart from it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from reltask.models.adaptive.data import dense, spread_rows
-from reltask.models.adaptive.features.blocks import (
-    Block,
-    DenseBlock,
-    KernelBlock,
-    SparseBlock,
-    gaussian_kernel,
+from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
+from reltask.models.adaptive.features.kernel import KernelBlock
+from reltask.models.adaptive.features.loadings import task_loadings
+from reltask.models.adaptive.features.regression import (
+    N_FOLDS,
+    FoldFits,
+    Regression,
+    column_squares,
+    log_likelihood_of,
+    log_proba_of,
 )
-from reltask.models.adaptive.features.folds import N_FOLDS, UNSEEN
-from reltask.models.adaptive.features.regression import FoldFits, Regression, Rows, column_squares
+from reltask.models.adaptive.features.trees import grow_trees
+from reltask.models.adaptive.predictive import Scores
+from reltask.models.adaptive.rows import TaskRows, spread_rows
 from reltask.models.logits import contrasts
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 
-VARIANCES = [0.25 * 4.0**power for power in range(8)]  # of a typical row's logit
-_LINEAR_SHARE = 0.2  # of a kernel block's prior variance
+_VARIANCES = [0.25 * 4.0**power for power in range(8)]  # of a typical row's logit
 _MOST_AXES = 800  # a wider dense block is not rotated,
 _CORRELATED = 5.0  # nor one whose widest axis has under so many times the mean variance
-_LEAST_EMPHASIS = 0.3  # of the mean
+_LEAST_IMPORTANCE = 0.3  # of the mean
 _SMOOTHING_ROWS = 4
-_MOST_CONTRASTS = 3
-_MOST_TASKS = 200  # the largest, among which contrasts are sought
-_NULL_DRAWS = 3
-_ABOVE_NULL = 2.0
-_SMALL_TASK = 10  # rows, at which a task's loading is halved
 _SIGNIFICANT = 2.0  # standard errors
-_SAMPLE = 5000
-_CHUNK = 20_000
+_SAMPLE, _CHUNK = 5000, 20_000  # rows
+_EARLY_LOG = 1 / 64  # skewed columns do better if the logarithm sets in earlier. Held-out labels decide
+
+
+class CrossFit(NamedTuple):
+    """A block's scores, and its first score as a pooled model in its own right."""
+
+    scores: Scores  # for new rows
+    held_out: Floats  # (n, C, R): the training rows' scores
+    intercepts: Floats  # (T + 1, C): those that go with the first score, for each task and last a new one
+    logits: Floats  # (n, C): the pooled model's, held out
 
 
 @dataclass(frozen=True)
 class Coordinates:
     """Where a block is fitted: its rows have a mean square of one, on principal axes if they correlate."""
 
-    block: Block
+    block: DenseBlock | SparseBlock | KernelBlock
     basis: Floats | float
 
     @classmethod
-    def of(cls, block: Block, X: Matrix) -> Self:
+    def of(cls, block: DenseBlock | SparseBlock | KernelBlock, X: Matrix) -> Self:
         values = block.transform(X[spread_rows(X.shape[0], _SAMPLE)])
         if isinstance(block, SparseBlock) or block.width > _MOST_AXES:
             return cls(block, float(np.sqrt(values.shape[0] / max(column_squares(values).sum(), 1e-12))))
-        covariance, basis = values.T @ values / len(values), np.eye(block.width)
-        if isinstance(block, KernelBlock):  # Nystrom's features, whose products are the kernel
-            squares, axes = np.linalg.eigh(gaussian_kernel(block.landmarks, block.landmarks, block.gamma))
-            d = block.numbers.width
-            basis[d:, d:] = axes / np.sqrt(np.maximum(squares, 1e-6))
-            covariance = basis.T @ covariance @ basis
-            linear, curved = (max(part.sum(), 1e-12) for part in np.split(np.diag(covariance), [d]))
-            factors = np.sqrt(
-                np.where(np.arange(block.width) < d, _LINEAR_SHARE / linear, (1 - _LINEAR_SHARE) / curved)
-            )
-            basis, covariance = basis * factors, covariance * np.outer(factors, factors)
-        squares, axes = np.linalg.eigh(covariance)
+        covariance = values.T @ values / len(values)
+        basis = block.prior_basis(covariance) if isinstance(block, KernelBlock) else np.eye(block.width)
+        squares, axes = np.linalg.eigh(basis.T @ covariance @ basis)
         if isinstance(block, DenseBlock) and squares[-1] < _CORRELATED * squares.mean():
             return cls(block, float(squares.sum() ** -0.5))
         return cls(block, basis @ axes[:, squares > 1e-7 * squares.sum()] / np.sqrt(squares.sum()))
@@ -81,125 +82,117 @@ class Coordinates:
         return self.basis * weights if isinstance(self.basis, float) else np.tensordot(self.basis, weights, 1)
 
 
-class Scorer(NamedTuple):
-    """A block's scores, by fold. They have mean zero over the training rows."""
+def regression_scores(
+    block: DenseBlock | SparseBlock | KernelBlock, rows: TaskRows, by_group: bool = True
+) -> CrossFit:
+    """Without `by_group`, only the first score is learned."""
+    choices = [block]
+    if isinstance(block, SparseBlock) and block.scale is not None and not block.unit_rows:
+        choices.append(replace(block, scale=_EARLY_LOG * block.scale))
+    fitted = (_pooled_regression(own, rows) for own in choices)
+    coordinates, features, pooled = max(fitted, key=lambda found: found[2].log_likelihood.sum())
 
-    coordinates: Coordinates
-    weights: Array  # (m, R, C, F)
-    means: Array  # (R, C, F)
-    held_out: Floats  # (n,): the log-probability of each training label
+    weights = pooled.weights
+    loadings = (
+        task_loadings(features, residuals_of(pooled.held_out, rows), rows.bounds, rows.items)
+        if by_group
+        else None
+    )
+    if loadings is not None and loadings.size:
+        departures, _ = _best_on_path(Regression(features, rows, pooled.logits, loadings), _VARIANCES)
+        if _improves(departures.log_likelihood - pooled.log_likelihood, rows.items):
+            weights = np.concatenate([weights, departures.weights], axis=1)
 
-    def by_fold(self, features: Matrix) -> Array:
-        """(n, R, C, F)."""
-        flat = features @ self.weights.reshape(len(self.weights), -1)
-        return flat.reshape(-1, *self.means.shape) - self.means
+    means = np.tensordot(np.asarray(features.mean(axis=0), dtype=np.float32), weights, 1)
+    held_out, folds = np.empty((len(rows.labels), *means.shape[:2])), rows.folds(N_FOLDS)
+    for fold in range(N_FOLDS):
+        own = np.flatnonzero(folds == fold)
+        flat = features[own] @ weights[..., fold].reshape(len(weights), -1)
+        held_out[own] = flat.reshape(len(own), *means.shape[:2]) - means[..., fold]
+    scores = Scores(
+        coordinates.block, coordinates.on_block(weights.mean(axis=3)), means.mean(axis=2, dtype=float)
+    )
+    intercepts = pooled.intercepts.mean(axis=1).T + scores.means[0]
+    return CrossFit(scores, held_out.transpose(0, 2, 1), intercepts, pooled.held_out)
 
 
-def held_out_scores(by_fold: Array, folds: Ints) -> Floats:
-    """(n, C, R): each row's scores from the fit that did not see it, or from the mean of all fits."""
-    scores = by_fold[np.arange(len(folds)), :, :, folds].astype(float)
-    scores[folds == UNSEEN] = by_fold[folds == UNSEEN].mean(axis=3)
-    return scores.transpose(0, 2, 1)
+def tree_scores(columns: Ints, rows: TaskRows, linear: CrossFit) -> CrossFit:
+    """The trees start from the tasks' intercepts in the `linear` fit, so they need not learn base rates."""
+    offsets = linear.logits - linear.held_out[:, :, 0]
+    block, outputs = grow_trees(rows, columns, offsets)
+    to_free_logits = np.ones((1, 1)) if rows.n_classes == 2 else 2 * contrasts(rows.n_classes)
+    held_out = outputs @ to_free_logits
+    means = held_out.mean(axis=0)
+    scores = Scores(block, to_free_logits[:, None], means[None])
+    return CrossFit(scores, (held_out - means)[:, :, None], linear.intercepts + means, offsets + held_out)
 
 
-def learn_scores(
-    coordinates: Coordinates, features: Matrix, rows: Rows, items: Ints, offsets: Array | None = None
-) -> Scorer:
-    regression = Regression(features, rows, offsets)
-    best, place = _best_on_path(regression, VARIANCES)
+def residuals_of(logits: Floats, rows: TaskRows) -> Floats:
+    """(n, C): the gradient of each row's log-likelihood along its free logits."""
+    basis = contrasts(rows.n_classes)
+    return basis[rows.labels] - np.exp(log_proba_of(logits)) @ basis
+
+
+def adds_to(linear: CrossFit, other: CrossFit, rows: TaskRows, least_gain: float) -> bool:
+    """Whether held-out labels are predicted better by `other`, or by the mean of the two's logits."""
+    trials = (other.logits, (linear.logits + other.logits) / 2)
+    best = max(log_likelihood_of(logits, rows).mean() for logits in trials)
+    return bool(best > log_likelihood_of(linear.logits, rows).mean() + least_gain)
+
+
+def _pooled_regression(
+    block: DenseBlock | SparseBlock | KernelBlock, rows: TaskRows
+) -> tuple[Coordinates, Matrix, FoldFits]:
+    coordinates = Coordinates.of(block, rows.X)
+    features = coordinates.features(rows.X)
+    regression = Regression(features, rows)
+    best, place = _best_on_path(regression, _VARIANCES)
     if isinstance(coordinates.basis, float):  # the features are the user's own, of which few may matter
-        guesses = [np.sqrt((best.weights.astype(float) ** 2).sum(axis=(1, 2)))]
-        guesses += [_class_imbalance(features, rows)] if sparse.issparse(features) else []
-        for guess in guesses:
-            focused = _best_on_path(regression, VARIANCES[max(place - 1, 0) :], _emphasis(guess, features))[0]
-            best = max(best, focused, key=lambda fits: fits.held_out.sum())
-    weights = best.weights
-    residuals = np.eye(rows.n_classes)[rows.labels] - np.exp(rows.held_out_log_proba(best.logits).T)
-    loadings = task_contrasts(features, residuals @ contrasts(rows.n_classes), rows.bounds, items)
-    if loadings.shape[1]:
-        contrasted, _ = _best_on_path(Regression(features, rows, best.logits, loadings), VARIANCES)
-        if improves(contrasted.held_out, best.held_out, items):
-            best, weights = contrasted, np.concatenate([weights, contrasted.weights], axis=1)
-    center = np.asarray(features.mean(axis=0), dtype=np.float32)
-    return Scorer(coordinates, weights, np.tensordot(center, weights, 1), best.held_out)
+        importances = [np.sqrt((best.weights.astype(float) ** 2).sum(axis=(1, 2)))]
+        importances += (
+            [_class_imbalance(features, rows, regression.folds)] if sparse.issparse(features) else []
+        )
+        for importance in importances:
+            factors = _variance_factors(importance, features)
+            focused, _ = _best_on_path(regression, _VARIANCES[max(place - 1, 0) :], factors)
+            best = max(best, focused, key=lambda fits: fits.log_likelihood.sum())
+    return coordinates, features, best
 
 
-def improves(log_proba: Floats, baseline: Floats, items: Ints, least_gain: float = 0.0) -> bool:
-    """Whether held-out labels are predicted better, by more than chance and than `least_gain` a row."""
-    gains = np.bincount(items, log_proba - baseline)
-    return bool(gains.sum() > max(_SIGNIFICANT * np.sqrt(len(gains)) * gains.std(), least_gain * len(items)))
+def _improves(gains: Floats, items: Ints) -> bool:
+    """Whether the rows' gains add up to more than chance would give."""
+    by_item = np.bincount(items, gains)
+    return bool(by_item.sum() > _SIGNIFICANT * np.sqrt(len(by_item)) * by_item.std())
 
 
 def _best_on_path(
-    regression: Regression, variances: list[float], emphasis: Array | None = None
+    regression: Regression, variances: list[float], factors: Array | None = None
 ) -> tuple[FoldFits, int]:
     """The last fit that improves on the one before, and its place among the variances."""
-    path = regression.path(variances, emphasis)
+    path = regression.path(variances, factors)
     best, place = next(path), 0
     for fits in path:
-        if fits.held_out.sum() <= best.held_out.sum():
+        if fits.log_likelihood.sum() <= best.log_likelihood.sum():
             break
         best, place = fits, place + 1
     return best, place
 
 
-def _emphasis(importance: Floats, features: Matrix) -> Floats:
-    """(m, F): shifts each fold's prior variance towards the features that seem important in that fold."""
+def _variance_factors(importance: Floats, features: Matrix) -> Floats:
+    """(m, F): moves each fold's prior variance to the features that matter there (adaptive ridge)."""
     shares = column_squares(features) + 1e-12
     typical = shares @ importance / shares.sum() + 1e-30
-    return (importance / typical + _LEAST_EMPHASIS) / (1 + _LEAST_EMPHASIS)
+    return (importance / typical + _LEAST_IMPORTANCE) / (1 + _LEAST_IMPORTANCE)
 
 
-def _class_imbalance(features: Matrix, rows: Rows) -> Floats:
+def _class_imbalance(features: Matrix, rows: TaskRows, folds: Ints) -> Floats:
     """(m, F): how far the classes of the rows with a feature depart from all rows', as in naive Bayes."""
     surplus = np.eye(rows.n_classes)[rows.labels]
     surplus -= surplus.mean(axis=0)
     sizes = abs(features)
     smoothing = _SMOOTHING_ROWS * sizes.sum() / max(sizes.nnz, 1) + 1e-30
     found = []
-    for trains in rows.folds != np.arange(N_FOLDS)[:, None]:
-        found.append(
-            ((features.T @ (surplus * trains[:, None])) ** 2).sum(axis=1)
-            / (sizes.T @ trains + smoothing) ** 2
-        )
+    for trains in folds != np.arange(N_FOLDS)[:, None]:
+        squares = ((features.T @ (surplus * trains[:, None])) ** 2).sum(axis=1)
+        found.append(squares / (sizes.T @ trains + smoothing) ** 2)
     return np.column_stack(found)
-
-
-def task_contrasts(features: Matrix, residuals: Floats, bounds: Ints, items: Ints) -> Floats:
-    """Loadings (T, R), often with R = 0, on the ways in which tasks' residuals agree and disagree.
-
-    They are the leading eigenvectors of the products of tasks' gradients, leaving out an item's product with
-    itself. One counts if it stands well above what the residuals give with random signs.
-    """
-    sizes = np.diff(bounds)
-    chosen = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_TASKS])
-    if len(chosen) < 2:
-        return np.empty((len(sizes), 0))
-    squares = column_squares(features)
-    damping = 1 / (squares + np.average(squares, weights=squares + 1e-30) / 4 + 1e-30)  # of the widest axes
-    lengths = (features.power(2) if sparse.issparse(features) else features**2) @ damping.astype(np.float32)
-
-    def by_task(values: Floats, columns: Ints) -> Matrix:
-        return sparse.csr_array((values.astype(np.float32), columns, bounds), (len(sizes), len(items)))[
-            chosen
-        ]
-
-    def products(signs: Floats) -> Floats:
-        total = np.zeros((len(chosen), len(chosen)))
-        for residual in residuals.T:
-            gradients = by_task(residual * signs, np.arange(len(items))) @ features
-            total += dense((gradients * damping) @ gradients.T)
-        return total
-
-    of_items = [by_task(residual * np.sqrt(lengths), items) for residual in residuals.T]
-    same_item = sum(dense(part @ part.T) for part in of_items)
-    noise = np.sqrt(np.outer(np.diag(same_item), np.diag(same_item))) + 1e-30
-    values, vectors = np.linalg.eigh((products(np.ones(len(items))) - same_item) / noise)
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_NULL_DRAWS, len(items)))
-    null = np.mean(
-        [np.abs(np.linalg.eigvalsh((products(draw[items]) - same_item) / noise)).max() for draw in signs]
-    )
-    vectors = vectors[:, values > _ABOVE_NULL * null][:, ::-1][:, :_MOST_CONTRASTS]
-    loadings = np.zeros((len(sizes), vectors.shape[1]))
-    loadings[chosen] = vectors * (np.sqrt(sizes) / (sizes + _SMALL_TASK))[chosen, None]
-    return loadings / np.sqrt(sizes @ loadings**2 / sizes.sum())

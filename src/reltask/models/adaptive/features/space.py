@@ -1,4 +1,4 @@
-"""Decides how each column reaches the pool: with slopes of its own, or through learned scores."""
+"""How each column reaches the pool: with slopes of its own, or through cross-fitted scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,139 +6,146 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from reltask.models.adaptive.data import TaskData, spread_rows
-from reltask.models.adaptive.features.blocks import Block, DenseBlock, KernelBlock, SparseBlock
-from reltask.models.adaptive.features.folds import N_FOLDS, Folds
-from reltask.models.adaptive.features.groups import (
-    EMBEDDING,
-    GROUPS,
-    LEVELS,
-    NUMBERS,
-    SPARSE,
-    WORDS,
-    guess_groups,
-)
-from reltask.models.adaptive.features.regression import Rows
+from reltask.models.adaptive.features.blocks import DenseBlock, linear_blocks
+from reltask.models.adaptive.features.groups import NUMBERS, SPARSE
+from reltask.models.adaptive.features.kernel import KernelBlock
+from reltask.models.adaptive.features.regression import log_likelihood_of
 from reltask.models.adaptive.features.scores import (
-    Coordinates,
-    Scorer,
-    held_out_scores,
-    improves,
-    learn_scores,
+    CrossFit,
+    adds_to,
+    regression_scores,
+    residuals_of,
+    tree_scores,
 )
-from reltask.models.adaptive.features.units import Units, UsualUnits
 from reltask.models.adaptive.pool.scales import Layout
 from reltask.models.adaptive.predictive import FeatureMap, design_of
+from reltask.models.adaptive.rows import TaskRows, spread_rows
 from reltask.models.logits import margins_of
-from reltask.support.arrays import Array, Floats, Ints, Matrix
+from reltask.support.arrays import Array, Floats, Ints
 
-_LANDMARKS, _MOST_KERNEL_FEATURES = 400, 400
-_ROWS_PER_PROBING_LANDMARK = 24
+_LANDMARKS, _MOST_KERNEL_COLUMNS, _MOST_TREE_COLUMNS = 400, 400, 1000
+_KERNEL_CELLS = 2**25  # a larger table gets fewer landmarks
 _LEAST_CURVED_ROWS = 50
 _LEAST_CURVED_GAIN = 0.002  # in held-out log-likelihood per row
-_CELLS = 2**25  # of a kernel's features: a larger table gets fewer landmarks
 
 
 @dataclass(frozen=True)
 class FeatureSpace:
-    """The training rows, in the usual units, with all that turns them into the pool's design."""
+    """The training rows, with all that turns them into the pool's design."""
 
-    data: TaskData
-    usual_units: UsualUnits
-    units: list[Units]  # each task's
-    folds: Folds
-    numbers: DenseBlock
-    narrow: bool  # whether the numbers have slopes of their own
-    scorers: tuple[Scorer, ...] = ()
+    rows: TaskRows
+    groups: Array  # of each column
+    narrow: DenseBlock | None  # the numbers, if they have slopes of their own
+    fits: tuple[CrossFit, ...]  # one for each block. The numbers' is first, and no score if narrow
 
     @classmethod
-    def of(
-        cls, data: TaskData, groups: Array | None, items: Array | None, has_room: Callable[[int], bool]
-    ) -> Self:
-        """`has_room` says whether the pool can afford slopes for so many features."""
-        groups = guess_groups(data.X, np.arange(data.X.shape[1])) if groups is None else groups
-        columns = {group: np.flatnonzero(groups == group) for group in GROUPS}
-        usual, units = UsualUnits.of(data, columns[NUMBERS])
-        if any(len(own.columns) for own in units):
-            parts = [own.convert(data.X[data.rows(task)]) for task, own in enumerate(units)]
-            data = replace(
-                data, X=sparse.vstack(parts, format="csr") if sparse.issparse(data.X) else np.vstack(parts)
-            )
-        numbers = DenseBlock.of(data.X, columns[NUMBERS])
-        space = cls(data, usual, units, Folds.of(data, items), numbers, has_room(numbers.width))
-        blocks: list[Block] = [] if space.narrow else [numbers]
-        blocks += [SparseBlock.of(data.X, columns[SPARSE])] if len(columns[SPARSE]) else []
-        blocks += [SparseBlock(columns[WORDS]), SparseBlock(columns[LEVELS])]
-        blocks.append(DenseBlock.of(data.X, columns[EMBEDDING], one_scale=True))
-        return replace(space, scorers=tuple(space._learn(block) for block in blocks if block.width))
+    def of(cls, rows: TaskRows, groups: Array, has_room: Callable[[int], bool]) -> Self:
+        """`has_room` says whether the pool can afford slopes for so many numbers."""
+        blocks = linear_blocks(rows.X, groups)
+        numbers = blocks.get(NUMBERS)
+        narrow = numbers if isinstance(numbers, DenseBlock) and has_room(numbers.width) else None
+        fits = [regression_scores(block, rows, by_group=block is not narrow) for block in blocks.values()]
+        return cls(rows, groups, narrow, tuple(fits))
 
-    def with_curvature(self, logits: Floats | None = None) -> Self:
-        """Adds a kernel's scores if they predict held-out labels better, and is otherwise itself.
-
-        Narrow numbers are judged against `logits` (n, C), the best that linear experts can do, since a
-        mixture of them bends too. Wide ones are judged against their linear score.
-        """
-        n_rows = len(self.data.labels)
-        if n_rows < _LEAST_CURVED_ROWS or not 0 < self.numbers.width <= _MOST_KERNEL_FEATURES:
+    def with_curves(self) -> Self:
+        """Adds the scores of a kernel and of boosted trees, each if it predicts held-out labels better."""
+        rows, numeric = self.rows, [fit for fit in self.fits if self._group_of(fit) in (NUMBERS, SPARSE)]
+        if not numeric or rows.items.max() < _LEAST_CURVED_ROWS:
             return self
-        most = int(np.clip(_CELLS // n_rows, 32, _LANDMARKS))
-        if logits is None:
-            scorer, linear = self._learn(self._kernel(most)), self.scorers[0].held_out
-            curved = (scorer.held_out - linear).mean() > _LEAST_CURVED_GAIN
-            return replace(self, scorers=(*self.scorers, scorer)) if curved else self
-        offsets = np.repeat(logits.T[:, None], N_FOLDS, axis=1)
-        probe = self._learn(
-            self._kernel(min(max(n_rows // _ROWS_PER_PROBING_LANDMARK, 16), most // 2)), offsets
-        )
-        if not improves(probe.held_out, self._rows.held_out(offsets), self.folds.items, _LEAST_CURVED_GAIN):
-            return self
-        return replace(self, scorers=(*self.scorers, self._learn(self._kernel(most))))
+        linear, numbers, curved = self._best_of(numeric), numeric[0].scores.block, []
+        if isinstance(numbers, DenseBlock) and numbers.width <= _MOST_KERNEL_COLUMNS:
+            most = int(np.clip(_KERNEL_CELLS // len(rows.labels), 32, _LANDMARKS))
+            curved.append(regression_scores(KernelBlock.of(rows.X, numbers, most), rows))
+        columns = np.sort(np.concatenate([fit.scores.block.columns for fit in numeric]))
+        if len(columns) <= _MOST_TREE_COLUMNS:
+            curved.append(tree_scores(columns, rows, linear))
+        useful = [
+            fit
+            for fit in curved
+            if fit.held_out.shape[2] > 1 or adds_to(linear, fit, rows, _LEAST_CURVED_GAIN)
+        ]
+        return replace(self, fits=(*self.fits, *useful)) if useful else self
 
-    def design(self, X: Matrix, scores: list[Array], folds: Ints) -> Floats:
-        """(n, C, D) of rows in the usual units, with each scorer's `by_fold` scores held out by `folds`."""
-        held_out = [held_out_scores(by_fold, folds) for by_fold in scores]
-        return design_of(self.feature_map.slope_features(X), held_out, self.data.n_classes)
+    @property
+    def scored(self) -> tuple[CrossFit, ...]:
+        return self.fits[bool(self.narrow) :]
 
-    def training_design(self, rows: slice | Ints = slice(None)) -> Floats:
-        return self.design(
-            self.data.X[rows], [scores[rows] for scores in self._scores], self.folds.of_rows[rows]
-        )
+    def design(self, rows: slice | Ints = slice(None)) -> Floats:
+        """(n, C, D) of training rows, with their held-out scores."""
+        scores = [fit.held_out[rows] for fit in self.scored]
+        return design_of(self.feature_map.slope_features(self.rows.X[rows]), scores, self.rows.n_classes)
 
     def margins(self, rows: slice | Ints = slice(None)) -> Floats:
-        return margins_of(self.training_design(rows), self.data.labels[rows])
+        return margins_of(self.design(rows), self.rows.labels[rows])
 
     @cached_property
     def feature_map(self) -> FeatureMap:
-        """For new rows, a score is the mean of the folds' fits."""
-        return FeatureMap(
-            self.data.n_classes,
-            self.numbers if self.narrow else None,
-            tuple(scorer.coordinates.block for scorer in self.scorers),
-            tuple(scorer.coordinates.on_block(scorer.weights.mean(axis=3)) for scorer in self.scorers),
-            tuple(scorer.means.mean(axis=2).astype(float) for scorer in self.scorers),
-        )
+        return FeatureMap(self.rows.n_classes, self.narrow, tuple(fit.scores for fit in self.scored))
 
     @cached_property
     def layout(self) -> Layout:
-        features = self.feature_map.slope_features(self.data.X[spread_rows(len(self.data.labels), 20_000)])
-        n_logits, n_scores = self.data.n_classes - 1, sum(len(scorer.means) for scorer in self.scorers)
+        features = self.feature_map.slope_features(self.rows.X[spread_rows(len(self.rows.labels), 20_000)])
+        n_logits, n_scores = self.rows.n_classes - 1, sum(fit.held_out.shape[2] for fit in self.scored)
         return Layout(features.shape[1] * n_logits, n_scores, n_logits, float(features.var(axis=0).sum()))
 
     @cached_property
-    def _scores(self) -> list[Array]:
-        return [scorer.by_fold(scorer.coordinates.features(self.data.X)) for scorer in self.scorers]
+    def design_effect(self) -> float:
+        """How many times too sure it would be to count each of an item's labels in full (Kish, 1965).
 
-    @property
-    def _rows(self) -> Rows:
-        return Rows(self.data.labels, self.data.n_classes, self.folds.of_rows, self.data.bounds)
+        It is the variance of the sum of the residuals, taken by item, over the same taken by row.
+        """
+        if not self.fits:
+            return 1.0
+        residuals = residuals_of(self._best_of(list(self.fits)).logits, self.rows)
+        by_item = sum((np.bincount(self.rows.items, column) ** 2).sum() for column in residuals.T)
+        return float(np.clip(by_item / (residuals**2).sum(), 1, self._mean_item_size))
 
-    def _kernel(self, most_landmarks: int) -> KernelBlock:
-        return KernelBlock.of(self.data.X, self.numbers, most_landmarks)
+    def fresh_share(self, task: int) -> float:
+        """The share of the other tasks' evidence that a task's own labels do not repeat.
 
-    def _learn(self, block: Block, offsets: Array | None = None) -> Scorer:
-        coordinates = Coordinates.of(block, self.data.X)
-        return learn_scores(
-            coordinates, coordinates.features(self.data.X), self._rows, self.folds.items, offsets
-        )
+        Their labels on its items repeat its own as far as two labels of an item correlate. This is how the
+        pool holds out by item.
+        """
+        counts, own = self._item_sizes, self.rows.items[self.rows.span(task)]
+        if self.design_effect == 1 or len(own) == len(self.rows.items):
+            return 1.0
+        correlation = (self.design_effect - 1) / max(self._mean_item_size - 1, 1e-12)
+        on_its_items = (counts[np.unique(own)].sum() - len(own)) / (len(self.rows.items) - len(own))
+        return 1 - min(correlation, 1.0) * on_its_items
+
+    def pooled_weights(self, task: int | None) -> Floats:
+        """(fits, D): the weights that give each fit's pooled model, for a task or a new one."""
+        weights, first = np.zeros((len(self.fits), self.feature_map.n_weights)), self.layout.n_slopes
+        for own, fit in zip(weights, self.fits, strict=True):
+            own[self.layout.intercepts] = fit.intercepts[-1 if task is None else task]
+            if fit.scores.block is self.narrow:
+                own[:first] = fit.scores.weights.ravel()
+                own[self.layout.intercepts] -= fit.scores.means[0]
+            else:
+                own[first], first = 1.0, first + fit.held_out.shape[2]
+        return weights
+
+    @cached_property
+    def pooled_log_likelihoods(self) -> Floats:
+        """(fits, n): of each held-out label under each pooled model."""
+        return np.array([log_likelihood_of(fit.logits, self.rows) for fit in self.fits])
+
+    @cached_property
+    def pooled_evidence(self) -> Floats:
+        """(fits, T): their sums for each task."""
+        return np.add.reduceat(self.pooled_log_likelihoods, self.rows.bounds[:-1], axis=1)
+
+    @cached_property
+    def _item_sizes(self) -> Ints:
+        return np.bincount(self.rows.items)
+
+    @cached_property
+    def _mean_item_size(self) -> float:
+        return float(self._item_sizes[self.rows.items].mean())
+
+    def _group_of(self, fit: CrossFit) -> str:
+        return self.groups[fit.scores.block.columns[0]]
+
+    def _best_of(self, fits: list[CrossFit]) -> CrossFit:
+        return max(fits, key=lambda fit: log_likelihood_of(fit.logits, self.rows).sum())

@@ -5,6 +5,7 @@ import numpy as np
 from reltask.models.adaptive.pool.ep import N_CELLS
 from reltask.models.adaptive.pool.gaussian import (
     NOBODY,
+    Gaussians,
     Messages,
     Scales,
     deviation_statistics,
@@ -12,15 +13,16 @@ from reltask.models.adaptive.pool.gaussian import (
     gather,
     pass_up,
 )
-from reltask.models.adaptive.pool.gibbs import STANDING_OPTIONS, State, conditionals, sweep
+from reltask.models.adaptive.pool.gibbs import STANDING_OPTIONS, State, sweep
 from reltask.models.adaptive.pool.posterior import Structure
 from reltask.models.adaptive.pool.priors import PRIORS
-from reltask.models.adaptive.pool.scales import Layout, apportion, rescale
+from reltask.models.adaptive.pool.scales import Layout, rescale, split_deviation
 from reltask.support.arrays import Floats, Ints
 
 _STEEPER = 8.0  # than the hyperprior expects: flat experts would settle on the blur of two concepts
 _CLOSER = 0.2
-_POPULAR = 6
+_RESCALINGS = 3
+_SWINGING = 100  # sweeps, after which a fit that has not settled takes half steps
 NOMINEES = 2  # other experts that a slot tries. Leaving out the rest makes the sampler approximate
 
 
@@ -43,7 +45,7 @@ class Chain:
         )
         self.pairs = self.state.expert_of.reshape(-1, 2)
         self.layout, self.scales, self.rng = layout, layout.expected, rng
-        self.apportions = False  # whether each feature's slope deviates by an amount of its own
+        self.deviates_by_feature = False  # whether each feature's slope deviates by an amount of its own
 
     def steepen(self) -> None:
         expert = self.layout.expected.expert.copy()
@@ -72,7 +74,8 @@ class Chain:
         used = expert_of != NOBODY
         expert_of[used] = (np.cumsum(users > 0) - 1)[expert_of[used]]
 
-    def learn_scales(self) -> None:
+    def learn_scales(self) -> Gaussians:
+        """Also returns the experts."""
         upward, expert_of = self.state.upward, self.state.expert_of
         experts = expert_posteriors(upward, expert_of, self.scales)
         before, self.scales = self.scales, rescale(upward, expert_of, experts, self.scales, self.layout)
@@ -81,27 +84,54 @@ class Chain:
         np.minimum(
             self.scales.deviation[slopes], self.scales.expert[slopes], out=self.scales.deviation[slopes]
         )
-        if self.apportions:
+        if self.deviates_by_feature:
             statistics = deviation_statistics(upward, expert_of, experts, before.deviation)
-            self.scales = apportion(statistics, self.scales, self.layout)
+            self.scales = split_deviation(statistics, self.scales, self.layout)
+        return experts
 
-    def structure(self) -> Structure:
-        """A copy of the state after a sweep."""
-        state = self.state
-        users = np.append(np.bincount(state.expert_of[state.expert_of != NOBODY]), 0)
-        popular = np.argsort(-users[:-1], kind="stable")[:_POPULAR]
-        total = gather(state.upward, state.expert_of, len(users))
+    def settle(self, max_iter: int, tol: float) -> tuple[int, bool]:
+        """Sweeps a held structure until nothing moves by `tol`. Returns the sweeps, and whether it got there.
+
+        The slopes first share one deviation, which is then split among them. Learnt at once, the scales can
+        grow together without end where every task is separable.
+        """
+        before = np.full(1, np.inf)
+        for n_iter in range(1, max_iter + 1):
+            scales, parts = self.scales, (self.state.sites, *self.state.messages)
+            earlier = [part.copy() for part in parts] if n_iter > _SWINGING else []
+            self.sweep(redraw=False)
+            for part, old in zip(parts, earlier, strict=False):
+                part += (old - part) / 2
+            experts = self.learn_scales()
+            moved = np.abs(experts.mean - before) / np.sqrt(np.einsum("kii->ki", experts.covariance))
+            before = experts.mean
+            if max(moved.max(), np.abs(np.log(np.divide(self.scales, scales))).max()) < tol:
+                if self.deviates_by_feature:
+                    return n_iter, True
+                self.deviates_by_feature = True
+        return max_iter, False
+
+    def structure(self, design_effect: float) -> Structure:
+        """A copy of the state, in which an item's repeated labels count for what they are worth.
+
+        Errors on shared items do not average out. If all T tasks together have the design effect d, the rows
+        of u of them are worth 1 / (1 + (u - 1)(d - 1) / (T - 1)) of their number to an expert.
+        """
+        state, scales, expert_of = self.state, self.scales, self.state.expert_of
+        users = np.append(np.bincount(expert_of[expert_of != NOBODY]), 1)[expert_of]
+        worth = 1 / (1 + (users - 1) * (design_effect - 1) / max(len(self.pairs) - 1, 1))
+        tempered = Messages(
+            state.messages.precision * worth[:, None, None], state.messages.shift * worth[:, None]
+        )
+        upward = Messages.empty(*state.upward.shift.shape)
+        pass_up(tempered, expert_of, scales.deviation, upward)
+        experts = expert_posteriors(upward, expert_of, scales)
+        # Overcounted rows made the experts look large.
+        for _ in range(_RESCALINGS if design_effect > 1 else 0):
+            scales = scales._replace(expert=rescale(upward, expert_of, experts, scales, self.layout).expert)
+            experts = expert_posteriors(upward, expert_of, scales)
         return Structure(
-            expert_posteriors(state.upward, state.expert_of, self.scales),
-            self.pairs.copy(),
-            Messages(state.upward.precision.copy(), state.upward.shift.copy()),
-            state.shares.copy(),
-            state.from_first.copy(),
-            self.scales,
-            popular,
-            conditionals(
-                self.pairs, state.upward, total, users, popular, self.scales.expert, PRIORS.discount
-            ),
+            experts, self.pairs.copy(), upward, state.shares.copy(), state.from_first.copy(), scales
         )
 
 
@@ -112,7 +142,7 @@ def _no_sites(margins: Floats) -> Floats:
 
 def together(chain: Chain) -> None:
     """One expert labels everything: the hierarchical model."""
-    chain.apportions = True
+    chain.deviates_by_feature = True
 
 
 def separate(chain: Chain) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.pool.gaussian import Gaussians, Messages, add_message, inner, invert, times
+from reltask.models.adaptive.pool.gaussian import Messages, add_message, inner, invert, times
 from reltask.models.adaptive.pool.likelihoods import (
     LABEL,
     cavities,
@@ -13,7 +13,7 @@ from reltask.models.adaptive.pool.likelihoods import (
     narrow_columns,
     update_sites,
 )
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats
 from reltask.support.jit import jit
 
 N_CELLS = 50
@@ -141,17 +141,3 @@ def propagate(
         if abs(change) < tol:
             return evidence, True
     return evidence, False
-
-
-@jit()
-def update_tasks(
-    margins: Floats, bounds: Ints, weights: Gaussians, step: float, sites: Floats, out: Messages
-) -> None:
-    """One pass over tasks that have one regression each. `sites` holds each task's, end to end."""
-    lines = len(sites) // len(margins)
-    for task in range(len(bounds) - 1):
-        start, end = bounds[task], bounds[task + 1]
-        own = sites[lines * start : lines * end].reshape((lines, end - start))
-        rows, columns = margins[start:end], narrow_columns(margins[start:end])
-        table, _ = cavities(rows, columns, weights.mean[task], weights.covariance[task], own)
-        update_sites(rows, columns, table, table, 1.0, step, own, out.precision[task], out.shift[task])

@@ -140,16 +140,6 @@ def expert_posteriors(upward: Messages, expert_of: Ints, scales: Scales) -> Gaus
     return Gaussians(total.shift, total.precision)
 
 
-def weight_posteriors(upward: Messages, expert: Gaussians, deviation: Floats) -> Gaussians:
-    """The posterior of each slot's own weights, where all have the one `expert`."""
-    mean, covariance = expert.mean[0], expert.covariance[0]
-    spread = deviation[:, None] * upward.precision
-    follows = np.eye(len(mean)) - spread
-    return Gaussians(
-        follows @ mean + deviation * upward.shift, follows * deviation + follows @ covariance @ follows.mT
-    )
-
-
 @jit()
 def deviation_statistics(upward: Messages, expert_of: Ints, experts: Gaussians, deviation: Floats) -> Floats:
     """Sums (2, D) of the squared deviations, and of how far the data determine them."""

@@ -1,26 +1,26 @@
-"""A task's place in the pool: the posterior over hypotheses, merged into a few Gaussians."""
+"""A task's place in the pool: Bayes' rule over Gaussian hypotheses about its weights.
+
+    p(w | rows) = sum_h p(h | rows) p(w | h, rows),    p(h | rows) ~ p(h) p(rows | h)
+
+Expectation propagation gives each posterior and each evidence p(rows | h).
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from reltask.models.adaptive.pool.ep import GRID, empty_fit, posterior, prior_around, propagate
-from reltask.models.adaptive.pool.gaussian import NOBODY
-from reltask.models.adaptive.pool.scales import Layout
-from reltask.models.adaptive.pool.weighing import MAX_ITER, TOLERANCE, Hypotheses, weigh
+from reltask.models.adaptive.pool.ep import Fit, copy_slot, empty_fit, posterior, prior_around, propagate
 from reltask.models.adaptive.predictive import Components
-from reltask.models.logits import flattening
-from reltask.support.arrays import Floats
+from reltask.support.arrays import Bools, Floats
+from reltask.support.jit import jit
 
-_MAX_COMPONENTS = 16
-_MAX_CELLS = 2**17  # in the components' covariances, unless two of them hold more
-_NEGLIGIBLE = 1e-6
-_MATTERS = 1e-3
-_PROBES = 128
-# With so many rows their likelihood is Gaussian, whatever the prior, and need not be fitted again.
-_MANY_ROWS, _MANY_ROWS_PER_WEIGHT = 500, 50
+_MAX_ITER = 100
+_TOLERANCE = 0.005  # of the log evidence
+_HOPELESS = 10.0  # in log odds against the best hypothesis so far
+_MOST_COMPONENTS = 16
+_MOST_CELLS = 2**17  # in the components' covariances, unless two of them hold more
+_UNSETTLED = 1e-3  # the share of the posterior that may lie on fits that did not settle
 
 
 class Placement(NamedTuple):
@@ -30,58 +30,78 @@ class Placement(NamedTuple):
     converged: bool
 
 
-def place(margins: Floats, hypotheses: Hypotheses, layout: Layout, probes: Floats) -> Placement:
-    """Weighs the hypotheses by a task's rows, which may be none. `probes` are typical rows' margins."""
-    order = np.argsort(-hypotheses.probability, kind="stable")  # a good one first rules out more of the rest
-    ranked = Hypotheses._make(part[order] for part in hypotheses)
-    mixed = ranked.experts[:, 1] != NOBODY
-    if len(margins):
-        probability, first_shares, label_probability, unsettled = _weigh(margins, ranked, layout)
-    else:
-        probability, first_shares = ranked.probability / ranked.probability.sum(), ranked.shares @ GRID
-        label_probability, unsettled = np.empty(0), 0.0
-    first_shares = np.where(mixed, first_shares, 1.0)
-    shares = probability[:, None] * np.column_stack([first_shares, 1 - first_shares])
-    kept = shares > _NEGLIGIBLE
-    components = condense(Components(shares[kept], ranked.means[kept], ranked.covariances[kept]), probes)
-    return Placement(components, probability[np.argsort(order)], label_probability, unsettled < _MATTERS)
+def place(margins: Floats, hypotheses: Components) -> Placement:
+    """Weighs the hypotheses by a task's rows, which may be none."""
+    prior, means, covariances = hypotheses
+    assert covariances is not None
+    if not len(margins):
+        return Placement(condense(hypotheses), prior, np.empty(0), True)
+    means, covariances = means.copy(), covariances.copy()
+    log_weights, held_out, settled = _weigh(margins, np.log(prior), means, covariances, empty_fit(margins))
+    probability = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+    # 1 / p(label | the other rows) is the posterior mean of the same under each hypothesis.
+    label_probability = 1 / (probability @ (1 / held_out))
+    components = condense(Components(probability, means, covariances))
+    return Placement(components, probability, label_probability, probability @ ~settled < _UNSETTLED)
 
 
-def _weigh(margins: Floats, hypotheses: Hypotheses, layout: Layout) -> tuple[Floats, Floats, Floats, float]:
-    nothing, alone = np.zeros(margins.shape[2]), empty_fit(margins)
-    prior = prior_around(nothing, np.diag(4 * layout.expected.expert), nothing)
-    evidence, _ = propagate(margins, prior, prior, np.empty(0), alone, MAX_ITER, TOLERANCE, -np.inf)
-    many = len(margins) > max(_MANY_ROWS, _MANY_ROWS_PER_WEIGHT * len(nothing))
-    return weigh(
-        margins, hypotheses, alone, evidence - posterior(prior, alone.messages, 0)[2] if many else math.nan
-    )
+@jit()
+def _weigh(
+    margins: Floats, log_prior: Floats, means: Floats, covariances: Floats, start: Fit
+) -> tuple[Floats, Floats, Bools]:
+    """Turns the Gaussians into posteriors, in place. The hypotheses come with the likeliest first.
+
+    Returns each one's log of prior times evidence, its held-out label probabilities, and whether it settled.
+    """
+    count, size = means.shape
+    log_weights, held_out = np.full(count, -np.inf), np.ones((count, len(margins)))
+    settled, best, nothing = np.ones(count, dtype=np.bool_), -np.inf, np.zeros(size)
+    first: Any = np.int64(0)  # the slot; a literal 0 would compile each callee once more
+    for h in range(count):
+        if log_prior[h] < best - _HOPELESS:
+            continue
+        prior, fit = prior_around(means[h], covariances[h], nothing), empty_fit(margins)
+        copy_slot(start, first, fit, first)  # the best fit so far is a good start
+        least = best - _HOPELESS - log_prior[h]
+        evidence, settled[h] = propagate(
+            margins, prior, prior, nothing[:0], fit, _MAX_ITER, _TOLERANCE, least
+        )
+        if evidence >= least and math.isfinite(evidence):
+            mean, covariance, _ = posterior(prior, fit.messages, first)
+            for i in range(size):
+                means[h, i] = mean[i]
+                for j in range(size):
+                    covariances[h, i, j] = covariance[i, j]
+            for i in range(len(margins)):
+                held_out[h, i] = fit.label_probability[i]
+            log_weights[h] = log_prior[h] + evidence
+            if log_weights[h] > best:
+                best, start = log_weights[h], fit
+    return log_weights, held_out, settled
 
 
-def condense(components: Components, probes: Floats) -> Components:
-    """Merges components that predict alike on `probes`, keeping each group's mean and covariance."""
-    shares, means, covariances = components
-    probes = probes.reshape(-1, probes.shape[-1])
-    probes = probes[:: 1 + len(probes) // _PROBES]
-    variances = np.einsum("kij,ij->ki", probes @ covariances, probes)
-    predictions = expit(means @ probes.T * flattening(variances))
-    limit = min(_MAX_COMPONENTS, max(2, _MAX_CELLS // means.shape[1] ** 2))
-    members = _groups(predictions, shares, limit) * shares
+def condense(components: Components, most: int = _MOST_COMPONENTS) -> Components:
+    """Merges like Gaussians, keeping each group's mean and covariance. The largest share comes first.
+
+    Each next group forms around the Gaussian that the groups so far serve worst, by its share times its
+    Kullback-Leibler divergence from the nearest one's seed. Only the diagonals enter that divergence.
+    """
+    assert components.covariances is not None
+    kept = components.shares > 1e-6
+    shares, means, covariances = components.shares[kept], components.means[kept], components.covariances[kept]
+    variances = np.einsum("kii->ki", covariances) + 1e-12
+    divergence, nearest = np.full(len(shares), 1e12), np.zeros(len(shares), dtype=np.int64)
+    for group in range(min(most, max(2, _MOST_CELLS // means.shape[1] ** 2))):
+        seed = (shares * divergence).argmax()
+        ratios = variances / variances[seed]
+        to_seed = (ratios - 1 - np.log(ratios) + (means - means[seed]) ** 2 / variances[seed]).sum(axis=1)
+        nearest[to_seed < divergence] = group
+        divergence = np.minimum(divergence, to_seed)
+    members = (nearest == np.unique(nearest)[:, None]) * shares
+    members = members[np.argsort(-members.sum(axis=1), kind="stable")]
     totals = members.sum(axis=1)
     members /= totals[:, None]
     centres = members @ means
     offsets = means - centres[:, None]
     spreads = np.tensordot(members, covariances, 1) + (members[:, :, None] * offsets).mT @ offsets
     return Components(totals / totals.sum(), centres, (spreads + spreads.mT) / 2)
-
-
-def _groups(points: Floats, weights: Floats, limit: int) -> Floats:
-    """Memberships (groups, points). Each next group forms around the worst-served point, by weight."""
-    distances, nearest = np.full(len(points), float(points.shape[1])), np.zeros(len(points), dtype=np.int64)
-    for group in range(limit):
-        losses = weights * distances
-        if losses.max() <= 0:
-            break
-        to_seed = ((points - points[losses.argmax()]) ** 2).sum(axis=1)
-        nearest[to_seed < distances] = group
-        distances = np.minimum(distances, to_seed)
-    return (nearest == np.unique(nearest)[:, None]).astype(float)

@@ -36,8 +36,8 @@ class Priors:
     unrelated: float = 0.04  # the other tasks do not even tell how steep it is
     least_new: float = 0.06  # it has a new expert, even if all other tasks agree
     any_expert: float = 0.35  # it picks among the experts that label a whole task, however few use them
+    mixed: float = 0.1  # the odds that it mixes two experts, if all other tasks mix the same two
     whole_bonus: float = 5.0  # it prefers an expert that several tasks follow throughout
-    mixture: float = 0.5  # the odds that it mixes two, against those of one expert with as many users
     relations: tuple[Relation, ...] = (
         Relation(0.12, 1.0, 0.0, 0.1, 0.0),  # the expert itself
         Relation(0.35, 1.0, 0.0, 1.0, 0.0),  # one more task

@@ -1,64 +1,84 @@
-"""The posterior of the share of each task, and of which rows, an expert of the target's labelled."""
+"""The posterior of the share of each task's rows, and of which rows, that the target's expert labelled.
+
+Under one hypothesis a task's share is 0, 1, or one of its two experts' shares. The posterior mixes these.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from reltask.models.adaptive.pool.ep import GRID, N_CELLS
-from reltask.models.adaptive.pool.gaussian import NOBODY
+from reltask.models.adaptive.pool.gaussian import NOBODY, Messages
+from reltask.models.adaptive.pool.gibbs import odds_of_use
 from reltask.models.adaptive.pool.posterior import Structure
+from reltask.models.adaptive.pool.priors import PRIORS
 from reltask.support.arrays import Floats, Ints
 
 _INTERVAL = (0.025, 0.975)
+_NEGLIGIBLE = 0.005
+_MOST_RIVALS = 6
 
 
-class Relevance:
-    def __init__(self, bounds: Ints, n_chains: int) -> None:
-        self._sizes = np.diff(bounds)
-        self.of_rows = np.zeros(bounds[-1])
-        self._partly = np.zeros((len(self._sizes), N_CELLS))
-        self._wholly = np.zeros(len(self._sizes))
-        self._chain_weights, self._chain_sums = np.zeros(n_chains), np.zeros((n_chains, len(self._sizes)))
+class Relevance(NamedTuple):
+    of_tasks: Floats
+    intervals: Floats  # (T, 2): the central 95% of the posterior, out to whole cells
+    of_rows: Floats
 
-    def add(self, structure: Structure, chain: int, experts: Ints, probability: Floats) -> None:
-        """Counts hypotheses within one structure, given the target's `experts` (H, 2) under each."""
-        before = self.of_tasks
-        pairs, mixed = structure.pairs, structure.pairs[:, 1] != NOBODY
-        uses = np.zeros((len(experts), pairs.max() + 2), dtype=bool)  # the last column is NOBODY's
-        np.put_along_axis(uses, experts, True, axis=1)
-        uses[:, NOBODY] = False
-        first, second = uses[:, pairs[:, 0]], uses[:, pairs[:, 1]]
-        # A task with one expert counts by its probability of each, which varies less than the one drawn.
-        unshared = np.bincount(pairs[pairs != NOBODY])[pairs[:, 0]] == 1
-        likely = (
-            uses[:, structure.popular] @ structure.conditionals[:, :-1].T
-            + first * structure.conditionals[:, -1]
+
+def relevance(chances: list[tuple[Structure, Floats]], pooled: float, sizes: Ints) -> Relevance:
+    """`chances` gives, for each structure, the probability that the target follows each of its experts.
+
+    With the probability `pooled`, the target follows a pooled model, to which every row is relevant.
+    """
+    wholly, partly = np.full(len(sizes), pooled), np.zeros((len(sizes), N_CELLS))
+    of_rows = np.full(sizes.sum(), pooled)
+    for structure, of_experts in chances:
+        first, second = np.append(of_experts, 0.0)[structure.pairs].T  # the last place is NOBODY's
+        mixed = structure.pairs[:, 1] != NOBODY
+        if of_experts.sum() > _NEGLIGIBLE:
+            first = np.where(mixed, first, _chance_of_the_same_expert(structure, of_experts))
+        wholly += first * ~mixed
+        partly += (first * mixed)[:, None] * structure.shares + second[:, None] * structure.shares[:, ::-1]
+        of_rows += first.repeat(sizes) * structure.from_first + second.repeat(sizes) * (
+            1 - structure.from_first
         )
-        first = np.where(mixed | (first & unshared), first, likely)
-        whole = first * (second | ~mixed)
-        self._wholly += probability @ whole
-        self._partly += (probability @ (first - whole))[:, None] * structure.shares
-        self._partly += (probability @ (second - whole * mixed))[:, None] * structure.shares[:, ::-1]
-        self.of_rows += np.repeat(probability @ first, self._sizes) * structure.from_first
-        self.of_rows += np.repeat(probability @ second, self._sizes) * (1 - structure.from_first)
-        self._chain_weights[chain] += probability.sum()
-        self._chain_sums[chain] += self.of_tasks - before
 
-    @property
-    def of_tasks(self) -> Floats:
-        return np.clip(self._wholly + self._partly @ GRID, 0, 1)
+    means = np.clip(wholly + partly @ GRID, 0, 1)
+    cumulative = np.column_stack([1 - wholly - partly.sum(axis=1), partly, wholly]).cumsum(axis=1)
+    low, high = ((cumulative >= level).argmax(axis=1) for level in _INTERVAL)
+    ends = np.minimum((low - 1) / N_CELLS, means), np.maximum(high / N_CELLS, means)
+    return Relevance(means, np.column_stack(ends).clip(0, 1), of_rows.clip(0, 1))
 
-    @property
-    def intervals(self) -> Floats:
-        """(T, 2): the central 95% of the posterior, out to whole cells.
 
-        It is widened to hold the mean, give or take the deviation between chains and at least one cell.
-        """
-        none = 1 - self._wholly - self._partly.sum(axis=1)
-        cumulative = np.column_stack([none, self._partly, self._wholly]).cumsum(axis=1)
-        low, high = ((cumulative >= level).argmax(axis=1) for level in _INTERVAL)
-        means = self._chain_sums / np.maximum(self._chain_weights, 1e-300)[:, None]
-        reach = np.maximum(np.sqrt(self._chain_weights @ (means - self.of_tasks) ** 2), 1 / N_CELLS)
-        ends = (
-            np.minimum((low - 1) / N_CELLS, self.of_tasks - reach),
-            np.maximum(high / N_CELLS, self.of_tasks + reach),
-        )
-        return np.column_stack(ends).clip(0, 1)
+def _chance_of_the_same_expert(structure: Structure, of_experts: Floats) -> Floats:
+    """For each task of one expert. The draw of a small task says little, so this averages over its choices.
+
+    They are the experts that several tasks use, and one of its own, each weighed by odds times evidence.
+    """
+    drawn, (means, covariances) = structure.pairs[:, 0], structure.experts
+    users = np.bincount(structure.pairs[structure.pairs != NOBODY], minlength=len(means))
+    odds, new_odds = odds_of_use(users, len(drawn), PRIORS.discount)
+    rivals = np.argsort(-users, kind="stable")[: min(_MOST_RIVALS, (users > 1).sum())]
+    messages = Messages(*(part[::2] for part in structure.upward))
+    log_weights = [np.log(odds[k]) + _log_evidence(messages, means[k], covariances[k]) for k in rivals]
+    log_weights.append(
+        np.log(new_odds) + _log_evidence(messages, 0 * means[0], np.diag(structure.scales.expert))
+    )
+    *chances, of_its_own = softmax(log_weights, axis=0)
+    own = np.where(np.isin(drawn, rivals), 0.0, of_experts[drawn])
+    return of_its_own * own + sum(chance * of_experts[k] for k, chance in zip(rivals, chances, strict=True))
+
+
+def _log_evidence(messages: Messages, mean: Floats, covariance: Floats) -> Floats:
+    """log of the integral of N(w; m, S) exp(h w - w P w / 2), which with r = h - P m is
+
+    (h + r) m / 2 + r S (I + P S)^-1 r / 2 - log det(I + P S) / 2.
+    """
+    pull, spread = (
+        messages.shift - messages.precision @ mean,
+        np.eye(len(mean)) + messages.precision @ covariance,
+    )
+    solved = np.linalg.solve(spread, pull[:, :, None])[:, :, 0]
+    quadratic = (messages.shift + pull) @ mean + np.einsum("ti,ti->t", pull @ covariance, solved)
+    return (quadratic - np.linalg.slogdet(spread)[1]) / 2

@@ -56,7 +56,7 @@ def rescale(upward: Messages, expert_of: Ints, experts: Gaussians, scales: Scale
     return Scales(*((squares + layout.expected) / (determined + 1 + tail)))
 
 
-def apportion(statistics: Floats, scales: Scales, layout: Layout) -> Scales:
+def split_deviation(statistics: Floats, scales: Scales, layout: Layout) -> Scales:
     """MacKay's step for each feature's deviation, which its classes share, keeping their sum."""
     if not layout.n_slopes:
         return scales

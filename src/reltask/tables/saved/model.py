@@ -4,44 +4,52 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from reltask.models.adaptive.predictive import FeatureMap, PoolPredictive
+from reltask.models.adaptive.candidates import ALONE_ODDS, TaskPrior
+from reltask.models.adaptive.predictive import Average, FeatureMap
 from reltask.models.paper.predictive import Predictive
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Array, Floats, Ints
 from reltask.support.errors import UserError
-from reltask.tables.encoders import CategoryEncoder, Encoder, NumberEncoder, encode
-from reltask.tables.plain_data import PlainData
+from reltask.support.plain_data import PlainData
+from reltask.tables.encoding.encoders import CategoryEncoder, Encoder, NumberEncoder, encode
 from reltask.tables.reading.dataset import Dataset, find_task
 from reltask.tables.reading.schema import Column, Schema
-from reltask.tables.saved_predictives import SavedFeatures, SavedMixture, SavedPlacement, SavedTask
+from reltask.tables.saved.arrays import Misfit
+from reltask.tables.saved.features import SavedFeatures
+from reltask.tables.saved.predictives import SavedAverage, SavedMixture, SavedPrior
+from reltask.tables.saved.version_2 import SavedPlacement
 
 if TYPE_CHECKING:
     from reltask.tables.fitting import Fitted
 
 FORMAT: Final = "reltask-model"
-VERSION: Final = 2
+VERSION: Final = 3
 _CELLS_PER_CHUNK = 2**22
 _LEAST_ROWS_PER_CHUNK = 2000
+
+SavedTask = Annotated[SavedMixture | SavedAverage | SavedPlacement, Field(discriminator="kind")]
 
 
 class Model(PlainData):
     format: Literal["reltask-model"] = FORMAT
-    version: Literal[2] = VERSION
+    version: Literal[3] = VERSION
     method: str
     target: str | None
     task_column: str
+    label_column: str = "label"
     item_column: str | None
     classes: list[str] = Field(min_length=2)  # of two, the second is the positive one
     reading: Schema
     encoders: list[Encoder] = Field(min_length=1)
     features: SavedFeatures | None
     tasks: dict[str, SavedTask] = Field(min_length=1)
-    new_task: SavedPlacement | None
+    new_task: SavedTask | None
+    prior: SavedPrior | None = None
 
     @classmethod
     def of(
@@ -54,19 +62,25 @@ class Model(PlainData):
         new_task: Any = None,
     ) -> Self:
         """`estimators`, by task name, and `new_task` all take the features of `fitted`."""
-        shared = fitted.estimator.predictive_
-        saved = SavedPlacement if isinstance(shared, PoolPredictive) else SavedMixture
+        prior = getattr(fitted.estimator, "new_task_prior_", None)
+
+        def saved(estimator: Any) -> SavedTask:
+            own = estimator.predictive_
+            return SavedAverage.of(own, prior.features) if prior else SavedMixture.of(own)
+
         return cls(
             method=method,
             target=target,
             task_column=dataset.task_column,
+            label_column=dataset.label_column,
             item_column=None if dataset.item_names is None else str(dataset.item_names.name),
             classes=list(dataset.classes),
             reading=dataset.schema,
             encoders=fitted.encoders,
-            features=SavedFeatures.of(shared.features) if isinstance(shared, PoolPredictive) else None,
-            tasks={name: saved.of(estimator.predictive_) for name, estimator in estimators.items()},
-            new_task=None if new_task is None else SavedPlacement.of(new_task.predictive_),
+            features=prior and SavedFeatures.of(prior.features),
+            tasks={name: saved(estimator) for name, estimator in estimators.items()},
+            new_task=None if new_task is None else saved(new_task),
+            prior=prior and SavedPrior.of(prior),
         )
 
     @model_validator(mode="after")
@@ -78,6 +92,7 @@ class Model(PlainData):
         for saved in filter(None, [*self.tasks.values(), self.new_task]):
             if isinstance(self._restore(saved), Predictive) and len(self.classes) > 2:
                 raise ValueError("a mixture has only two classes")
+        self.task_prior(np.empty(0))
         read = [
             (name, column.kind if column.kind in ("category", "text") else "number")
             for column in self.reading.columns
@@ -116,6 +131,13 @@ class Model(PlainData):
             }
         return pd.DataFrame(columns).assign(prediction=np.array(self.classes)[proba.argmax(axis=1)])
 
+    def task_prior(self, groups: Array) -> TaskPrior | None:
+        """What a new task starts from, if the model has it. `groups` says what each feature is."""
+        prior = self.prior
+        if isinstance(self.new_task, SavedPlacement):
+            prior = SavedPrior(pool=self.new_task, ready=[], alone_odds=ALONE_ODDS)
+        return prior.restore(self._feature_map, groups) if prior else None
+
     def known_task(self, name: str) -> str | None:
         """The model's own spelling of a task's name."""
         if name in self.tasks:
@@ -134,18 +156,20 @@ class Model(PlainData):
     def _width(self) -> int:
         return sum(encoder.width for encoder in self.encoders)
 
-    def _restore(self, saved: SavedTask) -> Predictive | PoolPredictive:
+    def _restore(self, saved: SavedTask) -> Predictive | Average:
         if isinstance(saved, SavedMixture):
             return saved.restore(self._width)
         return saved.restore(self._width, self._feature_map)
 
     @cached_property
-    def _feature_map(self) -> FeatureMap | None:
-        return self.features.restore(self._width, len(self.classes)) if self.features else None
+    def _feature_map(self) -> FeatureMap:
+        if self.features is None:
+            raise Misfit
+        return self.features.restore(self._width, len(self.classes))
 
     def _predictives(
         self, tasks: Sequence[str] | None, n_rows: int
-    ) -> tuple[list[Predictive | PoolPredictive], Ints]:
+    ) -> tuple[list[Predictive | Average], Ints]:
         """Those that are needed, and which one each row takes."""
         codes, spelled, names = np.zeros(n_rows, dtype=np.int64), [], [self.target]
         if tasks is not None and self.follows_tasks:
@@ -174,7 +198,6 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         name: value for name, value in content.items() if name not in ("negative", "positive", "predictive")
     }
     return kept | {
-        "version": VERSION,
         "classes": [content.get("negative"), content.get("positive")],
         "reading": Schema(
             columns=[Column.of_version_1(encoder.column, _kind(encoder)) for encoder in encoders]
@@ -202,13 +225,15 @@ def load_model(path: Path | str) -> Model:
         raise UserError(f"{path} is not a model.json from `reltask fit`, or was cut short.") from error
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise UserError(f"{path} is not a model.json from `reltask fit`.")
-    if content.get("version") not in (1, VERSION):
+    if content.get("version") not in range(1, VERSION + 1):
         raise UserError(
             f"{path} has format version {content.get('version')!r}, and this reltask reads "
             f"versions 1 to {VERSION}. Upgrade reltask, or fit the model again."
         )
     try:
-        return Model.model_validate(_from_version_1(content) if content["version"] == 1 else content)
+        # Version 3 only adds to version 2.
+        upgraded = _from_version_1(content) if content["version"] == 1 else content
+        return Model.model_validate(upgraded | {"version": VERSION})
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "model"

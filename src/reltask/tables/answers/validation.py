@@ -10,11 +10,11 @@ from scipy.special import logsumexp
 from reltask.evaluation import metrics
 from reltask.evaluation.splits import item_folds
 from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.baselines import POOLED, STRENGTHS, TARGET_ONLY, Baseline, best_strength
+from reltask.tables.answers.baselines import POOLED, STRENGTHS, TARGET_ONLY, Baseline, best_strength
+from reltask.tables.answers.verdicts import Gain, gain, signal
 from reltask.tables.fitter import Fitter
 from reltask.tables.methods import POOL_METHODS
 from reltask.tables.reading.dataset import Dataset
-from reltask.tables.verdicts import Gain, gain, signal
 
 MOST_REPEATS = 10
 MOST_TESTED_TASKS = 250

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.baselines import TARGET_ONLY, Baseline, best_strength
+from reltask.tables.answers.baselines import TARGET_ONLY, Baseline, best_strength
+from reltask.tables.answers.verdicts import Gain, signal
 from reltask.tables.fitter import Fitter
 from reltask.tables.reading.dataset import Dataset
-from reltask.tables.verdicts import Gain, signal
 
 COLUMNS = ["task", "training_rows", "test_rows", "accuracy", "accuracy_alone", "gain"]
 LEAST_TASKS = 3

@@ -11,11 +11,12 @@ from scipy import sparse
 
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
-from reltask.tables.embeddings import embedder, lasting_name
-from reltask.tables.plain_data import LEAST_ROWS, PlainData
+from reltask.support.plain_data import PlainData
+from reltask.tables.encoding.embeddings import embedder, lasting_name
 from reltask.tables.reading.spelling import fold, tokens
 from reltask.tables.reading.spelling import words as words_of
 
+LEAST_ROWS = 2  # a value seen once teaches nothing, and saving it would copy that row into the model
 TEXT_AXES = 50
 _MOST_WORDS, _MOST_TEXTS = 5000, 50_000  # of a compact encoder
 _MOST_PAIRS = 200_000

@@ -10,11 +10,10 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from reltask.support.arrays import Floats, Matrix
-from reltask.tables.encoders import CategoryEncoder, Encoder, NumberEncoder
+from reltask.tables.encoding.encoders import CategoryEncoder, Encoder, NumberEncoder
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.schema import Column
 
-_Z = 1.959964
 _LARGEST_LOG = 50
 _TIME_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 
@@ -64,10 +63,10 @@ def effect_table(dataset: Dataset, encoders: list[Encoder], estimator: Any, X: M
 
 def _coefficients(estimator: Any, against: Any) -> tuple[Floats, Floats]:
     """(1 or classes, features), and half the width of their 95% intervals."""
-    if hasattr(estimator, "coef_deviation"):
+    if hasattr(estimator, "linear_"):
         coefficients = estimator.coef_
         coefficients = coefficients - np.where(against < 0, 0, coefficients[:, against])
-        return coefficients, _Z * estimator.coef_deviation(against)
+        return coefficients, np.full(coefficients.shape, np.nan)
     mixture = estimator.predictive_
     coefficients = mixture.scaling.in_units_of_x(mixture.shares @ mixture.weights)[0][None]
     return coefficients, np.full(coefficients.shape, np.nan)

@@ -13,20 +13,14 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from reltask.models.adaptive.features.groups import (
-    EMBEDDING,
-    LEVELS,
-    NUMBERS,
-    WORDS,
-    guess_groups,
-    usual_range,
-)
+from reltask.models.adaptive.features.blocks import usual_range
+from reltask.models.adaptive.features.groups import EMBEDDING, LEVELS, NUMBERS, WORDS, guess_groups
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
-from reltask.tables.plain_data import LEAST_ROWS, PlainData
+from reltask.support.plain_data import PlainData
+from reltask.tables.encoding.text import LEAST_ROWS, CompactTextEncoder, EmbeddingEncoder, WordsEncoder
 from reltask.tables.reading import limits
 from reltask.tables.reading.levels import match_levels
-from reltask.tables.text_encoders import CompactTextEncoder, EmbeddingEncoder, WordsEncoder
 
 MOST_COMPACT_FEATURES = 1_600  # a paper's model holds matrices of this size squared
 _MOST_COMPACT_LEVELS = 100

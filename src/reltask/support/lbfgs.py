@@ -1,4 +1,7 @@
-"""L-BFGS for up to millions of weights, where SciPy's spends longer on a step than the gradient takes."""
+"""L-BFGS for up to millions of weights, where SciPy's spends longer on a step than the gradient takes.
+
+Nocedal and Wright, Numerical Optimization, algorithms 7.4 and 7.5.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -7,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.blas import saxpy
 
-from reltask.support.arrays import Array, Floats
+from reltask.support.arrays import Array
 
 _MEMORY = 10
 _SUFFICIENT_DECREASE = 1e-4
@@ -15,19 +18,23 @@ _MAX_HALVINGS = 12
 
 
 class Solution(NamedTuple):
-    theta: Floats
+    theta: Array
     iterations: int
     converged: bool
 
 
 def minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], curvature: Floats, max_iter: int, tol: float
+    objective: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    curvature: Array,
+    max_iter: int,
+    tol: float,
 ) -> Solution:
-    """Starts from zero, and stops when the next step promises to lower the objective by less than `tol`.
+    """Stops when the next step promises to lower the objective by less than `tol`.
 
     `curvature` guesses the Hessian's diagonal. Backtracking is line search enough for a convex objective.
     """
-    theta = np.zeros(len(curvature))
+    theta = start
     value, gradient = objective(theta)
     # Memory traffic is the cost, and a direction needs few digits, so the history is in single precision.
     history: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
@@ -54,7 +61,7 @@ def minimise(
     return Solution(theta, max_iter, False)
 
 
-def _uphill(gradient: Floats, scaling: Array, history: deque[tuple[Array, Array, float]]) -> Array:
+def _uphill(gradient: Array, scaling: Array, history: deque[tuple[Array, Array, float]]) -> Array:
     """The gradient times the estimate of the inverse Hessian, by the two-loop recursion."""
     direction = gradient.astype(np.float32)
     shares = []

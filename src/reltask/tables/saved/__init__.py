@@ -1,0 +1,1 @@
+"""model.json: what it holds, and how its earlier versions are read."""
