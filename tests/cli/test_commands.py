@@ -145,14 +145,14 @@ def test_a_failed_write_leaves_the_earlier_files_whole(fitted, tmp_path, monkeyp
 
 
 def test_progress_shows_for_a_large_table_unless_quiet(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("reltask.tables.study._SLOW_CELLS", 100)
+    monkeypatch.setattr("reltask.tables.progress._SLOW_CELLS", 100)
     fit(EXAMPLE, tmp_path, *QUICK)
-    assert "Models fitted" in capsys.readouterr().err
+    assert "Fitting" in capsys.readouterr().err
     fit(EXAMPLE, tmp_path, *QUICK, "--quiet")
     assert not capsys.readouterr().err
 
 
-@pytest.mark.parametrize("command", ["", "fit", "predict", "init"])
+@pytest.mark.parametrize("command", ["", "fit", "predict", "adapt", "init"])
 def test_help_imports_no_library(command):
     code = (
         "import atexit, sys; from reltask.cli.main import main;"

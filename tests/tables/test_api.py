@@ -11,7 +11,10 @@ from long_tables import WEIGHTS, long_table, three_classes
 
 from reltask import fit_table, load_model
 from reltask.cli.main import main
-from reltask.tables.answers.similarity import Similarity
+from reltask.tables import progress
+from reltask.tables.answers.similarity import cluster
+from reltask.tables.reading.dataset import read_dataset
+from reltask.tables.reading.options import TableOptions
 
 
 def blocks(path, language):
@@ -29,15 +32,13 @@ def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(
         assert main(shlex.split(command)) == 0
     printed = " ".join(capsys.readouterr().out.split())
     for line in console.splitlines():
-        assert line.startswith(("$", "...")) or re.sub(r"\d+", "9", line.strip()) in re.sub(
-            r"\d+", "9", printed
-        )
+        assert line.startswith(("$", "...")) or " ".join(line.split()) in printed
 
     names = {}
     for code in blocks(root / "docs/python.md", "python"):
         exec(code, names)
     files = sorted(path.name for path in (tmp_path / "fitted").glob("[!.]*"))
-    assert len(files) == 10
+    assert len(files) == 11
     for name in set(files) - {"report.html"}:  # which names the file that a DataFrame does not have
         assert (tmp_path / "from_python" / name).read_bytes() == (tmp_path / "fitted" / name).read_bytes()
     assert (
@@ -70,13 +71,8 @@ def test_sources_and_groups_are_found(opposed):
     *_, result = opposed
     likeness = result.sources.set_index("source")["likeness"].sort_index()
     assert likeness.tolist() == ["alike", "unlike"] * 3
-    alike = result.sources["likeness"] == "alike"
-    assert (
-        result.sources["matching_share"][alike].min()
-        > 0.8
-        > 0.2
-        > result.sources["matching_share"][~alike].max()
-    )
+    assert result.sources["agreement"].is_monotonic_decreasing
+    assert result.sources["agreement_low"][:3].min() > 0.5 > -0.5 > result.sources["agreement_high"][3:].max()
     assert result.tasks["group"].tolist() == [1, 1, 2, 1, 2, 1, 2, pd.NA]
     pairs = result.similarity.pivot(index="task_a", columns="task_b", values="agreement")
     assert pairs.shape == (7, 7) and pairs.loc["0", "1"] > 0.8 and pairs.loc["2", "0"] < -0.5
@@ -85,6 +81,10 @@ def test_sources_and_groups_are_found(opposed):
 def test_flipped_labels_are_the_most_doubtful_in_any_task(opposed):
     table, flipped, result = opposed
     assert set(flipped) <= set(result.rows.nsmallest(8, "label_probability").index)
+    assert result.rows["doubtful"][flipped].all()
+    assert result.rows["suggested_label"][flipped].tolist() == [
+        str(not own) for own in table["label"][flipped]
+    ]
     assert (result.rows["label_probability"].isna() == table["label"].isna()).all()
 
 
@@ -141,15 +141,27 @@ def test_effects_are_in_peoples_units_so_a_rare_strong_category_comes_first(meth
     ]
     truth = np.array([3, 1, 0.5, 0])
     np.testing.assert_allclose(np.log(effects["odds_ratio"]), truth, atol=0.4)
-    if method == "hierarchical":
-        low, high = np.log(effects[["odds_ratio_low", "odds_ratio_high"]]).to_numpy().T
-        assert ((low < truth) & (truth < high)).sum() >= 3 and (high - low)[1] < 0.7
+    low, high = np.log(effects[["odds_ratio_low", "odds_ratio_high"]]).to_numpy().T
+    assert ((low < truth) & (truth < high)).all() and (high - low)[1] < 0.5
 
 
 def test_tasks_that_barely_differ_form_no_groups():
     blocks = np.kron(np.eye(2), np.ones((3, 3)))
-    assert Similarity.of([*"adbecf"], 0.5 + 0.5 * blocks, True).members() == [[*"abd"], [*"cef"]]
-    assert len(Similarity.of([*"abcdef"], 0.98 + 0.02 * blocks, True).members()) == 1
+    order, groups = cluster(0.5 + 0.5 * blocks, may_split=True)
+    assert sorted(sorted(order[groups == group]) for group in (1, 2)) == [[0, 1, 2], [3, 4, 5]]
+    assert set(cluster(0.9 + 0.1 * blocks, may_split=True)[1]) == {1}
+
+
+def test_neither_the_order_of_the_rows_nor_the_number_of_threads_changes_the_model(monkeypatch):
+    table = three_classes().assign(town=lambda own: np.resize([*"abcab"], len(own)))
+    table.loc[::7, "x3"] = np.nan
+    first = fit_table(table, target=0, folds=2)
+    shuffled = fit_table(table.sample(frac=1, random_state=0), target=0, folds=0)
+    probabilities = [own.model.predict(table).filter(like="probability") for own in (first, shuffled)]
+    np.testing.assert_allclose(*probabilities, atol=1e-6)
+    for threads in (1, 4):
+        monkeypatch.setattr(progress, "cpu_count", lambda threads=threads: threads)
+        assert fit_table(table, target=0, folds=2).report == first.report
 
 
 @pytest.mark.parametrize(
@@ -172,9 +184,8 @@ def test_mistakes_are_named(options, error, message):
 def test_compiling_is_announced_once_unless_quiet(capsys):
     from numba import njit
 
-    from reltask.tables.progress import progress
-
+    dataset = read_dataset(three_classes(), TableOptions())
     for quiet in (False, True):
-        with progress(quiet, is_slow=False):
+        with progress.progress_of(dataset, quiet):
             assert njit(lambda: 1)() + njit(lambda: 2)() == 3
         assert capsys.readouterr().err.count("Compiling") == (not quiet)

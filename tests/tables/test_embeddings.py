@@ -2,17 +2,19 @@
 
 import json
 import os
+import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
+from huggingface_hub import errors
 
 import reltask
 from reltask.support.errors import UserError
-from reltask.tables.encoding.embeddings import embedder
+from reltask.tables.encoding.embeddings import _revision, embedder, identify
 
 GOOD, BAD = [f"good{number}" for number in range(60)], [f"bad{number}" for number in range(60)]
 
@@ -32,7 +34,7 @@ class LookUp:
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(onnxruntime, "InferenceSession", LookUp)
+    monkeypatch.setattr("onnxruntime.InferenceSession", LookUp)
     (folder := tmp_path / "embedder").mkdir()
     vocabulary = {word: number for number, word in enumerate(["?", *GOOD, *BAD])}
     model = {"type": "WordLevel", "vocab": vocabulary, "unk_token": "?"}
@@ -48,6 +50,7 @@ def folder(tmp_path, monkeypatch):
     np.savetxt(folder / "model.onnx", vectors)
     yield folder
     embedder.cache_clear()
+    _revision.cache_clear()
 
 
 def table(good, bad):
@@ -59,11 +62,73 @@ def fit(frame, model):
     return reltask.fit_table(frame, target="a", text=["text"], text_model=str(model), folds=0)
 
 
-def test_a_text_is_the_mean_of_its_tokens_at_unit_length(folder):
-    mean = np.loadtxt(folder / "model.onnx")[[1, 61]].mean(axis=0)
-    np.testing.assert_allclose(
-        embedder(str(folder))(["good0 bad0", ""]), [mean / np.linalg.norm(mean), 0 * mean]
-    )
+@pytest.mark.parametrize(
+    ("declared", "pool"),
+    [
+        (None, lambda tokens: tokens.mean(axis=0)),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda tokens: tokens[0]),
+        ({"pooling_mode_max_tokens": True}, lambda tokens: tokens.max(axis=0)),
+        ({"pooling_mode": "lasttoken"}, lambda tokens: tokens[-1]),
+    ],
+)
+def test_a_text_is_its_tokens_pooled_as_the_model_declares_at_unit_length(folder, declared, pool):
+    if declared:
+        (folder / "1_Pooling").mkdir()
+        (folder / "1_Pooling/config.json").write_text(json.dumps(declared))
+    pooled = pool(np.loadtxt(folder / "model.onnx")[[1, 61]])
+    found = embedder(*identify(str(folder)))(["good0 bad0", ""])
+    np.testing.assert_allclose(found, [pooled / np.linalg.norm(pooled), 0 * pooled])
+
+
+def test_telemetry_is_off_before_onnxruntime_is_imported(folder):
+    program = f"""
+import os, sys
+sys.addaudithook(lambda event, arguments: event == "import" and arguments[0] == "onnxruntime"
+    and (print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True), os._exit(0)))
+import reltask.tables.findings
+from reltask.tables.encoding.embeddings import embedder
+embedder({str(folder)!r}, None, "mean")
+"""
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "1\n"
+
+
+def hub_error(name, status):
+    """Without its constructor, which wants a real response."""
+    error = (kind := getattr(errors, name)).__new__(kind)
+    error.args = (status,)
+    return error
+
+
+def test_a_hub_models_weights_are_fetched_and_its_revision_is_kept(folder, monkeypatch):
+    with (folder / "model.onnx").open("a") as graph:
+        graph.write("# model.onnx_data")
+    (folder / "model.onnx_data").touch()
+    fetched = []
+
+    def download(name, file, revision):
+        if not (folder / file).exists():
+            raise hub_error("RemoteEntryNotFoundError", "404")
+        fetched.append((file, revision))
+        return folder / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    saved = json.loads(fit(table(GOOD, BAD), "some/model").model.to_json())
+    assert saved["encoders"][1]["revision"] == folder.name and ("model.onnx_data", folder.name) in fetched
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (hub_error("GatedRepoError", "403"), "is gated"),
+        (hub_error("RepositoryNotFoundError", "401"), "no model of that name"),
+        (RuntimeError("peer closed the connection"), "Cannot download tokenizer.json.*peer closed"),
+    ],
+)
+def test_a_failed_download_gets_its_real_cause(monkeypatch, error, message):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=error))
+    with pytest.raises(UserError, match=message):
+        identify("some/other-model")
 
 
 def test_a_saved_model_knows_unseen_words_from_anywhere_but_not_with_another_embedder(folder, monkeypatch):
@@ -84,13 +149,13 @@ def test_what_is_missing_is_named(folder, monkeypatch):
         reltask.fit_table(table(range(9), range(9)), target="a", text_model=str(folder), folds=0)
     (folder / "model.onnx").write_text("cut short")
     with pytest.raises(UserError, match="cannot embed"):
-        embedder(str(folder))
+        embedder(*identify(str(folder)))
     (folder / "model.onnx").unlink()
     with pytest.raises(UserError, match=r"Found no .*model\.onnx"):
-        embedder(str(folder))
+        embedder(*identify(str(folder)))
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     with pytest.raises(UserError, match="needs the extra `text`"):
-        embedder(str(folder))
+        embedder(*identify(str(folder)))
 
 
 @pytest.mark.skipif("RELTASK_TEXT_MODEL" not in os.environ, reason="needs a download")

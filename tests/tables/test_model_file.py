@@ -6,17 +6,20 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+import reltask
 from reltask.support.errors import UserError
-from reltask.tables.fitting import fit_rows
+from reltask.tables.fitting import fit_method
 from reltask.tables.methods import METHODS, POOL_METHODS
+from reltask.tables.options import FitOptions
 from reltask.tables.prediction import predict_table
 from reltask.tables.reading.dataset import read_dataset
-from reltask.tables.reading.options import FileOptions, TableOptions
+from reltask.tables.reading.options import PredictOptions, TableOptions
 from reltask.tables.saved.model import Model, load_model
 
 # Users keep their model files: never edit these, and add another beside them for a new version.
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
 VERSION_2 = Path(__file__).with_name("model_version_2.json")
+VERSION_3 = Path(__file__).with_name("model_version_3.json")
 ROWS = "dose,colour,note,review,site\n3,red,Good good dog,bad,7\n,teal,,good bad,1\n"
 
 
@@ -24,7 +27,7 @@ ROWS = "dose,colour,note,review,site\n3,red,Good good dog,bad,7\n,teal,,good bad
 def predict(tmp_path):
     def predict(content, **options):
         (tmp_path / "new.csv").write_text(content)
-        return predict_table(load_model(VERSION_1), tmp_path / "new.csv", FileOptions(), **options)
+        return predict_table(load_model(VERSION_1), tmp_path / "new.csv", PredictOptions(), **options)
 
     return predict
 
@@ -99,7 +102,7 @@ def test_version_2_predicts_what_the_docs_say():
             "note": ["Good good dog!", "a dog", ""],
         }
     )
-    table, _ = predict_table(load_model(VERSION_2), rows, FileOptions())
+    table, _ = predict_table(load_model(VERSION_2), rows, PredictOptions())
     np.testing.assert_allclose(table.filter(like="probability_"), expected, rtol=1e-12)
 
 
@@ -146,14 +149,14 @@ def test_missing_column_and_stray_word_are_named(predict):
 def save_and_load(tmp_path, frame, method, all_tasks=False, **options):
     dataset = read_dataset(frame, TableOptions(**options))
     rows, names = np.arange(len(frame)), dataset.task_names
-    fitted = fit_rows(method, dataset.features, rows, dataset.labels, dataset.tasks, 1, seed=0)
+    fitted = fit_method(dataset, FitOptions(method=method, target=names[1]), rows, 1)
     estimators, new_task = {names[1]: fitted.estimator}, None
     if all_tasks:
         estimators = {name: fitted.estimator.for_task(number) for number, name in enumerate(names)}
         new_task = fitted.estimator.adapt()
-    model = Model.of(fitted, dataset, method, None if all_tasks else names[1], estimators, new_task)
+    model = Model.of(fitted, method, None if all_tasks else names[1], estimators, new_task)
     (tmp_path / "model.json").write_text(model.to_json())
-    return fitted.estimator, fitted.encode(dataset.features, rows), load_model(tmp_path)
+    return fitted.estimator, fitted.encode(rows), load_model(tmp_path)
 
 
 def curved_table(n_rows=360):
@@ -182,7 +185,7 @@ def test_saved_model_predicts_as_the_estimator_does_and_holds_no_row(tmp_path, m
         colour=rng.choice(["red", "blue"], 90), note=[f"dear Secret{row} hi" for row in range(90)]
     )
     estimator, X, model = save_and_load(tmp_path, frame, method, text=["note"])
-    reloaded = predict_table(model, frame, FileOptions())[0]["probability"]
+    reloaded = predict_table(model, frame, PredictOptions())[0]["probability"]
     np.testing.assert_allclose(reloaded, estimator.predict_proba(X)[:, 1], rtol=1e-9)
     assert not any(cell in model.to_json().lower() for cell in ["secret", "infinity", *map(str, x)])
 
@@ -192,12 +195,12 @@ def test_a_model_of_all_tasks_follows_each_rows_task(tmp_path, method):
     frame = curved_table()
     estimator, X, model = save_and_load(tmp_path, frame, method, all_tasks=True, text=["note"])
     asked = frame.assign(task=np.resize(["A", "b", "c", "stranger"], len(frame)))
-    table, notes = predict_table(model, asked, FileOptions())
+    table, notes = predict_table(model, asked, PredictOptions())
     found = table[["probability_in", "probability_mid", "probability_out"]].to_numpy()
     for first, own in enumerate([*map(estimator.for_task, range(3)), estimator.adapt()]):
         np.testing.assert_allclose(found[first::4], own.predict_proba(X[first::4]), rtol=1e-9)
     assert "'stranger'" in notes[-1] and "new task" in notes[-1]
-    table, notes = predict_table(model, frame.drop(columns="task"), FileOptions())
+    table, notes = predict_table(model, frame.drop(columns="task"), PredictOptions())
     np.testing.assert_allclose(table["probability_in"], estimator.adapt().predict_proba(X)[:, 0], rtol=1e-9)
     assert "no column 'task'" in notes[-1]
     assert ('"kernel"' in model.to_json()) == (method == "adaptive")
@@ -228,3 +231,30 @@ def test_damaged_files(tmp_path, old, new, message):
     (tmp_path / "model.json").write_text(VERSION_1.read_text().replace(old, new, 1))
     with pytest.raises(UserError, match=message):
         load_model(tmp_path / "model.json")
+
+
+NEW_ROWS = pd.DataFrame({"dose": [2, 8, 8, None], "age": [30, 30, 70, 45]})
+
+
+def test_version_3_predicts_what_it_did_when_it_was_saved():
+    table, _ = predict_table(load_model(VERSION_3), NEW_ROWS, PredictOptions())
+    np.testing.assert_allclose(
+        table["probability"], [0.2280122917, 0.7724932804, 0.270294758, 0.4698818463], atol=1e-9
+    )
+
+
+def test_versions_2_and_3_adapt():
+    old_rows = pd.DataFrame({"dose": [30] * 12, "colour": "red", "note": "good dog"})
+    for path, rows in ((VERSION_2, old_rows), (VERSION_3, NEW_ROWS.iloc[[0] * 12])):
+        model = reltask.load_model(path)
+        for name in model.classes:
+            assert set(model.adapt(rows.assign(label=name)).predict(rows)["prediction"]) == {name}
+
+
+@pytest.mark.parametrize("step", [0, 10_000, -10_000])
+def test_a_tree_that_leads_nowhere_is_refused(tmp_path, step):
+    saved = json.loads(VERSION_3.read_text())
+    saved["features"]["scores"][-1]["block"]["children"][0][0] = step
+    (tmp_path / "model.json").write_text(json.dumps(saved))
+    with pytest.raises(UserError, match="damaged"):
+        load_model(tmp_path)

@@ -4,8 +4,8 @@ import pytest
 from long_tables import long_table, three_classes
 
 from reltask import fit_table
-from reltask.study.analysis.report import fit as fit_page
 from reltask.tables.answers import validation
+from reltask.tables.report import page as fit_page
 from reltask.tables.report.plots import calibration
 
 TARGET, SOURCE, FEATURE = "<b>x</b>", "</script><b>$a_b$", "=1+1<b>"
@@ -46,7 +46,9 @@ def test_the_answer_comes_first_in_the_tables_words_and_the_terminal_says_the_sa
     assert sum(map(int, page.locator("#confusion td").all_text_contents())) == 60
     assert page.locator("#calibration circle").count() == 4
     shown = page.locator("#scores td:nth-child(2)").all_text_contents()
-    assert shown == [f"{score:.4f}" for score in result.comparison["log_likelihood"]]
+    scores = result.comparison.filter(like="log_likelihood").to_numpy()
+    assert shown == [f"{score:.3f}{low:.2f} to {high:.2f}" for score, low, high in scores]
+    assert page.locator("#threshold-plot").is_visible()
 
 
 def test_names_stay_text(visit, clinics):
@@ -57,24 +59,26 @@ def test_names_stay_text(visit, clinics):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_a_filter_sees_all_of_a_tasks_rows_and_the_table_can_be_saved(visit, clinics):
-    rows = (page := visit(clinics[1])).locator("#row-table")
-    rows.locator("select").first.select_option(SOURCE)
-    assert rows.locator("output").text_content() == "Rows 1 to 15 of 150"
+def test_the_doubtful_labels_can_be_saved_alone_with_the_suggested_label(visit, clinics):
+    page = visit(clinics[1])
     with page.expect_download() as download:
-        rows.get_by_role("button", name="CSV").click()
-    saved, own = pd.read_csv(download.value.path()), clinics[0].rows.query("task == @SOURCE")
-    assert saved["label_probability"].tolist() == pytest.approx(sorted(own["label_probability"]))
+        page.locator("#doubtful-labels").get_by_role("button", name="CSV").click()
+    saved, doubtful = pd.read_csv(download.value.path()), clinics[0].rows.query("doubtful")
+    assert saved["label_probability"].tolist() == pytest.approx(sorted(doubtful["label_probability"]))
+    assert len(saved) and (saved["suggested_label"] == saved["label"].map({"yes": "no", "no": "yes"})).all()
 
 
 def test_a_table_too_long_for_the_page_keeps_rows_of_every_task(visit, fit, monkeypatch):
     monkeypatch.setattr(fit_page, "_MOST_ROWS", 30)
-    page = visit(fit(long_table(20, [1, -1]), target=0, folds=0)[1])
-    page.locator("#row-table select").first.select_option("2")
-    assert page.locator("#row-table output").text_content() == "Rows 1 to 10 of 10"
-    assert "most doubtful of each task" in page.locator("#labels").text_content()
+    table = long_table(150, [1, -1])
+    page = visit(fit(table.assign(label=table["label"][::2]), all_tasks=True, folds=0)[1])
+    page.locator("#prediction-table select").first.select_option("2")
+    assert page.locator("#prediction-table output").text_content() == "Rows 1 to 10 of 10"
+    assert "These are the first 30" in page.locator("#predictions").text_content()
 
 
+NUMBERS_ARE_IN_VIEW = """[...document.querySelectorAll('.forest td.number, #scores td')]
+    .every(cell => cell.getBoundingClientRect().right <= innerWidth)"""
 HIERARCHICAL = {"target": 0, "method": "hierarchical"}
 PAGES = {
     "helped": (long_table(80, [1] * 6, repeats=6), HIERARCHICAL, "Transfer helped", "#calibration"),
@@ -86,7 +90,12 @@ PAGES = {
     ),
     "no difference": (long_table(900, [1], 20), HIERARCHICAL, "no real difference", "#calibration"),
     "too few": (long_table(6, [1] * 3), HIERARCHICAL, "too few rows to tell", "#stand-in-table"),
-    "one label": (long_table(1, [1]), {"target": 0, "method": "rsm"}, "too few rows to tell", "#row-table"),
+    "one label": (
+        long_table(1, [1]),
+        {"target": 0, "method": "rsm"},
+        "too few rows to tell",
+        "#source-table",
+    ),
     "not tested": (
         long_table(9, [1]),
         {"target": 0, "method": "tcm", "folds": 0},
@@ -104,7 +113,7 @@ PAGES = {
     "all tasks": (
         long_table(50, [1, -1, -1], 50),
         {"all_tasks": True, "folds": 2},
-        "all 200 rows",
+        "whether transfer helped",
         "#heat-map g >> nth=15",
     ),
     "many tasks": (
@@ -128,6 +137,7 @@ def test_every_kind_of_page_wide_and_narrow(visit, fit, case):
             page.locator("main").inner_text().replace("None of", "").split()
         )
         assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate(NUMBERS_ARE_IN_VIEW)
 
 
 def test_calibrated_chances_lie_on_the_diagonal():

@@ -12,6 +12,7 @@ from reltask.tables.methods import METHODS
 
 _MOST_FOLDS = 100
 _TABLE_HELP = "CSV, TSV, either one gzipped, Parquet, xlsx or Stata"
+_TRUST_HELP = "columns that a question was asked about, and that are right as they are"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary, add_options in [
         ("fit", "fit your table, and report whether the other tasks helped", _add_fit_options),
         ("predict", "predict new rows with a fitted model", _add_predict_options),
+        ("adapt", "fit a saved model to a new task, from that task's rows alone", _add_adapt_options),
         ("init", "lay out the Snakefile, config and workflow in a folder", _add_init_options),
     ]:
         add_options(
@@ -83,6 +85,7 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
         ("--text", "columns of free text"),
         ("--categorical", "columns to take as categories, such as numeric codes"),
         ("--numeric", "columns to take as numbers, with no code such as 999 guessed"),
+        ("--trust", _TRUST_HELP),
     ]:
         add(name, action="extend", nargs="+", default=[], metavar="COL", help=summary)
 
@@ -111,6 +114,20 @@ def _add_predict_options(parser: argparse.ArgumentParser) -> None:
     add("table", type=Path, metavar="TABLE", help=f"{_TABLE_HELP}; columns are matched by name")
     add("--out", required=True, type=Path, metavar="FILE.csv", help="gets one row for each of the table's")
     add("--keep", action="extend", nargs="+", default=[], metavar="COL", help="columns to copy to the output")
+    add("--threshold", type=float, metavar="P", help="predict the positive class from this probability on")
+    add("--trust", action="extend", nargs="+", default=[], metavar="COL", help=_TRUST_HELP)
+    _add_file_options(parser)
+
+
+def _add_adapt_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s MODEL TABLE --out DIR [options]"
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="the model.json that `reltask fit` wrote")
+    add("table", type=Path, metavar="TABLE", help=f"{_TABLE_HELP}, with all the new task's labels so far")
+    add("--out", required=True, type=Path, metavar="DIR", help="folder for the new model and its predictions")
+    add("--label", metavar="COL", help="column with each row's class (default: as in the fit)")
+    add("--target", metavar="NAME", help="the new task, if the table has several")
+    add("--trust", action="extend", nargs="+", default=[], metavar="COL", help=_TRUST_HELP)
     _add_file_options(parser)
 
 
@@ -130,7 +147,7 @@ def _add_file_options(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="CODE",
-        help="more codes of a missing value",
+        help="more codes of a missing value; COL=CODE for one column of numbers",
     )
 
 

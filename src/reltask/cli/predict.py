@@ -7,7 +7,7 @@ from reltask.support.csv_files import write_csv
 from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.api import load_model
-from reltask.tables.reading.options import FileOptions
+from reltask.tables.reading.options import PredictOptions
 
 _NOT_CSV = {".dta", ".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx"}
 
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
         raise UserError(f"Predictions are written as CSV, so {out} would be misnamed. End it in .csv.")
 
     model = load_model(path)
-    options = {name: getattr(arguments, name) for name in FileOptions.model_fields}
+    options = {name: getattr(arguments, name) for name in PredictOptions.model_fields}
     table = model.predict(arguments.table, keep=arguments.keep, **options)
     write_outputs(out.parent, {out.name: partial(write_csv, table)}, inputs)
     for note in table.attrs["notes"]:

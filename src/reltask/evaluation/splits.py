@@ -8,17 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
-from reltask.support.arrays import Bools, Ints
+from reltask.evaluation.folds import deal_folds
+from reltask.support.arrays import Ints
 from reltask.support.errors import suggest
-
-
-def item_folds(items: Ints, tested: Ints, folds: int, rng: np.random.Generator) -> Iterator[Bools]:
-    """Deals the items of the rows `tested` into folds, and marks each fold's rows in every task.
-
-    Folds are not stratified, since that would tell each model the held-out rows' share of each class.
-    """
-    for held_out in np.array_split(rng.permutation(pd.unique(items[tested])), folds):
-        yield np.isin(items, held_out)
 
 
 class TargetKFold(BaseCrossValidator):
@@ -72,8 +64,10 @@ class TargetKFold(BaseCrossValidator):
         items = np.where(items < 0, -1 - np.arange(rows), items)  # a row with no item is one of its own
         if (count := len(np.unique(items[own]))) < self.n_splits:
             raise ValueError(f"The target has {count} rows or items, too few for {self.n_splits} folds.")
-        for held_out in item_folds(items, own, self.n_splits, np.random.default_rng(self.random_state)):
-            yield np.flatnonzero(~held_out), own[held_out[own]]
+        is_own = np.isin(np.arange(rows), own)
+        folds = deal_folds(items, is_own, self.n_splits, np.random.default_rng(self.random_state))
+        for fold in range(self.n_splits):
+            yield np.flatnonzero(folds != fold), own[folds[own] == fold]
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits

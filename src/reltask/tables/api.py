@@ -1,4 +1,4 @@
-"""`reltask fit` and `reltask predict`, from Python. The commands only call these."""
+"""`reltask fit`, `predict` and `adapt`, from Python. The commands only call these."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -18,15 +18,19 @@ from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.options import FitOptions
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.files import Table
-from reltask.tables.reading.options import FileOptions
+from reltask.tables.reading.options import AdaptOptions, FileOptions, PredictOptions
 from reltask.tables.reading.roles import summary
 
 # The models take seconds to import, which a mistake in the table should not have to wait for.
 if TYPE_CHECKING:
+    from reltask.tables.adaptation import Adapted
+    from reltask.tables.findings import Findings
     from reltask.tables.saved.model import Model
-    from reltask.tables.study import Study
 
-TABLES = ("comparison", "stand_ins", "sources", "tasks", "similarity", "rows", "coefficients", "predictions")
+TABLES = (
+    *("comparison", "thresholds", "stand_ins", "sources", "tasks", "similarity"),
+    *("rows", "coefficients", "predictions"),
+)
 FILES = ("model.json", "report.html", *(f"{table}.csv" for table in TABLES))
 
 Options = TypeVar("Options", bound=FileOptions)
@@ -60,6 +64,7 @@ class TableModel:
         keep : list of str, optional
             Columns to copy to the result.
         **options
+            `threshold`, the probability from which `prediction` is the positive class. Also `trust`,
             `encoding`, `separator`, `decimal`, `sheet` and `missing`, as for `fit_table`.
 
         Returns
@@ -71,8 +76,9 @@ class TableModel:
         """
         from reltask.tables.prediction import predict_table
 
+        chosen = _checked(PredictOptions, options)
         with threadpool_limits(limits=1):  # as in a fit, so that both give the same digits
-            predicted, notes = predict_table(self._saved, table, _checked(FileOptions, options), _texts(keep))
+            predicted, notes = predict_table(self._saved, table, chosen, _texts(keep))
         if isinstance(table, pd.DataFrame):
             predicted.index = table.index
         predicted.attrs["notes"] = notes
@@ -81,6 +87,51 @@ class TableModel:
     def to_json(self) -> str:
         """The text of model.json."""
         return self._saved.to_json()
+
+    def adapt(self, table: Table, **options: Any) -> "AdaptedModel":
+        """A model for a new task, from that task's rows alone, as `reltask adapt` makes it.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            All of the task's labelled rows so far, with the model's columns.
+        **options
+            `label`, the column of labels, if it is not called as in the fit. `target`, the task's name, if
+            the table has several. Also `trust`, `encoding`, `separator`, `decimal`, `sheet` and `missing`.
+        """
+        from reltask.tables.adaptation import adapt_model
+
+        with threadpool_limits(limits=1):
+            return AdaptedModel(adapt_model(self._saved, table, _checked(AdaptOptions, options)))
+
+
+class AdaptedModel(TableModel):
+    """What `TableModel.adapt` returns.
+
+    Attributes
+    ----------
+    labelled_rows : int
+        How many it learned from.
+    predictions : DataFrame
+        Of the task's rows with no label.
+    notes : list of str
+    """
+
+    def __init__(self, adapted: "Adapted") -> None:
+        super().__init__(adapted.model)
+        self.labelled_rows = adapted.labelled_rows
+        self.predictions, self.notes = adapted.predictions, adapted.notes
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes model.json and predictions.csv. It replaces only files that an earlier `adapt` wrote."""
+        if Path(folder, "report.html").exists():
+            raise UserError(f"{folder} holds the report of another model. Choose another --out.")
+        writers: dict[str, Callable[[Path], None]] = {
+            "model.json": partial(write_text, text=self.to_json()),
+            "predictions.csv": partial(write_csv, self.predictions),
+        }
+        check_outputs(Path(folder), writers, [])
+        write_outputs(Path(folder), writers, [])
 
 
 class TableFit:
@@ -91,29 +142,30 @@ class TableFit:
     model : TableModel
     verdict : str
         "helped", "hurt", "no real difference", "too few rows to tell" or "not tested".
-    comparison, stand_ins, sources, tasks, similarity, rows, coefficients, predictions : DataFrame
+    comparison, thresholds, stand_ins, sources, tasks, similarity, rows, coefficients, predictions : DataFrame
         What `save` writes to the CSV files of these names.
     columns : DataFrame
         How each column of the table was read.
     notes : list of str
     """
 
-    def __init__(self, study: "Study", path: Path | None) -> None:
-        self._study, self._inputs = study, [] if path is None else [path.absolute()]
+    def __init__(self, findings: "Findings", path: Path | None) -> None:
+        self._findings, self._inputs = findings, [] if path is None else [path.absolute()]
         self._origin = [] if path is None else [("Table", path.name.encode(errors="replace").decode())]
         self._origin += [("SHA-256", file_digest(own)) for own in self._inputs if own.is_file()]
-        self.model = TableModel(study.model)
-        self.verdict, self.notes, self.columns = study.verdict, study.notes, study.dataset.columns
-        self.comparison, self.stand_ins = study.comparison, study.stand_in_table
-        self.sources, self.tasks, self.similarity = study.sources, study.tasks, study.similarity_table
-        self.rows, self.coefficients, self.predictions = study.rows, study.coefficients, study.predictions
+        self.model, self.verdict = TableModel(findings.model), findings.verdict
+        self.notes, self.columns = findings.notes, findings.dataset.columns
+        self.comparison, self.thresholds = findings.comparison, findings.thresholds
+        self.stand_ins, self.sources, self.tasks = findings.stand_in_table, findings.sources, findings.tasks
+        self.similarity, self.rows = findings.similarity.table(), findings.rows
+        self.coefficients, self.predictions = findings.coefficients, findings.predictions
 
     @cached_property
     def report(self) -> str:
         """The text of report.html."""
         from reltask.tables.report.page import fit_page
 
-        return fit_page(self._study, self._origin)
+        return fit_page(self._findings, self._origin)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the files of `reltask fit`. It replaces only files that reltask wrote and nobody edited."""
@@ -130,7 +182,7 @@ class TableFit:
 
         readings = summary(self.columns)
         width = max(len(heading) for heading, _ in readings)
-        lines = [*Sentences(self._study).summary(), "", "How the columns were read:"]
+        lines = [*Sentences(self._findings).summary(), "", "How the columns were read:"]
         lines += [f"  {heading:{width}}  {names}" for heading, names in readings]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
@@ -161,7 +213,7 @@ def fit_table(
     **options
         The other options of `reltask fit`, with `_` for `-`: `all_tasks`, `positive`, `item`, `method`,
         `text_model`, `folds` and `seed`; the lists of columns `task_columns`, `features`, `ignore`, `text`,
-        `categorical` and `numeric`; and `missing`, `encoding`, `separator`, `decimal` and `sheet`.
+        `categorical`, `numeric` and `trust`; and `missing`, `encoding`, `separator`, `decimal` and `sheet`.
 
     Returns
     -------
@@ -176,11 +228,9 @@ def fit_table(
     chosen = _checked(FitOptions, {"task": task, "label": label, "target": target, **options})
     dataset = read_dataset(table, chosen, chosen.target, chosen.all_tasks)
 
-    from reltask.tables.study import study_table
+    from reltask.tables.findings import examine
 
-    return TableFit(
-        study_table(dataset, chosen, quiet), None if isinstance(table, pd.DataFrame) else Path(table)
-    )
+    return TableFit(examine(dataset, chosen, quiet), None if isinstance(table, pd.DataFrame) else Path(table))
 
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:
@@ -201,7 +251,7 @@ def _checked(kind: type[Options], given: dict[str, Any]) -> Options:
         if name not in kind.model_fields:
             raise TypeError(f"There is no option {name!r}. {suggest(name, kind.model_fields)}")
         default = kind.model_fields[name].default
-        if value is not None and isinstance(default, int):
+        if value is not None and (isinstance(default, int) or name == "threshold"):
             values[name] = value.item() if isinstance(value, np.generic) else value
         elif value is not None:
             values[name] = _texts(value) if isinstance(default, list) else str(value)

@@ -3,55 +3,61 @@
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 import reltask
-from reltask.support.arrays import Ints, Matrix
+from reltask.evaluation.unseen_classes import with_unseen_classes
+from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import Encoder, encode, feature_groups, fit_encoders
 from reltask.tables.methods import METHODS, POOL_METHODS
+from reltask.tables.options import FitOptions
+from reltask.tables.reading.dataset import Dataset
 
 
 @dataclass(frozen=True)
 class Fitted:
-    estimator: Any
+    dataset: Dataset
+    rows: Ints  # that it was trained on
     encoders: list[Encoder]
+    estimator: Any
 
-    def encode(self, features: pd.DataFrame, rows: Ints) -> Matrix:
+    def encode(self, rows: Ints) -> Matrix:
         """The X that the estimator takes."""
-        return encode(self.encoders, features, rows)
+        return encode(self.encoders, self.dataset.features, rows)
+
+    def log_proba(self, estimator: Any, X: Matrix) -> Floats:
+        """With a column for every class of the dataset, also one that the training rows lacked."""
+        counts = np.bincount(self.dataset.labels[self.rows], minlength=len(self.dataset.classes))
+        return with_unseen_classes(estimator.predict_log_proba(X), estimator.classes_, counts)
 
 
-def fit_rows(
-    method: str,
-    features: pd.DataFrame,
+def fit_method(
+    dataset: Dataset,
+    options: FitOptions,
     rows: Ints,
-    y: Ints,
-    tasks: Ints,
-    target: int | None,
+    target: int | None = None,
     *,
-    seed: int,
-    items: Ints | None = None,
     encoder_rows: Ints | None = None,
-    text_model: str | None = None,
     verbose: bool = False,
 ) -> Fitted:
-    """`y`, `tasks` and `items` belong to `rows`. With no `target`, any task stands in.
-
-    The encoders, which see no labels, are fitted on `encoder_rows`, by default `rows`.
-    """
-    pooled = method in POOL_METHODS
-    if not pooled and y.max() > 1:
+    """With no `target`, any task stands in. The encoders see no labels, and by default only `rows`."""
+    y, tasks, is_pool = dataset.labels[rows], dataset.tasks[rows], options.method in POOL_METHODS
+    if not is_pool and y.max() > 1:
         raise UserError(
-            f"The method {method} takes two classes, and the labels have more. "
+            f"The method {options.method} takes two classes, and the labels have more. "
             f"Use {' or '.join(POOL_METHODS)}, or set one class against the rest with --positive."
         )
     seen = rows if encoder_rows is None else encoder_rows
-    encoders = fit_encoders(features, seen, compact=not pooled, text_model=text_model)
-    X = encode(encoders, features, rows)
-    estimator = getattr(reltask, METHODS[method])(target=int(tasks[0]) if target is None else target)
-    offered: dict[str, Any] = {"random_state": seed, "verbose": verbose}
-    if pooled:
-        offered["feature_groups"] = feature_groups(encoders, X)
+    encoders = fit_encoders(dataset.features, seen, compact=not is_pool, text_model=options.text_model)
+    X = encode(encoders, dataset.features, rows)
+
+    estimator = getattr(reltask, METHODS[options.method])(target=int(tasks[0]) if target is None else target)
+    offered = {"random_state": options.seed, "verbose": verbose}
     estimator.set_params(**{name: offered[name] for name in offered if name in estimator.get_params()})
-    return Fitted(estimator.fit(X, y, tasks=tasks, **({"items": items} if pooled else {})), encoders)
+    if is_pool:
+        estimator.set_params(feature_groups=feature_groups(encoders, X))
+        estimator.fit(X, y, tasks=tasks, items=dataset.items[rows])
+    else:
+        estimator.fit(X, y, tasks=tasks)
+    return Fitted(dataset, rows, encoders, estimator)

@@ -2,51 +2,78 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import CategoryEncoder
 from reltask.tables.reading.columns import read_columns
 from reltask.tables.reading.files import Table, read_sheet
-from reltask.tables.reading.options import FileOptions
+from reltask.tables.reading.leaks import gaps_of
+from reltask.tables.reading.options import FileOptions, PredictOptions
+from reltask.tables.reading.questions import Questions
+from reltask.tables.reading.ranges import check_new_rows
 from reltask.tables.reading.sheet import Sheet
 from reltask.tables.reading.spelling import fold, listed
 from reltask.tables.saved.model import Model
 
+Options = TypeVar("Options", bound=FileOptions)
+
 
 def predict_table(
-    model: Model, table: Table, options: FileOptions, keep: Sequence[str] = ()
+    model: Model, table: Table, options: PredictOptions, keep: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
     """One row for each of the table's, in order, and notes for the user. `keep` names columns to copy."""
-    schema = model.reading
-    sheet = read_sheet(table, [column.name for column in schema.columns], options, schema.encoding)
-    features, notes = read_columns(sheet, schema, options)
-    rows = np.arange(len(sheet))
+    if options.threshold is not None and len(model.classes) > 2:
+        raise UserError(f"--threshold needs a model of two classes, and this one has {len(model.classes)}.")
+    sheet, options = read_new_table(model, table, options)
+    features, notes = read_columns(sheet, model.reading, options)
+    notes += check_new_rows(model.reading, features, questions := Questions(options.trust))
+    questions.ask()
     tasks = sheet.column(model.task_column).text.tolist() if sheet.has(model.task_column) else None
-    predicted = model.predict(features, rows, tasks)
-    copied = pd.DataFrame({"row": rows + 1})
-    identifiers = [name for name in (model.task_column, model.item_column) if name and sheet.has(name)]
-    for cells in map(sheet.column, [*identifiers, *keep]):
-        copied[f"input {cells.name}" if fold(cells.name) in ("row", *predicted) else cells.name] = cells.text
-    return copied.join(predicted), notes + _notes(model, sheet, features) + _task_notes(model, tasks)
+    predicted = model.predictions(model.proba(features, np.arange(len(sheet)), tasks), options.threshold)
+    notes += category_notes(model, features) + _gap_notes(sheet, features) + _task_notes(model, tasks)
+    return identifiers(model, sheet, list(predicted.columns), keep).join(predicted), notes
 
 
-def _notes(model: Model, sheet: Sheet, features: pd.DataFrame) -> list[str]:
+def read_new_table(model: Model, table: Table, options: Options) -> tuple[Sheet, Options]:
+    """Also returns the options with the fit's own codes for missing values."""
+    schema = model.reading
+    options = options.model_copy(update={"missing": [*schema.missing, *options.missing]})
+    return read_sheet(table, [column.name for column in schema.columns], options, schema.encoding), options
+
+
+def identifiers(model: Model, sheet: Sheet, taken: Sequence[str], keep: Sequence[str] = ()) -> pd.DataFrame:
+    """Each row's number, task and item, and the columns to `keep`, under names that are not `taken`."""
+    copied = pd.DataFrame({"row": np.arange(len(sheet)) + 1})
+    names = [name for name in (model.task_column, model.item_column) if name and sheet.has(name)]
+    for cells in map(sheet.column, [*names, *keep]):
+        copied[f"input {cells.name}" if fold(cells.name) in ("row", *taken) else cells.name] = cells.text
+    return copied
+
+
+def category_notes(model: Model, features: pd.DataFrame) -> list[str]:
     notes = []
-    blank = np.ones(len(sheet), dtype=bool)
-    for encoder in {encoder.column: encoder for encoder in model.encoders}.values():
-        cells = features[encoder.column]
-        empty = (cells.isna() if encoder.kind == "number" else cells == "").to_numpy()
-        blank &= empty
-        if isinstance(encoder, CategoryEncoder) and (unseen := encoder.level_numbers(cells) < 0).any():
-            notes.append(
-                f"Column {encoder.column!r} has values that the model does not know, in {unseen.sum():,} "
-                f"of the rows: {listed(cells[unseen].unique().tolist(), most=5)}. They count as an average "
-                "value."
-            )
-        elif encoder.kind != "category" and empty.all():
-            notes.append(f"Column {encoder.column!r} has no values.")
+    for encoder in model.encoders:
+        if isinstance(encoder, CategoryEncoder):
+            cells = features[encoder.column]
+            if (unseen := encoder.level_numbers(cells) < 0).any():
+                notes.append(
+                    f"Column {encoder.column!r} has values that the model does not know, in {unseen.sum():,} "
+                    f"of the rows: {listed(cells[unseen].unique().tolist(), most=5)}. They count as an "
+                    "average value."
+                )
+    return notes
+
+
+def _gap_notes(sheet: Sheet, features: pd.DataFrame) -> list[str]:
+    notes, blank = [], np.ones(len(sheet), dtype=bool)
+    for name, cells in features.items():
+        blank &= (gaps := gaps_of(cells))
+        if gaps.all() and cells.dtype != "category":
+            notes.append(f"Column {name!r} has no values.")
     if blank.any():
         first = sheet.place(int(blank.argmax()))
         notes.append(f"No feature has a value in {blank.sum():,} of the rows, first on {first}.")

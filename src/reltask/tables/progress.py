@@ -1,12 +1,40 @@
-"""Tells a waiting user what is going on."""
+"""Runs the steps of a fit on all cores, and tells a waiting user what is going on."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
+from joblib import Parallel, cpu_count, delayed
 from numba.core import event
 from tqdm import tqdm
+
+from reltask.tables.reading.dataset import Dataset
+
+_SLOW_CELLS = 100_000  # from here on, progress shows outside a terminal too
+_LARGE_CELLS = 1_000_000  # and from here on, the first fit shows its own steps
+_CELLS_AT_ONCE = 40_000_000  # each thread encodes the table anew, so memory limits their number
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Progress:
+    bar: Any
+    threads: int = 1
+    is_detailed: bool = False
+
+    def run(self, what: str, steps: Sequence[Callable[[], Result]]) -> list[Result]:
+        """The results, in order. Steps share no state, so the number of threads changes nothing."""
+        self.bar.set_description(what, refresh=False)
+        self.bar.reset(total=len(steps))
+        parallel = Parallel(min(self.threads, len(steps)), backend="threading", return_as="generator")
+        results = []
+        for result in parallel(delayed(step)() for step in steps):
+            results.append(result)
+            self.bar.update()
+        return results
 
 
 class _CompileNotice(event.Listener):
@@ -24,13 +52,12 @@ class _CompileNotice(event.Listener):
 
 
 @contextmanager
-def progress(quiet: bool, is_slow: bool) -> Iterator[Any]:
-    """A bar that counts fits. Outside a terminal it shows only for a slow table."""
+def progress_of(dataset: Dataset, quiet: bool) -> Iterator[Progress]:
+    cells = dataset.features.size
+    is_slow = cells * (len(dataset.classes) - 1) >= _SLOW_CELLS or (dataset.features.dtypes == "str").any()
     hidden = quiet or not (is_slow or sys.stderr.isatty())
     notice = _CompileNotice()
     notice.said = quiet
-    with (
-        event.install_listener("numba:compile", notice),
-        tqdm(total=1, desc="Models fitted", unit="fit", disable=hidden, leave=False) as bar,
-    ):
-        yield bar
+    threads = max(1, min(cpu_count(), _CELLS_AT_ONCE // cells))
+    with event.install_listener("numba:compile", notice), tqdm(total=1, disable=hidden, leave=False) as bar:
+        yield Progress(bar, threads, is_detailed=not hidden and cells >= _LARGE_CELLS)

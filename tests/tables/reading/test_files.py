@@ -128,11 +128,8 @@ def test_other_formats(read):
     assert_is_clean(read(workbook(notes=[["Read me"]], data=[["Title"], [], *ROWS]), "table.xlsx"))
 
 
-def test_two_sheets_with_the_columns_need_a_choice(read):
-    book = workbook(old=ROWS[:3], new=ROWS)
-    with pytest.raises(UserError, match=r"'old', 'new'.*--sheet"):
-        read(book, "table.xlsx")
-    assert_is_clean(read(book, "table.xlsx", sheet="New"))
+def test_a_sheet_can_be_chosen(read):
+    assert_is_clean(read(workbook(old=ROWS[:3], new=ROWS), "table.xlsx", sheet="New"))
 
 
 def test_encoding_can_be_named(read):

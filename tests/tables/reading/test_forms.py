@@ -50,9 +50,10 @@ def generated(seed):
 
 
 def probabilities(folder, fitted, new, *options):
-    quick = ["--target", "a", "--method", "all_together", "--folds", "0"]
+    quick = ["--target", "a", "--folds", "0"]
     assert main(["fit", str(folder / fitted), *quick, *options, "--out", str(folder / "fit")]) == 0
-    if main(["predict", str(folder / "fit"), str(folder / new), "--out", str(folder / "new.out")]):
+    codes = ["--missing", "-999"] if new == "coded.csv" else []  # which the fit may not have seen
+    if main(["predict", str(folder / "fit"), str(folder / new), *codes, "--out", str(folder / "new.out")]):
         return None
     return pd.read_csv(folder / "new.out")["probability"].tolist()
 
@@ -86,7 +87,7 @@ WHOLE = [own.replace(".", "") for own in POINTS]
         ((WHOLE, ","), [], (POINTS, ";")),
         (([own.replace(".", ",") for own in POINTS], ";"), ["--decimal", ","], (POINTS, ",")),
         (([*WHOLE, "refused"],), ["--missing", "refused"], ([*WHOLE, "Refused"],)),
-        (([*WHOLE, ""],), [], ([*WHOLE, "-999"],)),
+        (([*WHOLE, "-999"],), [], ([*WHOLE, "-999.0"],)),
         (([*"дддннн"], ",", "cp1251"), ["--encoding", "cp1251"], ([*"дддннн"], ",", "cp1251")),
         (([*"дддннн"], ",", "cp1251"), ["--encoding", "cp1251"], ([*"дддннн"], ",", "utf-8")),
     ],

@@ -13,7 +13,7 @@ from sklearn.base import _fit_context
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from reltask.models.adaptive.agreement import kappa
+from reltask.models.adaptive.agreement import compared_rows, kappa
 from reltask.models.adaptive.candidates import Ready, TaskFit, TaskPrior, fit_task
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.groups import GROUPS, guess_groups
@@ -29,7 +29,6 @@ from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.threads import one_thread
 
 _TYPICAL_ROWS = 2000
-_AGREEMENT_CELLS = 100_000  # tasks times the rows on which they are compared
 _MOST_PRIOR_COMPONENTS = 32
 _INPUT = {"dtype": np.float64, "accept_sparse": "csr"}
 
@@ -150,8 +149,7 @@ class PoolClassifier(TaskClassifier):
 
         It is Cohen's kappa for probabilities, and is negative for tasks that oppose each other.
         """
-        order = self.feature_space().rows.order
-        rows = order[spread_rows(len(order), int(np.clip(_AGREEMENT_CELLS // len(self.tasks_), 300, 3000)))]
+        rows = compared_rows(self.feature_space().rows, len(self.tasks_))
         return kappa(np.array(list(self.rules([(task, rows) for task in range(len(self.tasks_))]))))
 
     def rules(self, requests: Iterable[tuple[int, Ints]]) -> Iterator[Floats]:
@@ -160,7 +158,7 @@ class PoolClassifier(TaskClassifier):
         The rows' scores are those of the folds that did not see them.
         """
         space, asked = self.feature_space(), None
-        places = np.argsort(space.rows.order)
+        places = space.rows.places
         for task, rows in requests:
             if rows is not asked:
                 asked, X, design = rows, space.rows.X[places[rows]], space.design(places[rows])

@@ -57,6 +57,11 @@ class TaskRows:
     def tasks(self) -> Ints:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    @cached_property
+    def places(self) -> Ints:
+        """Where each of the caller's rows stands here."""
+        return np.argsort(self.order)
+
     def folds(self, n_folds: int) -> Ints:
         """By item. Small tasks are dealt first, so that each of their classes reaches every fold."""
         strata = (self.sizes[self.tasks] * len(self.sizes) + self.tasks) * self.n_classes + self.labels
@@ -78,9 +83,7 @@ class TaskRows:
         )
 
     def in_callers_order(self, per_row: Array) -> Array:
-        restored = np.empty_like(per_row)
-        restored[self.order] = per_row
-        return restored
+        return per_row[self.places]
 
 
 def dense(X: Matrix) -> Floats:

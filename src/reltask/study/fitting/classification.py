@@ -10,6 +10,7 @@ from scipy.special import log_expit, log_softmax
 
 from reltask.evaluation import metrics
 from reltask.evaluation.folds import deal_folds
+from reltask.evaluation.unseen_classes import with_unseen_classes
 from reltask.study.fitting.methods import is_ours, parameters_of
 from reltask.study.fitting.metrics import BOUND
 from reltask.study.problems.base import Problem
@@ -118,8 +119,8 @@ def _fit(
     estimator: Any, X: Matrix, y: Array, extra: dict[str, Array], n_classes: int
 ) -> tuple[Predictor, bool]:
     """Also returns whether it fell back to smoothed base rates, for rows of one class that it cannot fit."""
-    base_rates = (np.bincount(y, minlength=n_classes) + 1) / (len(y) + n_classes)
-    present = np.flatnonzero(np.bincount(y))
+    counts = np.bincount(y, minlength=n_classes)
+    present = np.flatnonzero(counts)
     try:
         estimator.fit(X, y, **extra)
         fallback = len(present) == 1 and len(getattr(estimator, "classes_", (0, 1))) < 2
@@ -129,15 +130,10 @@ def _fit(
         fallback = True
 
     def predict(inputs: Matrix) -> Floats:
-        if n_classes == 2 and not fallback:
-            return _log_proba(estimator, inputs, 2)
-        log_proba = np.tile(np.log(base_rates), (inputs.shape[0], 1))
         if fallback:
-            return log_proba
-        known = np.asarray(getattr(estimator, "classes_", present), dtype=np.int64)
-        # A class that it never saw keeps its smoothed base rate.
-        log_proba[:, known] = _log_proba(estimator, inputs, len(known)) + np.log(base_rates[known].sum())
-        return log_proba
+            return with_unseen_classes(np.zeros((inputs.shape[0], 1)), present, counts)
+        known = np.arange(2) if n_classes == 2 else getattr(estimator, "classes_", present)
+        return with_unseen_classes(_log_proba(estimator, inputs, len(known)), np.asarray(known, int), counts)
 
     return predict, fallback
 

@@ -2,7 +2,6 @@
 models, so that a loss of ours can show.
 """
 
-import warnings
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -56,9 +54,7 @@ class Baseline:
         )
         model = LogisticRegression(warm_start=True, max_iter=200)
         found = []
-        with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
+        with config_context(assume_finite=True, skip_parameter_validation=True):
             for model.C in STRENGTHS:
                 found.append(model.fit(X, y, weights).predict_proba(X_test))
         return np.log(np.maximum(found, 1e-12))

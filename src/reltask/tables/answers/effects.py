@@ -1,136 +1,128 @@
-"""What each feature does to the odds, in the units that people use."""
+"""What does each column do to the odds?
 
-import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+Numbers and small categories get slopes and intervals from a regression with random slopes, in which the other
+features enter through their cross-fitted scores. Those others, such as words, are too many for honest
+intervals. They get the predictor's own slopes, and no interval.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from reltask.support.arrays import Floats, Matrix
-from reltask.tables.encoding.encoders import CategoryEncoder, Encoder, NumberEncoder
-from reltask.tables.reading.dataset import Dataset
-from reltask.tables.reading.schema import Column
+from reltask.models.adaptive.features.blocks import DenseBlock
+from reltask.models.adaptive.features.groups import NUMBERS
+from reltask.models.adaptive.features.space import FeatureSpace
+from reltask.models.adaptive.rows import spread_rows
+from reltask.models.logits import contrasts
+from reltask.support.arrays import Floats, Ints
+from reltask.tables.answers.changes import COLUMN, EMBEDDING, WORD, changes
+from reltask.tables.answers.random_slopes import Slopes, Task, fit_slopes
+from reltask.tables.fitting import Fitted
 
+HELPER_COLUMNS = ["kind", "stands_out"]  # for the report, and not for coefficients.csv
 _LARGEST_LOG = 50
-_TIME_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+_MOST_WEIGHTS = 400
+# A step costs tasks * weights^3 + rows * weights^2, so a large table is sampled down to this much of each.
+_MOST_WORK = 5e8
+_FEWEST_TASKS, _MOST_TASKS, _MOST_ROWS = 12, 1000, 100_000
 
 
-class _Feature(NamedTuple):
-    name: str
-    kind: str  # "column", "word" or "embedding"
-    change: str  # in words
-    step: float  # the same change, in the feature's units
-    against: int = -1  # the feature whose coefficient is subtracted; itself for a reference level
-    has_interval: bool = True
+@dataclass(frozen=True)
+class _Estimates:
+    """Each is (1 or classes, features), per unit. The last two are NaN where there is no interval."""
+
+    slopes: Floats
+    errors: Floats
+    degrees_of_freedom: Floats
 
 
-def effect_table(dataset: Dataset, encoders: list[Encoder], estimator: Any, X: Matrix) -> pd.DataFrame:
-    """Columns come first, by the size of their odds ratio; then words, by how much they matter overall.
+def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
+    """The target's effects, or with no target the shared ones.
 
     With more than two classes there is a row for each feature and class, against the average class.
     """
+    X, classes = pool.estimator.feature_space().rows.X, pool.dataset.classes
     spread = np.sqrt(mean_variance_axis(X, axis=0)[1]) if sparse.issparse(X) else X.std(axis=0)
-    features = pd.DataFrame(_features(dataset, encoders, X, spread))
-    against, step = features["against"].to_numpy(), features["step"].to_numpy()
-    coefficients, reach = _coefficients(estimator, against)
-    reach = np.where(features["has_interval"], reach, np.nan)
-    varies = spread > 1e-12 * np.abs(X.mean(axis=0))
-    tables = []
-    for own, own_reach, label in zip(coefficients, reach, estimator.classes_, strict=False):
-        table = features[["name", "kind", "change"]].rename(columns={"name": "feature"})
-        if len(dataset.classes) > 2:
-            table.insert(
-                1, "class", dataset.classes[label if len(coefficients) > 1 else estimator.classes_[1]]
-            )
-        ends = {"": own, "_low": own - own_reach, "_high": own + own_reach}
-        ratios = {
-            end: np.exp((step * value).clip(-_LARGEST_LOG, _LARGEST_LOG)) for end, value in ends.items()
-        }
-        table = table.assign(
-            **{f"odds_ratio{end}": value for end, value in ratios.items()},
-            **{f"effect{end}": spread * value for end, value in ends.items()},
-            **{f"coefficient{end}": value for end, value in ends.items()},
-        )
-        tables.append(table[varies & (against != np.arange(len(against)))])
-    table = pd.concat(tables, ignore_index=True)
-    size = np.where(table["kind"] == "column", np.log(table["odds_ratio"]), table["effect"])
-    group = table["kind"].map({"column": 0, "word": 1, "embedding": 2})
-    return table.iloc[np.lexsort((-np.abs(size), group))].reset_index(drop=True)
+    features = pd.DataFrame(changes(pool, X, spread))
+    step, against = features.pop("step").to_numpy(), features.pop("against").to_numpy()
+    shown = np.flatnonzero((spread > 1e-12 * np.abs(X.mean(axis=0))) & (against != np.arange(len(against))))
 
+    found = _estimates(pool, target, against)
+    table = features.iloc[np.tile(shown, len(found.slopes))].reset_index(drop=True)
+    if len(classes) > 2:
+        table.insert(1, "class", np.repeat(classes, len(shown)))
+    slopes, errors = found.slopes[:, shown].ravel(), found.errors[:, shown].ravel()
+    freedom = found.degrees_of_freedom[:, shown].ravel()
+    step, spread = (np.tile(own[shown], len(found.slopes)) for own in (step, spread))
 
-def _coefficients(estimator: Any, against: Any) -> tuple[Floats, Floats]:
-    """(1 or classes, features), and half the width of their 95% intervals."""
-    if hasattr(estimator, "linear_"):
-        coefficients = estimator.coef_
-        coefficients = coefficients - np.where(against < 0, 0, coefficients[:, against])
-        return coefficients, np.full(coefficients.shape, np.nan)
-    mixture = estimator.predictive_
-    coefficients = mixture.scaling.in_units_of_x(mixture.shares @ mixture.weights)[0][None]
-    return coefficients, np.full(coefficients.shape, np.nan)
-
-
-def _features(dataset: Dataset, encoders: list[Encoder], X: Matrix, spread: Floats) -> Iterator[_Feature]:
-    columns = {name: column for column in dataset.schema.columns for name in column.feature_names()}
-    usual = np.asarray(X.sum(axis=0)) / np.maximum((X != 0).sum(axis=0), 1)  # a word's weight where it occurs
-    first = 0
-    for encoder in encoders:
-        names, name = encoder.names(), encoder.column
-        if isinstance(encoder, NumberEncoder):
-            yield _Feature(
-                name, "column", *_number_change(name, columns[name], dataset.features[name], spread[first])
-            )
-            yield from (_Feature(flag, "column", f"{name} missing", 1) for flag in names[1:])
-        elif isinstance(encoder, CategoryEncoder):
-            levels = [level or "(empty)" for level in encoder.levels]
-            for level in levels[not encoder.every_level :]:
-                yield _Feature(
-                    f"{name} = {level}, not {levels[0]}",
-                    "column",
-                    f"{name} “{level}” rather than “{levels[0]}”",
-                    1,
-                    first if encoder.every_level else -1,
-                    has_interval=not encoder.is_sparse,
-                )
-        else:
-            for at, own in enumerate(names, first):
-                if own.startswith(prefix := f"{name} has "):
-                    yield _Feature(
-                        own, "word", f"“{own.removeprefix(prefix)}” in {name}", usual[at], -1, False
-                    )
-                else:
-                    yield _Feature(own, "embedding", "one standard deviation more", spread[at], -1, False)
-        first += len(names)
-
-
-def _number_change(name: str, column: Column, values: pd.Series, spread: float) -> tuple[str, float]:
-    """A round step near the usual distance between two rows."""
-    if column.kind == "boolean":
-        no, yes = column.words or ("0", "1")
-        return f"{name} “{yes}” rather than “{no}”", 1
-    known = values.dropna().to_numpy()[:100_000]
-    if not len(known) or not spread > 0:
-        return name, 1
-    low, high = known.min(), known.max()
-    if ((known == low) | (known == high)).all():
-        return f"{name} {high:g} rather than {low:g}", high - low
-    spread = np.subtract(*np.quantile(known, [0.84, 0.16])) / 2 or spread  # a wild cell must not set it
-    factor, unit = {"%": (0.01, " points"), None: (1, "")}.get(column.unit, (1, f" {column.unit}"))
-    if column.kind in ("duration", "date"):
-        seconds = 86400 if column.kind == "date" else 1
-        size, word = next((own for own in _TIME_UNITS if own[0] <= spread * seconds), _TIME_UNITS[-1])
-        factor, unit = size / seconds, f" {word}{'s' * (_round(spread * seconds / size) != 1)}"
-    step = _round(spread / factor)
-    if factor == 1 and (known == known.round()).all():
-        step = max(step, 1)
-    return f"{name} higher by {step:,.10g}{unit}", step * factor
-
-
-def _round(size: float) -> float:
-    """The nearest of 1, 2, 5, 10, 20 and so on."""
-    power = math.floor(math.log10(size))
-    return min(
-        (float(f"{digit}e{power}") for digit in (1, 2, 5, 10)), key=lambda own: abs(math.log(own / size))
+    reach = stats.t.ppf(0.975, freedom) * errors
+    ends = {"": slopes, "_low": slopes - reach, "_high": slopes + reach}
+    # Bonferroni's correction: among many columns of noise, some always have an interval that excludes 1.
+    p_values = 2 * stats.t.sf(np.abs(slopes) / errors, freedom) * np.count_nonzero(~np.isnan(errors))
+    table = table.assign(
+        **{f"odds_ratio{end}": np.exp((step * ends[end]).clip(-_LARGEST_LOG, _LARGEST_LOG)) for end in ends},
+        **{f"effect{end}": spread * ends[end] for end in ends},
+        **{f"coefficient{end}": ends[end] for end in ends},
+        stands_out=p_values < 0.05,
     )
+    # Columns come first, by the end of their interval that is nearest to no effect; then words.
+    size = np.where(np.isnan(reach), np.abs(spread * slopes), step * (np.abs(slopes) - reach))
+    kind = table["kind"].map({COLUMN: 0, WORD: 1, EMBEDDING: 2})
+    return table.iloc[np.lexsort((-size, np.isnan(reach), kind))].reset_index(drop=True)
+
+
+def _estimates(pool: Fitted, target: int | None, against: Ints) -> _Estimates:
+    estimator, space = pool.estimator, pool.estimator.feature_space()
+    slopes = (estimator if target in estimator.tasks_ else estimator.adapt()).coef_
+    slopes = slopes - np.where(against < 0, 0, slopes[:, against])
+    found = _Estimates(slopes, np.full(slopes.shape, np.nan), np.full(slopes.shape, np.nan))
+
+    numbers = next((fit.scores.block for fit in space.fits if space.group_of(fit) == NUMBERS), None)
+    tasks = pool.dataset.tasks[pool.rows[space.rows.order]]
+    if not isinstance(numbers, DenseBlock) or not (fitted := _random_slopes(space, numbers, tasks, target)):
+        return found
+    n_classes, columns = space.rows.n_classes, numbers.columns
+    # A row of `combinations` turns the weights into one slope per unit, less that of its reference level.
+    per_unit = np.eye(numbers.width, len(fitted.mean) // (n_classes - 1)) / numbers.scale[:, None]
+    is_level = np.isin(against[columns], columns)
+    per_unit[is_level] -= per_unit[np.searchsorted(columns, against[columns][is_level])]
+    for label, contrast in enumerate(contrasts(n_classes) if n_classes > 2 else np.ones((1, 1))):
+        combinations = np.kron(per_unit, contrast)
+        found.slopes[label, columns] = combinations @ fitted.mean
+        found.errors[label, columns] = np.sqrt((combinations @ fitted.covariance * combinations).sum(axis=1))
+    freedom = fitted.degrees_of_freedom.reshape(-1, n_classes - 1).min(axis=1)
+    found.degrees_of_freedom[:, columns] = freedom[: numbers.width]
+    return found
+
+
+def _random_slopes(
+    space: FeatureSpace, numbers: DenseBlock, tasks: Ints, target: int | None
+) -> Slopes | None:
+    """None if there would be too many weights. `tasks` are those of the space's rows."""
+    rows = space.rows
+    scores = [
+        fit.held_out.reshape(len(tasks), -1)
+        for fit in space.fits
+        if not np.isin(fit.scores.block.columns, numbers.columns).any()
+    ]
+    n_weights = (numbers.width + sum(own.shape[1] for own in scores) + 1) * (rows.n_classes - 1)
+    if n_weights > _MOST_WEIGHTS:
+        return None
+
+    numbered = tasks[rows.bounds[:-1]]
+    others = np.flatnonzero(numbered != target)
+    most_tasks = int(np.clip(_MOST_WORK / n_weights**3, _FEWEST_TASKS, _MOST_TASKS))
+    others = others[np.argsort(-rows.sizes[others], kind="stable")[:most_tasks]]
+    most_rows = int(min(2 * _MOST_WORK / n_weights**2, _MOST_ROWS)) // len(others) + 1
+
+    def task_of(own: Ints) -> Task:
+        columns = [numbers.transform(rows.X[own]), *(score[own] for score in scores), np.ones(len(own))]
+        return Task(np.column_stack(columns), rows.labels[own])
+
+    sampled = [task_of(rows.bounds[task] + spread_rows(rows.sizes[task], most_rows)) for task in others]
+    own = np.flatnonzero(tasks == target)
+    targets = None if target is None else task_of(own[spread_rows(len(own), most_rows * len(others))])
+    return fit_slopes(sampled, targets, rows.n_classes, space.design_effect)

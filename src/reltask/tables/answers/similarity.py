@@ -1,6 +1,11 @@
-"""Which tasks label alike."""
+"""Do the tasks fall into groups that label alike?
+
+Tasks are clustered by their agreement. A cut counts only if it is clear, if its groups are not alike, and if
+held-out labels show that the tasks differ at all: a clustering finds groups in noise too.
+"""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -8,40 +13,53 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from sklearn.metrics import silhouette_score
 
+from reltask.models.adaptive.agreement import compared_rows, kappa
 from reltask.support.arrays import Floats, Ints
+from reltask.tables.answers.verdicts import signal
+from reltask.tables.fitting import Fitted
 
-COLUMNS = ["task_a", "task_b", "agreement"]
+ALIKE_FROM = 0.75
 MOST_TASKS = 1000  # their pairs are a million rows
 _MOST_GROUPS = 8
-_LEAST_SILHOUETTE = 0.25
-_LEAST_GAP = 0.05  # between agreement within groups and across them
+_MOST_ORDERED = 300  # tasks, for which the best order of the tree's leaves is affordable
+_LEAST_SILHOUETTE = 0.4
+_LEAST_SIGNAL = 1.0  # in total log-likelihood; with less, the models are fitted to noise
+_SIGNIFICANT = 2.0  # standard errors
 
 
 @dataclass(frozen=True)
 class Similarity:
     """Tasks are in the order of a clustering, so that like ones are neighbours."""
 
+    tasks: Ints
     names: list[str]
     agreement: Floats
     groups: Ints  # from 1, in that order
-    has_signal: bool  # whether the labels can be predicted at all; if not, there is one group
+    has_signal: bool  # whether the labels can be predicted at all
 
     @classmethod
-    def of(cls, names: list[str], agreement: Floats, has_signal: bool) -> "Similarity":
-        if len(names) < 3:
-            return cls(names, agreement, np.ones(len(names), dtype=np.int64), has_signal)
-        distances = np.maximum(1 - (agreement + agreement.T) / 2, 0)
-        np.fill_diagonal(distances, 0)
-        tree = hierarchy.linkage(squareform(distances), "average", optimal_ordering=len(names) <= 300)
-        order = hierarchy.leaves_list(tree)
-        cut = _groups(tree, distances) if has_signal else np.zeros(len(names), dtype=np.int64)
-        groups = pd.factorize(cut[order])[0] + 1
-        return cls([names[at] for at in order], agreement[np.ix_(order, order)], groups, has_signal)
+    def of(cls, pool: Fitted, label_probability: Floats, target: int | None) -> Self:
+        dataset, estimator = pool.dataset, pool.estimator
+        labels, row_tasks = dataset.labels[pool.rows], dataset.tasks[pool.rows]
+        sizes = np.where(estimator.tasks_ == target, np.inf, np.bincount(row_tasks)[estimator.tasks_])
+        chosen = np.sort(np.argsort(-sizes, kind="stable")[:MOST_TASKS])
+        rows = compared_rows(estimator.feature_space().rows, len(chosen))
+        proba = np.array(list(estimator.rules((task, rows) for task in chosen)))
+        agreement = kappa(proba)
+
+        likelihoods = np.log(label_probability + 1e-300)
+        has_signal = signal(likelihoods, labels, row_tasks) > _LEAST_SIGNAL
+        gains = likelihoods[rows] - np.log(proba[:, np.arange(len(rows)), labels[rows]].mean(axis=0) + 1e-300)
+        tasks_differ = gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
+        order, groups = cluster(agreement, has_signal and tasks_differ)
+        tasks = estimator.tasks_[chosen][order]
+        names = [dataset.task_names[task] for task in tasks]
+        return cls(tasks, names, agreement[np.ix_(order, order)], groups, has_signal)
 
     def table(self) -> pd.DataFrame:
         names = np.array(self.names, dtype=object)
-        pairs = (np.repeat(names, len(names)), np.tile(names, len(names)), self.agreement.ravel())
-        return pd.DataFrame(dict(zip(COLUMNS, pairs, strict=True)))
+        pairs = {"task_a": np.repeat(names, len(names)), "task_b": np.tile(names, len(names))}
+        return pd.DataFrame(pairs).assign(agreement=self.agreement.ravel())
 
     def members(self) -> list[list[str]]:
         """Of each group, the largest first."""
@@ -50,15 +68,21 @@ class Similarity:
         return sorted(groups, key=lambda own: (-len(own), own))
 
 
-def _groups(tree: Floats, distances: Floats) -> Ints:
-    """The cut with the best silhouette, or one group if no cut is clear."""
-    best, groups = _LEAST_SILHOUETTE, np.zeros(len(distances), dtype=np.int64)
-    for count in range(2, min(_MOST_GROUPS, len(distances) - 1) + 1):
-        cut = hierarchy.fcluster(tree, count, "maxclust")
-        if cut.max() > 1:
-            together = (cut[:, None] == cut) & ~np.eye(len(cut), dtype=bool)
-            gap = distances[cut[:, None] != cut].mean() - distances[together].mean()
-            score = silhouette_score(distances, cut, metric="precomputed")
-            if gap >= _LEAST_GAP and score > best:
-                best, groups = score, cut
-    return groups
+def cluster(agreement: Floats, may_split: bool) -> tuple[Ints, Ints]:
+    """An order by average linkage, and in that order the groups of the cut with the best silhouette."""
+    n_tasks = len(agreement)
+    groups = np.zeros(n_tasks, dtype=np.int64)
+    if n_tasks < 3:
+        return np.arange(n_tasks), groups + 1
+    distances = np.maximum(1 - (agreement + agreement.T) / 2, 0)
+    tree = hierarchy.linkage(squareform(distances), "average", optimal_ordering=n_tasks <= _MOST_ORDERED)
+    best = _LEAST_SILHOUETTE
+    for count in range(2, min(_MOST_GROUPS, n_tasks - 1) + 1):
+        closest_groups = 1 - tree[1 - count, 2]  # their mean agreement
+        if not may_split or closest_groups >= ALIKE_FROM:
+            break
+        cut = hierarchy.cut_tree(tree, count)[:, 0]
+        if (score := silhouette_score(distances, cut, metric="precomputed")) > best:
+            best, groups = score, cut
+    order = hierarchy.leaves_list(tree)
+    return order, pd.factorize(groups[order])[0] + 1

@@ -1,6 +1,8 @@
 """Where the target has too few labels to tell: does transfer help the other tasks, cut to its size?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,10 +10,12 @@ import pandas as pd
 from reltask.support.arrays import Bools, Floats, Ints
 from reltask.tables.answers.baselines import TARGET_ONLY, Baseline, best_strength
 from reltask.tables.answers.verdicts import Gain, signal
-from reltask.tables.fitter import Fitter
+from reltask.tables.fitting import fit_method
+from reltask.tables.options import FitOptions
+from reltask.tables.progress import Progress
 from reltask.tables.reading.dataset import Dataset
 
-COLUMNS = ["task", "training_rows", "test_rows", "accuracy", "accuracy_alone", "gain"]
+STAND_IN_COLUMNS = ["task", "training_rows", "test_rows", "accuracy", "accuracy_alone", "gain"]
 LEAST_TASKS = 3
 _MOST_TASKS = 24
 _POOLS = 4  # each lacks a quarter of the stand-ins, so that it has never seen their labels
@@ -35,9 +39,11 @@ class _Trial:
     test: Ints
 
 
-def try_stand_ins(fitter: Fitter, baseline: Baseline, target: int) -> StandIns | None:
+def try_stand_ins(
+    dataset: Dataset, options: FitOptions, target: int, baseline: Baseline, progress: Progress
+) -> StandIns | None:
     """None unless enough tasks are large enough."""
-    dataset, rng = fitter.dataset, np.random.default_rng([fitter.options.seed, 1])
+    rng = np.random.default_rng([options.seed, 1])
     is_test = (rng.random(dataset.items.max() + 1) < _TESTED_SHARE)[dataset.items]
     trials = _trials(dataset, target, is_test, rng)
     if len(trials) < LEAST_TASKS:
@@ -52,23 +58,31 @@ def try_stand_ins(fitter: Fitter, baseline: Baseline, target: int) -> StandIns |
         if len(np.unique(dataset.labels[pools[-1]])) < len(np.unique(dataset.labels[labelled])):
             return None
 
-    fitter.expect(len(groups))
-    ours, alone = [], []
-    for group, pool in zip(groups, pools, strict=True):
-        drawn = [rows for trial in group for rows in trial.draws]
-        fitted = fitter.fit(pool, encoder_rows=np.unique(np.concatenate([pool, *drawn])))
-        encoded = np.unique(np.concatenate([*drawn, *(trial.test for trial in group)]))
-        X = fitted.encode(dataset.features, encoded)
-        for trial in group:
-            X_test, found = X[encoded.searchsorted(trial.test)], []
-            for rows in trial.draws:
-                adapted = fitted.estimator.adapt(X[encoded.searchsorted(rows)], dataset.labels[rows])
-                found.append(fitter.log_proba(adapted, X_test, len(pool)))
-            ours.append(np.concatenate(found))
-            alone.append(
-                np.concatenate([baseline.log_proba(rows, trial.test) for rows in trial.draws], axis=1)
-            )
+    steps = [
+        partial(_try_group, dataset, options, baseline, *pair) for pair in zip(groups, pools, strict=True)
+    ]
+    ours, alone = zip(
+        *(pair for found in progress.run("Trying stand-ins", steps) for pair in found), strict=True
+    )
     return _summary(dataset, [trial for group in groups for trial in group], ours, alone)
+
+
+def _try_group(
+    dataset: Dataset, options: FitOptions, baseline: Baseline, group: list[_Trial], pool: Ints
+) -> list[tuple[Floats, Floats]]:
+    """For each trial, the log-probabilities of its test rows with the rows of the `pool`, and alone."""
+    drawn = [rows for trial in group for rows in trial.draws]
+    fitted = fit_method(dataset, options, pool, encoder_rows=np.unique(np.concatenate([pool, *drawn])))
+    encoded = np.unique(np.concatenate([*drawn, *(trial.test for trial in group)]))
+    X, found = fitted.encode(encoded), []
+    for trial in group:
+        ours, alone = [], []
+        for rows in trial.draws:
+            adapted = fitted.estimator.adapt(X[encoded.searchsorted(rows)], dataset.labels[rows])
+            ours.append(fitted.log_proba(adapted, X[encoded.searchsorted(trial.test)]))
+            alone.append(baseline.log_proba(rows, trial.test))
+        found.append((np.concatenate(ours), np.concatenate(alone, axis=1)))
+    return found
 
 
 def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Generator) -> list[_Trial]:
@@ -85,7 +99,9 @@ def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Genera
     return trials
 
 
-def _summary(dataset: Dataset, trials: list[_Trial], ours: list[Floats], alone: list[Floats]) -> StandIns:
+def _summary(
+    dataset: Dataset, trials: list[_Trial], ours: Sequence[Floats], alone: Sequence[Floats]
+) -> StandIns:
     labels = [np.tile(dataset.labels[trial.test], len(trial.draws)) for trial in trials]
     strength = best_strength(np.concatenate(alone, axis=1), np.concatenate(labels))
     rows, total_signal = [], 0.0
@@ -95,7 +111,9 @@ def _summary(dataset: Dataset, trials: list[_Trial], ours: list[Floats], alone: 
         total_signal += signal(likelihood[0], truth, np.zeros_like(truth))
         sizes = (dataset.task_names[trial.task], len(trial.draws[0]), len(trial.test))
         rows.append((*sizes, *(both.argmax(axis=2) == truth).mean(axis=1), np.subtract(*likelihood).mean()))
-    table = pd.DataFrame(rows, columns=COLUMNS).sort_values("gain", ascending=False, ignore_index=True)
+    table = pd.DataFrame(rows, columns=STAND_IN_COLUMNS).sort_values(
+        "gain", ascending=False, ignore_index=True
+    )
     gains = table["gain"].to_numpy()
     error = gains.std(ddof=1) / np.sqrt(len(gains))
     return StandIns(table, Gain.of(TARGET_ONLY, float(gains.mean()), error, len(gains), total_signal > 0))

@@ -45,21 +45,27 @@ class Gain:
 def gain(
     baseline: str, differences: Floats, items: Ints, labels: Ints, folds: int, has_signal: bool = True
 ) -> Gain:
-    """A t interval for the mean of paired differences, in which the rows of an item count as one draw.
+    """A t interval for the mean of paired differences."""
+    mean, error = float(differences.mean()), standard_error(differences, items, labels, folds)
+    if np.isnan(error):
+        return Gain(baseline, mean, np.nan, np.nan, TOO_FEW)
+    return Gain.of(baseline, mean, error, len(np.unique(items)), has_signal)
 
-    The folds share training rows, so the plain interval is too narrow. Nadeau and Bengio's correction
-    widens it, and benchmarks/verdicts.py measures the result.
+
+def standard_error(by_row: Floats, items: Ints, labels: Ints, folds: int) -> float:
+    """Of the mean of held-out values, where the rows of an item count as one draw. NaN with too few.
+
+    The folds share training rows, so the plain error is too small. Nadeau and Bengio (2003) correct it.
     """
-    mean = float(differences.mean())
     _, item = np.unique(items, return_inverse=True)
-    totals = np.bincount(item, differences - mean)
+    totals = np.bincount(item, by_row - by_row.mean())
     n = len(totals)
     # A rare class carries most of the loss, and an interval from rows that lack it would be far too narrow.
     common = sum(len(np.unique(item[labels == label])) >= LEAST_PER_CLASS for label in np.unique(labels))
     if n < LEAST_ITEMS or common < 2:
-        return Gain(baseline, mean, np.nan, np.nan, TOO_FEW)
-    error = np.sqrt(n / (n - 1) * (totals**2).sum()) / len(differences)
-    return Gain.of(baseline, mean, error * np.sqrt(1 + folds / (folds - 1)), n, has_signal)
+        return np.nan
+    plain = np.sqrt(n / (n - 1) * (totals**2).sum()) / len(by_row)
+    return float(plain * np.sqrt(1 + folds / (folds - 1)))
 
 
 def signal(log_likelihoods: Floats, labels: Ints, tasks: Ints) -> float:

@@ -1,33 +1,47 @@
 """Sentence embeddings from an ONNX model, which need the extra `text`."""
 
+import json
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from reltask.support.arrays import Floats
 from reltask.support.errors import UserError
+from reltask.tables.reading.spelling import tidy
+
+Pooling = Literal["mean", "cls", "max", "lasttoken"]
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first that a model has
+_POOLINGS: dict[str, Pooling] = {
+    **{"mean": "mean", "mean_tokens": "mean", "mean_sqrt_len_tokens": "mean"},
+    **{"cls": "cls", "cls_token": "cls", "max": "max", "max_tokens": "max", "lasttoken": "lasttoken"},
+}
 _MOST_TOKENS = 256
 
 
 class Embedder:
-    """The mean of a text's token vectors, at unit length. It remembers texts, since folds repeat them."""
+    """A text's pooled token vectors, at unit length. It remembers texts, since folds repeat them."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, revision: str | None, pooling: Pooling) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import, and is on by default
         try:
-            import huggingface_hub  # noqa: F401
             import onnxruntime
             import tokenizers
         except ImportError as error:
-            raise UserError(
-                "A text model needs the extra `text`. In a clone of reltask: pip install '.[text]'"
-            ) from error
-        vocabulary, weights = _find(name, ["tokenizer.json"]), _find(name, _WEIGHTS)
+            raise _needs_extra() from error
+        vocabulary, _ = _required(name, revision, ["tokenizer.json"])
+        weights, file = _required(name, revision, _WEIGHTS)
+        graph = weights.read_bytes()
+        for data in (f"{file}_data", f"{file}.data"):  # a large model names the file that holds its weights
+            if Path(data).name.encode() in graph:
+                _required(name, revision, [data])
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # sums split among threads would depend on their number
+        self._pooling = pooling
         try:
             tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
             tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
@@ -52,33 +66,86 @@ class Embedder:
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.arange(ids.size)[None],
         }
         output = self._session.run(None, {name: offered[name] for name in self._inputs})[0]
-        vector = output.reshape(-1, output.shape[-1]).mean(axis=0)
-        return vector / np.linalg.norm(vector)
+        tokens = output.reshape(-1, output.shape[-1])
+        pooled = {"mean": tokens.mean(0), "cls": tokens[0], "max": tokens.max(0), "lasttoken": tokens[-1]}
+        return pooled[self._pooling] / np.linalg.norm(pooled[self._pooling])
+
+
+embedder = lru_cache(maxsize=1)(Embedder)
+
+
+def identify(name: str) -> tuple[str, str | None, Pooling]:
+    """What a saved model needs to embed the same way: a lasting name, the hub's revision, and the pooling."""
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), None, _declared_pooling(name, None)
+    return name, _revision(name), _declared_pooling(name, _revision(name))
 
 
 @lru_cache(maxsize=1)
-def embedder(name: str) -> Embedder:
-    return Embedder(name)
+def _revision(name: str) -> str:
+    """The hub's cache has a folder for each commit."""
+    return _required(name, None, ["tokenizer.json"])[0].parent.name
 
 
-def lasting_name(name: str) -> str:
-    """A folder as an absolute path, so that a saved model finds it from anywhere."""
-    return str(Path(name).resolve()) if Path(name).is_dir() else name
+def _declared_pooling(name: str, revision: str | None) -> Pooling:
+    """As sentence-transformers saves it. A model that declares none gets the mean."""
+    if (path := _fetch(name, revision, "1_Pooling/config.json")) is None:
+        return "mean"
+    try:
+        config = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"The text model {name!r} has a damaged 1_Pooling/config.json.") from error
+    modes = [
+        str(value) if key == "pooling_mode" else key.removeprefix("pooling_mode_")
+        for key, value in config.items()
+        if key.startswith("pooling_mode") and value
+    ]
+    if len(modes) != 1 or modes[0] not in _POOLINGS:
+        raise UserError(
+            f"The text model {name!r} pools by {modes}. reltask knows mean, cls, max and lasttoken."
+        )
+    return _POOLINGS[modes[0]]
 
 
-def _find(name: str, choices: Sequence[str]) -> Path:
-    from huggingface_hub import hf_hub_download
-
+def _required(name: str, revision: str | None, choices: Sequence[str]) -> tuple[Path, str]:
     for choice in choices:
-        try:
-            path = Path(name, choice) if Path(name).is_dir() else Path(hf_hub_download(name, choice))
-        except (OSError, ValueError):
-            continue
-        if path.is_file():
-            return path
+        if path := _fetch(name, revision, choice):
+            return path, choice
     raise UserError(
         f"Found no {' or '.join(choices)} for the text model {name!r}. Give a folder that holds it, or, "
         "with a network, the hub name of one that has ONNX weights, such as Xenova/all-MiniLM-L6-v2."
     )
+
+
+def _fetch(name: str, revision: str | None, file: str) -> Path | None:
+    """None if the model has no such file."""
+    if Path(name).is_dir():
+        return Path(name, file) if Path(name, file).is_file() else None
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    except ImportError as error:
+        raise _needs_extra() from error
+    try:
+        return Path(hf_hub_download(name, file, revision=revision))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except errors.GatedRepoError as error:
+        raise UserError(
+            f"The text model {name!r} is gated. Accept its terms on the hub, and log in with `hf auth login`."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UserError(f"There is no folder {name!r}, and no model of that name on the hub.") from error
+    except Exception as error:  # the hub's client passes on those of its transport too
+        # With no network, the cache still knows of a file that the hub did not have.
+        if try_to_load_from_cache(name, file, revision=revision) is not None:
+            return None
+        cause = tidy(str(error.__cause__ or error))
+        raise UserError(f"Cannot download {file} of the text model {name!r}: {cause}") from error
+
+
+def _needs_extra() -> UserError:
+    return UserError("A text model needs the extra `text`. In a clone of reltask: pip install '.[text]'")

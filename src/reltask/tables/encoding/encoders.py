@@ -42,12 +42,13 @@ class NumberEncoder(PlainData):
 
     @classmethod
     def fit(cls, cells: pd.Series, flag_missing: bool, compact: bool) -> Self:
-        values = cells.dropna().to_numpy()
+        values = np.sort(cells.to_numpy())  # so that the order of the rows does not round the mean
+        values = values[~np.isnan(values)]
         least = _least_rows(len(cells), compact)
         flags_missing = flag_missing and min(len(values), len(cells) - len(values)) >= least
         mean = 0.0
         if len(values):  # one wild cell must not be what fills the gaps
-            mean = float(cells.mean() if compact else values.clip(*usual_range(values[:, None])[:2]).mean())
+            mean = float((values if compact else values.clip(*usual_range(values[:, None])[:2])).mean())
         return cls(column=str(cells.name), mean=mean, flags_missing=flags_missing)
 
     @property

@@ -12,7 +12,7 @@ from scipy import sparse
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
-from reltask.tables.encoding.embeddings import embedder, lasting_name
+from reltask.tables.encoding.embeddings import Pooling, embedder, identify
 from reltask.tables.reading.spelling import fold, tokens
 from reltask.tables.reading.spelling import words as words_of
 
@@ -112,11 +112,14 @@ class EmbeddingEncoder(PlainData):
     column: str
     model: str
     probe: list[float] = Field(min_length=1)
+    revision: str | None = None  # of a hub model
+    pooling: Pooling = "mean"
 
     @classmethod
     def fit(cls, cells: pd.Series, model: str) -> Self:
-        model = lasting_name(model)
-        return cls(column=str(cells.name), model=model, probe=embedder(model)([_PROBE])[0].tolist())
+        model, revision, pooling = identify(model)
+        probe = embedder(model, revision, pooling)([_PROBE])[0].tolist()
+        return cls(column=str(cells.name), model=model, probe=probe, revision=revision, pooling=pooling)
 
     @property
     def width(self) -> int:
@@ -126,7 +129,7 @@ class EmbeddingEncoder(PlainData):
         return [f"{self.column}, embedding {number}" for number in range(1, self.width + 1)]
 
     def encode(self, cells: pd.Series) -> Floats:
-        embed = embedder(self.model)
+        embed = embedder(self.model, self.revision, self.pooling)
         if embed.width != self.width or embed([_PROBE])[0] @ self.probe < _PROBE_TOLERANCE:
             raise UserError(f"The text model {self.model!r} is not the one that was fitted with. Fit again.")
         return embed(cells.tolist())

@@ -2,17 +2,17 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats
 
 Stored = Literal["text", "number", "duration", "vector"]
 
@@ -74,12 +74,24 @@ class Cells:
         return cls(name, array, stored, np.array(typed))
 
     @classmethod
+    def stacked(cls, parts: Sequence["Cells"]) -> "Cells":
+        """Of columns that `of_rows` made."""
+        name, array = parts[0].name, pa.chunked_array([part.array for part in parts])
+        if not (kinds := {part.stored for part in parts if part.typed is not None}):
+            return cls(name, array)
+        typed = [part.typed if part.stored == min(kinds) else np.full(len(part), np.nan) for part in parts]
+        return cls(name, array, min(kinds), np.hstack(cast(list[Floats], typed)))
+
+    @classmethod
     def of_arrow(cls, name: str, array: pa.Array | pa.ChunkedArray) -> "Cells":
         if pa.types.is_dictionary(array.type):
             array = array.cast(array.type.value_type)
         kind = array.type
         if _is_number(kind):
-            values = np.asarray(array.cast(pa.float64(), safe=False))
+            digits = (
+                array.cast(pa.string()) if pa.types.is_decimal(kind) else array
+            )  # a direct cast is inexact
+            values = np.asarray(digits.cast(pa.float64(), safe=False))
             if (np.abs(values) > LARGEST).any():  # as text, it is reported with its row
                 return cls(name, _as_text(array))
             return cls(name, array, "number", values)
@@ -127,10 +139,6 @@ class Cells:
         values = np.asarray(numbers)
         finite = np.count_nonzero(np.abs(values) <= LARGEST)
         return values if finite == len(values) - numbers.null_count else None
-
-    def take(self, rows: Ints) -> "Cells":
-        typed = None if self.typed is None else self.typed[rows]
-        return replace(self, array=self.array.take(rows), typed=typed)
 
 
 def trimmed(cells: pa.Array) -> pa.Array:

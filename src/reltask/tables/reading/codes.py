@@ -7,51 +7,53 @@ import numpy as np
 
 from reltask.support.arrays import Bools, Floats
 from reltask.tables.reading.rules import NUMERIC_CODES
+from reltask.tables.reading.spelling import fold
 
-_FAR = 3  # times the other values' size or range
+_FAR, _BEYOND_DOUBT = 3, 10  # times the other values' size or range
 _RATINGS = 12  # the most values of a rating scale
 
 
-def named_codes(values: Floats, codes: Sequence[str]) -> Bools:
-    """Where `values` has one of the user's codes, however the cell spelled it."""
+def named_codes(values: Floats, column: str, codes: Sequence[str]) -> Bools:
+    """Where `values` has one of the user's codes, however the cell spelled it. COL=CODE is for one column."""
     numbers = []
-    for code in codes:
+    for whose, _, code in (code.rpartition("=") for code in codes):
         with suppress(ValueError):
-            numbers.append(float(code.replace(",", ".").replace("\u2212", "-")))
-    return np.isin(values, numbers)
+            number = float(code.replace(",", ".").replace("\u2212", "-"))
+            numbers += [number] if fold(whose) in ("", fold(column)) else []
+    return are_among(values, numbers)
+
+
+def are_among(values: Floats, codes: Sequence[float]) -> Bools:
+    """Also where a file stored the code in single precision, which turns -99.9 into -99.90000153."""
+    if not len(codes):
+        return np.zeros(values.shape, dtype=bool)
+    return np.isin(values, np.append(codes, np.clip(codes, -1e38, 1e38).astype(np.float32)))
 
 
 def are_codes(values: Floats) -> Bools:
     found = (values <= -7) | (values >= 77)
-    found[found] = np.isin(values[found], NUMERIC_CODES)
+    found[found] = are_among(values[found], NUMERIC_CODES)
     return found
 
 
-def code_bounds(values: Floats) -> tuple[float | None, float | None]:
-    """Beyond these, a code is too far from the other values to be one of them.
-
-    They keep one digit, so that a saved model gives away no row's value.
-    """
-    codes = are_codes(values)
-    small = codes & (np.abs(values) < 100)
+def far_codes(values: Floats) -> tuple[list[float], list[float]]:
+    """The codes that cannot be values of this column, and those that lie far off but still might be."""
+    if not (is_code := are_codes(values)).any():
+        return [], []
+    small = is_code & (np.abs(values) < 100)
     if np.count_nonzero(small) == 1 and len(np.unique(values)) > _RATINGS:  # one 99 in a long tail of counts
-        codes &= ~small
-    others = values[~codes & ~np.isnan(values)]
-    if not len(others) or others.min() == others.max():
-        return None, None
-    low, high = others.min(), others.max()
-    reach = _FAR * max(high - low, abs(low), abs(high))
-    return 0.0 if low >= 0 else float(f"{low - reach:.0e}"), float(f"{high + reach:.0e}")
-
-
-def far_codes(values: Floats, below: float | None, above: float | None) -> Bools:
-    if below is None or above is None:
-        return np.zeros(len(values), dtype=bool)
-    return are_codes(values) & ((values < below) | (values > above))
+        is_code &= ~small
+    others, codes = values[~is_code & ~np.isnan(values)], np.unique(values[is_code].round(3))
+    if not len(others) or (low := others.min()) == (high := others.max()):
+        return [], []
+    size = max(high - low, abs(low), abs(high))
+    is_sure = (np.abs(codes) >= _BEYOND_DOUBT * size) | ((codes < 0) & (low >= 0))
+    is_far = (codes < low - _FAR * size) | (codes > high + _FAR * size)
+    return codes[is_sure].tolist(), codes[is_far & ~is_sure].tolist()
 
 
 def suspected_codes(values: Floats) -> Bools:
-    """Codes that recur and stand apart from the other values, but not far enough to be sure."""
+    """Codes that recur and stand apart from the other values, but not far."""
     codes = are_codes(values) | (values == 9) | (values == -1)
     others = values[~codes & ~np.isnan(values)]
     if not codes.any() or not len(others) or (gap := 0.75 * np.ptp(others)) == 0:

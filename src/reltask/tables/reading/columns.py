@@ -16,7 +16,7 @@ from reltask.support.arrays import Bools, Floats
 from reltask.support.errors import UserError
 from reltask.tables.reading import conversion
 from reltask.tables.reading.cells import Cells
-from reltask.tables.reading.codes import code_bounds, far_codes, named_codes, suspected_codes
+from reltask.tables.reading.codes import are_among, are_codes, far_codes, named_codes, suspected_codes
 from reltask.tables.reading.levels import Values, missing_keys, read_levels, values_like_missing
 from reltask.tables.reading.numbers import (
     Mark,
@@ -55,11 +55,14 @@ class _Reader:
     def text(self, cells: Cells, column: Column) -> pd.Series:
         return cells.text.mask(cells.text.str.lower().isin(missing_keys(self.codes, column.not_missing)), "")
 
-    def without_named_codes(self, values: Floats) -> Floats:
-        return np.where(named_codes(values, self.codes), np.nan, values) if self.codes else values
+    def without_named_codes(self, name: str, values: Floats) -> Floats:
+        return np.where(named_codes(values, name, self.codes), np.nan, values) if self.codes else values
 
     def without_far_codes(self, column: Column, values: Floats, advice: str = "") -> Floats:
-        if not (far := far_codes(values, column.codes_below, column.codes_above)).any():
+        far = are_among(values, column.codes)
+        if column.codes_below is not None and column.codes_above is not None:
+            far |= are_codes(values) & ((values < column.codes_below) | (values > column.codes_above))
+        if not far.any():
             return values
         self.notes.append(
             f"{self.cells_with(column.name, values, far)}, far from its other values. They were read as "
@@ -69,7 +72,7 @@ class _Reader:
 
     def cells_with(self, name: str, values: Floats, where: Bools) -> str:
         rows = np.flatnonzero(where)
-        codes = " or ".join(f"{code:.10g}" for code in np.unique(values[rows]))
+        codes = " or ".join(f"{code:.7g}" for code in np.unique(values[rows]))
         lines = rows + 1 if self.sheet.lines is None else self.sheet.lines[rows]
         places = ", ".join(map(str, lines[:10])) + (", ..." if len(rows) > 10 else "")
         unit = ("row" if self.sheet.lines is None else "line") + "s" * (len(rows) > 1)
@@ -79,7 +82,7 @@ class _Reader:
 def learn_columns(
     sheet: Sheet, kinds: Mapping[str, Kind], options: TableOptions, questions: Questions, notes: list[str]
 ) -> tuple[pd.DataFrame, Schema]:
-    """Asks all open `questions` before it returns."""
+    """A column about which a question is open is left out."""
     reader = _Reader(sheet, options.missing, notes)
     numeric, categorical = (set(map(fold, names)) for names in (options.numeric, options.categorical))
     kinds, written = dict(kinds), {}
@@ -111,13 +114,14 @@ def learn_columns(
             if kind != "number":
                 column, values = _learn_other(reader, cells, kind, fold(name) in categorical)
             elif name in written:
-                values = reader.without_named_codes(written[name].parse(sheet, decimal or ".", _ADVICE))
+                values = reader.without_named_codes(name, written[name].parse(sheet, decimal or ".", _ADVICE))
                 column, values = _learn_number(reader, written[name], values, fold(name) in numeric)
             else:
                 continue
             reader.add(column, values)
             columns.append(column)
-    questions.ask()
+    if not columns:
+        questions.ask()
     if decimal == "." and options.decimal is None and sheet.separator != ";":
         decimal = None  # nothing to remember, so a file and its DataFrame give the same model
     schema = Schema(
@@ -148,8 +152,16 @@ def _are_ticks(sheet: Sheet, written: Written, lists: list[list[int]], decimal: 
 
 def _learn_number(reader: _Reader, written: Written, values: Floats, as_is: bool) -> tuple[Column, Floats]:
     name = written.cells.name
-    below, above = (None, None) if as_is else code_bounds(values)
-    column = Column(name=name, kind="number", unit=written.unit, codes_below=below, codes_above=above)
+    sure, doubtful = ([], []) if as_is else far_codes(values)
+    if doubtful and (
+        np.abs(doubtful).max() > 99 or are_among(values, doubtful).sum() > 2
+    ):  # not a stray count
+        raise UserError(
+            f"{reader.cells_with(name, values, are_among(values, doubtful))}, far from its other values. If "
+            f"that stands for a missing value, say so with --missing {f'{name}={doubtful[0]:g}'!r}. If it is "
+            "a true value, name the column with --numeric."
+        )
+    column = Column(name=name, kind="number", unit=written.unit, codes=sure)
     values = reader.without_far_codes(
         column, values, " Confirm that with --missing, or keep them by naming the column with --numeric."
     )
@@ -175,7 +187,9 @@ def _learn_other(reader: _Reader, cells: Cells, kind: Kind, as_spelled: bool) ->
         return Column(name=cells.name, kind=kind, not_missing=kept), _categorical(levels)
     if kind == "vector":
         values = conversion.vectors(reader.sheet, cells, reader.codes, None)
-        return Column(name=cells.name, kind=kind, width=values.shape[1]), reader.without_named_codes(values)
+        return Column(name=cells.name, kind=kind, width=values.shape[1]), reader.without_named_codes(
+            cells.name, values
+        )
     column = Column(name=cells.name, kind=kind)
     if kind == "boolean" and cells.plain is None:
         words = conversion.boolean_words(cells, present(cells, reader.codes))
@@ -197,7 +211,7 @@ def _read_other(reader: _Reader, cells: Cells, column: Column) -> Any:
             Values.of(cells.text, lambda own: "" if fold_value(own) in missing else tidy(own))
         )
     if column.kind == "vector":
-        return reader.without_named_codes(conversion.vectors(sheet, cells, codes, column.width))
+        return reader.without_named_codes(column.name, conversion.vectors(sheet, cells, codes, column.width))
     if column.kind == "duration":
         return conversion.seconds(sheet, cells, codes)
     if column.kind == "date":
@@ -211,18 +225,18 @@ def _read_other(reader: _Reader, cells: Cells, column: Column) -> Any:
             f"rows: {listed(cells.text[others].unique().tolist(), most=5)}. They count as missing."
         )
     bounded = column.model_copy(update={"codes_below": 0.0, "codes_above": 1.0})
-    return reader.without_far_codes(bounded, reader.without_named_codes(values))
+    return reader.without_far_codes(bounded, reader.without_named_codes(column.name, values))
 
 
 def read_columns(sheet: Sheet, schema: Schema, options: FileOptions) -> tuple[pd.DataFrame, list[str]]:
-    """New rows, read as the table of `schema` was, and notes for the user."""
+    """New rows, read as the table of `schema` was, and notes. The `options` include the schema's codes."""
     if lacking := [column.name for column in schema.columns if not sheet.has(column.name)]:
         known = {fold(column.name) for column in schema.columns}
         unused = [name for name in sheet.names if fold(name) not in known]
         others = f" Columns that the model does not know: {listed(unused)}." if unused else ""
         raise UserError(f"The table lacks columns that the model needs: {listed(lacking, most=20)}.{others}")
 
-    reader, questions = _Reader(sheet, [*schema.missing, *options.missing], list(sheet.notes)), Questions()
+    reader, questions = _Reader(sheet, options.missing, list(sheet.notes)), Questions()
     written = {}
     for column in schema.columns:
         if column.kind == "number":
@@ -238,7 +252,7 @@ def read_columns(sheet: Sheet, schema: Schema, options: FileOptions) -> tuple[pd
             if column.kind != "number":
                 reader.add(column, _read_other(reader, sheet.column(column.name), column))
             elif (own := written.get(column.name)) is not None:
-                values = reader.without_named_codes(own.parse(sheet, decimal or "."))
+                values = reader.without_named_codes(column.name, own.parse(sheet, decimal or "."))
                 values = reader.without_far_codes(column, values)
                 _check_unit(reader, column, own.unit, values)
                 reader.add(column, values)

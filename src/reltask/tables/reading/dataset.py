@@ -8,14 +8,15 @@ import pandas as pd
 
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError, suggest
-from reltask.tables.reading import limits
+from reltask.tables.reading import disagreements, leaks, limits, rules
 from reltask.tables.reading.columns import learn_columns
 from reltask.tables.reading.copies import copy_groups, joined
 from reltask.tables.reading.files import Table, read_sheet
-from reltask.tables.reading.labels import UNLABELLED, read_labels
+from reltask.tables.reading.labels import UNLABELLED, as_two_classes, class_notes, read_classes
 from reltask.tables.reading.levels import Values
 from reltask.tables.reading.options import TableOptions
 from reltask.tables.reading.questions import Questions
+from reltask.tables.reading.ranges import check_new_rows, with_ranges
 from reltask.tables.reading.recognition import Unused
 from reltask.tables.reading.roles import Roles, assign_roles, describe
 from reltask.tables.reading.schema import Schema
@@ -44,7 +45,7 @@ class Dataset:
     notes: list[str]  # what else the user should know of that
 
     def task_number(self, name: str) -> int:
-        return _task_number(self.task_names, name)
+        return task_number(self.task_names, name)
 
     def labelled_rows(self, task: int | None = None) -> Ints:
         labelled = self.labels != UNLABELLED
@@ -64,7 +65,7 @@ def _whole_number(name: str) -> str:
     return fold(name).removesuffix(".0")
 
 
-def _task_number(names: Sequence[str], name: str) -> int:
+def task_number(names: Sequence[str], name: str) -> int:
     if (found := find_task(names, name)) is None:
         raise UserError(
             f"No row belongs to the task {name!r}. {suggest(name, names)} The tasks are {listed(names)}."
@@ -80,7 +81,7 @@ def read_dataset(
     """
     sheet = read_sheet(table, options.task_columns or [options.task, options.label], options)
     options = _with_target_column(sheet, options, target)
-    questions, notes = Questions(), list(sheet.notes)
+    questions, notes = Questions(options.trust), list(sheet.notes)
     roles = assign_roles(sheet, options, questions)
     if options.item is None and roles.item:
         notes.append("Column 'item' was taken as --item. If it is a feature, name it with --categorical.")
@@ -88,15 +89,34 @@ def read_dataset(
     def place(row: int) -> str:
         return sheet.place(row % len(sheet))
 
+    tasks, labels, wanted = None, None, -1
     with questions.gathered():
         tasks = _tasks(sheet, options, place, notes)
-        wanted = -1 if target is None else _task_number(tasks.names, target)
+        wanted = -1 if target is None else task_number(tasks.names, target)
     with questions.gathered():
         cells = [sheet.column(name).text for name in options.task_columns or [options.label]]
         label_column = "label" if options.task_columns else str(cells[0].name)
         stacked = pd.concat(cells, ignore_index=True).rename(", ".join(str(own.name) for own in cells[:3]))
-        labels, classes = read_labels(stacked, options, place, notes)
+        labels, classes = read_classes(stacked, options, notes)
+        if tasks and len(classes) <= limits.CLASSES:
+            labelled = _labelled(sheet, labels, classes, tasks)
+            disagreements.check_classes(label_column, labelled, tasks.names, questions)
+        if options.positive is None and len(classes) > 2:
+            notes += class_notes(labels, classes, place)
+        else:
+            labels, classes = as_two_classes(labels, classes, options.positive)
     features, schema = learn_columns(sheet, roles.kinds, options, questions, notes)
+    if tasks and labels is not None:
+        labelled = _labelled(sheet, labels, classes, tasks)
+        schema = _checked_against_labels(sheet, roles, features, schema, labelled, questions)
+        if not options.task_columns:
+            disagreements.check_zeros(features, tasks.codes, tasks.names, questions)
+        is_open = (labels == UNLABELLED) & ((tasks.codes == wanted) | all_tasks)
+        if is_open.any():
+            is_open = is_open.reshape(-1, len(sheet)).any(axis=0)
+            notes += check_new_rows(schema, features[is_open], questions)
+    questions.ask()
+    assert tasks is not None and labels is not None
 
     columns = describe(sheet, roles, schema, features)
     item_names = None if roles.item is None else sheet.column(roles.item).text
@@ -128,11 +148,42 @@ def read_dataset(
     )
 
 
+def _labelled(sheet: Sheet, labels: Ints, classes: tuple[str, ...], tasks: Values) -> leaks.Labelled:
+    known = np.flatnonzero(labels != UNLABELLED)
+    return leaks.Labelled(known % len(sheet), labels[known], tasks.codes[known], classes)
+
+
+def _checked_against_labels(
+    sheet: Sheet,
+    roles: Roles,
+    features: pd.DataFrame,
+    schema: Schema,
+    labelled: leaks.Labelled,
+    questions: Questions,
+) -> Schema:
+    """Asks about leaks, and adds to the schema what new rows will be checked against."""
+    leaks.check_gaps(features, labelled, questions)
+    for cells in (sheet.columns[at] for at, why in roles.unused.items() if why == Unused.ROW_NUMBERS):
+        is_named = rules.ROW_NUMBERS.fullmatch(fold(cells.name)) or rules.IDENTIFIER.fullmatch(cells.name)
+        if cells.plain is not None and not is_named:
+            leaks.check_order(cells.name, cells.plain, labelled, questions)
+    decisive = leaks.decisive_columns(features, labelled)
+    columns = [own.model_copy(update={"decisive": own.name in decisive}) for own in schema.columns]
+    is_labelled = np.bincount(labelled.rows, minlength=len(sheet)) > 0
+    return with_ranges(schema.model_copy(update={"columns": columns}), features, is_labelled)
+
+
 def _with_target_column(sheet: Sheet, options: TableOptions, target: str | None) -> TableOptions:
     is_column = target is not None and sheet.has(target)
     if options.task_columns:
         names = {fold(name): name for name in [*options.task_columns, *([str(target)] if is_column else [])]}
         return options.model_copy(update={"task_columns": list(names.values())})
+    roles, first = {fold(options.task), fold(options.label)}, sheet.columns[0]
+    if not all(map(sheet.has, roles)) and roles <= {fold(first.name), *first.text.str.casefold()}:
+        raise UserError(
+            f"{options.task!r} and {options.label!r} name rows of the table, so its examples seem to stand "
+            "in columns. Transpose it, to give each example a row."
+        )
     if not sheet.has(options.task) and (is_column or not sheet.has(options.label)):
         hint = f"{target!r} is a column, though." if is_column else suggest(options.task, sheet.names)
         raise UserError(

@@ -19,7 +19,8 @@ from reltask.tables.reading.workbooks import read_workbook
 Table = pd.DataFrame | Path | str
 
 _OTHER_FORMATS = {
-    *(".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".jsonl", ".feather"),
+    *(".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".jsonl", ".ndjson"),
+    *(".feather", ".arrow", ".h5", ".hdf5", ".xml", ".sqlite", ".db"),
     *(".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".mat", ".pkl"),
 }
 
@@ -42,7 +43,7 @@ def read_sheet(
         if suffix in (".parquet", ".pq"):
             return read_parquet(path)
         if suffix == ".dta":
-            return read_stata(path)
+            return read_stata(path, options.missing)
         if suffix in (".xlsx", ".xlsm"):
             return read_workbook(path, expected, options.sheet)
         return read_text(path, expected, options, usual_encoding)

@@ -2,17 +2,21 @@
 
 import struct
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
-from reltask.tables.reading.cells import Cells, cell_of
+from reltask.tables.reading.cells import Cells, cell_of, trimmed
+from reltask.tables.reading.codes import named_codes
 from reltask.tables.reading.sheet import Sheet
-from reltask.tables.reading.spelling import tidy
+from reltask.tables.reading.spelling import fold, tidy
 
 
 def read_frame(frame: pd.DataFrame) -> Sheet:
@@ -28,7 +32,7 @@ def _cells(name: str, values: pd.Series) -> Cells:
     if isinstance(values.dtype, pd.SparseDtype):
         values = pd.Series(values.to_numpy())
     if isinstance(values.dtype, pd.CategoricalDtype):
-        are_codes = values.dtype.categories.dtype.kind in "iuf"
+        are_codes = values.dtype.categories.inferred_type in ("integer", "floating")
         return replace(_cells(name, values.astype(object)), is_category=are_codes)
     if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
         values = values.astype(object)
@@ -52,18 +56,49 @@ def read_parquet(path: Path) -> Sheet:
         for batch in file.iter_batches(batch_size=2048):
             batches.append(batch)
             limits.check(size := size + batch.nbytes, limits.BYTES, "bytes")
-    columns = pa.Table.from_batches(batches).columns
-    return Sheet([Cells.of_arrow(tidy(name), array) for name, array in zip(names, columns, strict=True)])
+    table = pa.Table.from_batches(batches, file.schema_arrow)
+    if table.schema.pandas_metadata:
+        return read_frame(_as_pandas_saved_it(table))
+    return Sheet(
+        [Cells.of_arrow(tidy(name), array) for name, array in zip(names, table.columns, strict=True)]
+    )
 
 
-def read_stata(path: Path) -> Sheet:
-    """A value with a label is read as that label."""
+def _as_pandas_saved_it(table: pa.Table) -> pd.DataFrame:
+    """pyarrow restores the index, but not a category of numbers."""
+    frame = table.to_pandas(integer_object_nulls=True)
+    described = table.schema.pandas_metadata["columns"]
+    categories = {own["name"] for own in described if own["pandas_type"] == "categorical"}
+    return frame.astype({name: "category" for name in frame if str(name) in categories})
+
+
+def read_stata(path: Path, codes: Sequence[str]) -> Sheet:
+    """`codes` for a missing value apply to the stored numbers, whatever their labels say."""
+    reader: Any
     try:
-        with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_stata(path)
+        with warnings.catch_warnings(action="ignore"), pd.read_stata(path, iterator=True) as reader:
+            frame, labels = reader.read(convert_categoricals=False), reader.value_labels()
+            label_sets = reader._lbllist  # pandas has no public way to say which column has which
     except (ValueError, KeyError, struct.error) as error:
         raise UserError(f"Cannot read {path} as a Stata file: {tidy(str(error))}") from error
-    return read_frame(frame)
+    columns = [
+        _with_labels(cells, labels[name], codes) if name in labels else cells
+        for cells, name in zip(read_frame(frame).columns, label_sets, strict=True)
+    ]
+    return Sheet(columns)
+
+
+def _with_labels(cells: Cells, labels: Mapping[Any, str], codes: Sequence[str]) -> Cells:
+    """If every value has a label, the column is those words. Otherwise it is numbers, some with a name."""
+    if cells.typed is None:
+        return cells
+    values = np.where(named_codes(cells.typed, cells.name, codes), np.nan, cells.typed)
+    words = pd.Series(values).map(labels).astype("str")
+    values[words.str.casefold().isin(list(map(fold, codes)))] = np.nan
+    text = trimmed(pa.array(words.fillna(cells.text).mask(np.isnan(values), ""), pa.large_string()))
+    if words[~np.isnan(values)].notna().all():
+        return Cells(cells.name, text)
+    return Cells(cells.name, text, "number", values)
 
 
 def _check_shape(rows: int, columns: int) -> None:

@@ -13,7 +13,7 @@ from reltask.tables.reading import limits
 from reltask.tables.reading.cells import Cells, trimmed
 from reltask.tables.reading.rules import IDENTIFIER, MISSING_AMONG_NUMBERS
 from reltask.tables.reading.sheet import Sheet
-from reltask.tables.reading.spelling import fold, quoted, tidy
+from reltask.tables.reading.spelling import fold, listed, quoted, tidy
 
 # A row's cells, with the number of its line in a text file or of its row in a workbook.
 Row = tuple[int, list[str]]
@@ -23,12 +23,9 @@ _ROWS_EXAMINED = 200
 _MOST_EXTRA_HEADERS = 3
 _CELLS_PER_BATCH = 40_000
 _LEAST_ROWS_PER_BATCH = 100
+_AROUND_NAMES = '\ufeff" '  # after a byte-order mark, quotes are read as letters
 _TOTALS = {"total", "totals", "sum", "grand total"}
 _NUMBER = re.compile(r"[-+\u2212$€£ ]*[.,]?\d[\d.,: ]*([eE][-+]?\d+)? ?\S{0,4}")
-
-
-class RaggedRow(UserError):
-    """A row does not fit the header."""
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -61,8 +58,10 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     limits.check_shape(0, len(names))
 
     notes = []
-    repeated = header if len(header) > 1 else None  # as where files were joined
-    first = [row for row in (*top[position + 1 :], *islice(remaining, _ROWS_EXAMINED)) if row[1] != repeated]
+    remaining = chain(top[position + 1 :], remaining)
+    if len(header) > 1:
+        remaining = _without_repeated_headers(remaining, top[position])
+    first = list(islice(remaining, _ROWS_EXAMINED))
     if extra := _extra_headers([cells for _, cells in first]):
         skipped = " and ".join(str(line) for line, _ in first[:extra])
         notes.append(f"More header, not data, was skipped on line{'s' * (extra > 1)} {skipped}.")
@@ -76,7 +75,7 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     usual, count = Counter(len(cells) for _, cells in first).most_common(1)[0]
     shortest = 0 if separator is None else min(named, usual) if count > 1 else named
 
-    body = chain(first, (row for row in remaining if row[1] != repeated))
+    body = chain(first, remaining)
     lines: list[int] = []
     chunks: list[list] = [[] for _ in names]
     while batch := list(islice(body, max(_LEAST_ROWS_PER_BATCH, _CELLS_PER_BATCH // len(names)))):
@@ -85,7 +84,7 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
         for line, cells in batch:
             if len(cells) != len(names):
                 if any(map(str.strip, cells[len(names) :])) or len(cells) < shortest:
-                    raise RaggedRow(_ragged(line, cells, header_line, len(names), separator))
+                    raise UserError(_ragged(line, cells, header_line, len(names), separator))
                 cells += [""] * (len(names) - len(cells))
                 del cells[len(names) :]
         flat = list(chain.from_iterable([cells for _, cells in batch]))
@@ -104,6 +103,41 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     sheet = Sheet(columns, np.array(lines), separator, notes)
     _refuse_totals(sheet)
     return sheet
+
+
+def _without_repeated_headers(rows: Iterable[Row], header: Row) -> Iterator[Row]:
+    """Where files were joined, each brings its header. Its rows are put in the first one's order."""
+    names, order = _header_names(header[1]), None
+    known = set(names) - {""}
+    for row in rows:
+        line, cells = row
+        if cells[0].strip(_AROUND_NAMES).casefold() in known or cells[-1].casefold() in known:
+            own = _header_names(cells)
+            if sorted(own) == sorted(names):
+                order = np.argsort(own, stable=True)[np.argsort(np.argsort(names, stable=True))].tolist()
+                order = None if own == names else order
+                continue
+            if 2 * len(known.intersection(own)) > len(known) and all(map(_is_name, own)):
+                raise UserError(
+                    f"Line {line} is a second header, and differs from that on line {header[0]} in "
+                    f"{listed(sorted(set(own) ^ set(names)))}. Give the joined files the same columns."
+                )
+        if order:
+            if any(map(str.strip, cells[len(order) :])):
+                raise UserError(_ragged(line, cells, header[0], len(order), None))
+            row = line, [cells[at] if at < len(cells) else "" for at in order]
+        yield row
+
+
+def _header_names(cells: list[str]) -> list[str]:
+    names = [fold(cell.strip(_AROUND_NAMES)) for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+def _is_name(cell: str) -> bool:
+    return bool(cell) and not _NUMBER.fullmatch(cell)
 
 
 def _has_row_names(names: list[str], rows: list[list[str]]) -> bool:

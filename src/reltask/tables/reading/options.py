@@ -19,8 +19,10 @@ class FileOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         None, description="Decimal mark; by default taken from the numbers"
     )
-    sheet: str | None = Field(None, description="Sheet of a workbook; by default the one with the columns")
-    missing: list[str] = Field([], description="More spellings of a missing value, such as -999")
+    sheet: str | None = Field(None, description="Sheet of a workbook; by default all with the columns")
+    missing: list[str] = Field(
+        [], description="More spellings of a missing value, such as -999; COL=CODE for one column of numbers"
+    )
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -52,3 +54,17 @@ class TableOptions(FileOptions):
     text: list[str] = Field([], description="Columns of free text")
     categorical: list[str] = Field([], description="Columns to take as categories, whatever they look like")
     numeric: list[str] = Field([], description="Columns to take as numbers, with no code such as 999 guessed")
+    trust: list[str] = Field(
+        [], description="Columns that a question was about, and that are right as they are"
+    )
+
+
+class PredictOptions(FileOptions):
+    threshold: float | None = Field(None, ge=0, le=1)
+    trust: list[str] = []
+
+
+class AdaptOptions(FileOptions):
+    label: str | None = None
+    target: str | None = None
+    trust: list[str] = []

@@ -1,16 +1,26 @@
 """Gathers all that a table leaves open, so that one message asks for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from reltask.support.errors import UserError
+from reltask.tables.reading.spelling import fold
 
 _MOST_SHOWN = 12
 
 
 class Questions:
-    def __init__(self) -> None:
+    def __init__(self, trusted: Sequence[str] = ()) -> None:
         self._open: list[str] = []
+        self._trusted = set(map(fold, trusted))
+
+    def add(self, question: str) -> None:
+        self._open.append(question)
+
+    def about(self, column: str, doubt: str) -> None:
+        """A doubt about a column, which the user may settle with --trust."""
+        if self._trusted.isdisjoint([fold(column), "*"]):
+            self.add(f"Column {column!r} {doubt} If it is right as it is, name it with --trust.")
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
@@ -18,7 +28,7 @@ class Questions:
         try:
             yield
         except UserError as error:
-            self._open.append(str(error))
+            self.add(str(error))
 
     def ask(self) -> None:
         distinct = list(dict.fromkeys(self._open))

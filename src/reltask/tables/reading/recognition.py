@@ -1,12 +1,12 @@
 """What a column is, from its name and its cells."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
-from reltask.support.arrays import Floats
+from reltask.support.arrays import Floats, Ints
 from reltask.tables.reading import rules
 from reltask.tables.reading.cells import Cells
 from reltask.tables.reading.conversion import DURATION, VECTOR, are_booleans, boolean_words
@@ -86,7 +86,8 @@ def _is_free_text(name: str, text: pd.Series, sample: pd.Series) -> bool:
     return bool((varied and length >= 2.5) or (distinct > _LEAST_ROWS and length >= 4))
 
 
-def reason_to_leave_out(cells: Cells, kind: Kind) -> Unused | None:
+def reason_to_leave_out(cells: Cells, kind: Kind, by_task: Sequence[Ints]) -> Unused | None:
+    """`by_task` holds each task's rows, the largest task first."""
     if kind == "date":
         return Unused.TIMESTAMP
     if kind == "vector" or cells.is_category:
@@ -95,7 +96,7 @@ def reason_to_leave_out(cells: Cells, kind: Kind) -> Unused | None:
     if values.min() == values.max() if values is not None else (cells.text == cells.text.iloc[0]).all():
         return Unused.CONSTANT
     whole = values is not None and kind == "number" and _are_whole(values)
-    if values is not None and whole and _are_row_numbers(cells.name, values):
+    if values is not None and whole and _are_row_numbers(cells.name, values, by_task):
         return Unused.ROW_NUMBERS
     if kind != "category" and not whole:
         return None
@@ -117,8 +118,8 @@ def _are_whole(values: Floats) -> bool:
     return all(((part == np.round(part)) | np.isnan(part)).all() for part in (values[:99], values))
 
 
-def _are_row_numbers(name: str, values: Floats) -> bool:
-    """Also after rows were shuffled, some were dropped, or several tables were joined."""
+def _are_row_numbers(name: str, values: Floats, by_task: Sequence[Ints]) -> bool:
+    """Also after rows were shuffled, some were dropped, or each task counted its own."""
     named = rules.ROW_NUMBERS.fullmatch(fold(name))
     if np.isnan(values).any() or len(values) < (_LEAST_ROWS // 2 if named else _LEAST_ROWS):
         return False
@@ -127,5 +128,13 @@ def _are_row_numbers(name: str, values: Floats) -> bool:
         return True
     if named and ((steps > 0).all() or (steps == 1).mean() > 0.8):
         return True
+    if _count_rows(values):
+        return True
+    if not by_task or len(by_task[0]) < _LEAST_ROWS // 2 or not _count_rows(values[by_task[0]]):
+        return False
+    return sum(len(rows) for rows in by_task if _count_rows(values[rows])) > 0.8 * len(values)
+
+
+def _count_rows(values: Floats) -> bool:
     span = len(values) * (2 if len(values) > _FEW_VALUES else 1)
     return bool(np.ptp(values) < span and len(pd.unique(values)) == len(values))

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
 from reltask.tables.reading import rules
 from reltask.tables.reading.options import TableOptions
@@ -49,6 +51,9 @@ def assign_roles(sheet: Sheet, options: TableOptions, questions: Questions) -> R
                 if named.get(position, "text") not in _NAMED_KINDS:
                     raise UserError(f"Column {name!r} is named by both --{named[position]} and --features.")
                 chosen.add(position)
+    for name in set(options.trust) - {"*", "label"}:
+        with questions.gathered():
+            sheet.matches(name)
     item = options.item
     if item is None and sheet.has("item") and sheet.matches("item")[0] not in {*named, *chosen}:
         item = "item"
@@ -62,6 +67,7 @@ def assign_roles(sheet: Sheet, options: TableOptions, questions: Questions) -> R
     kinds: dict[str, Kind] = {}
     unused = {}
     bookkeeping = bookkeeping_columns(sheet)
+    by_task = [] if options.task_columns else _rows_by_task(sheet.column(options.task).text)
     for position, cells in enumerate(sheet.columns):
         role = named.get(position)
         if role in _NAMED_KINDS:
@@ -80,7 +86,7 @@ def assign_roles(sheet: Sheet, options: TableOptions, questions: Questions) -> R
             unused[position] = Unused.NAMELESS
         elif cells.name in bookkeeping:
             unused[position] = Unused.BOOKKEEPING
-        elif reason := reason_to_leave_out(cells, kind := kind_of(cells, options.missing)):
+        elif reason := reason_to_leave_out(cells, kind := kind_of(cells, options.missing), by_task):
             unused[position] = reason
         else:
             is_code = kind == "number" and rules.IDENTIFIER.fullmatch(cells.name)
@@ -90,6 +96,12 @@ def assign_roles(sheet: Sheet, options: TableOptions, questions: Questions) -> R
         left_out = f" Left out: {', '.join(reasons)}. Choose columns with --features." if reasons else ""
         raise UserError(f"The table has no feature columns besides the task, label and item.{left_out}")
     return Roles(named, item, {name: kinds[name] for name in sorted(kinds, key=fold)}, unused)
+
+
+def _rows_by_task(cells: pd.Series) -> list[Ints]:
+    tasks = pd.factorize(cells)[0]
+    parts = np.split(np.argsort(tasks, kind="stable"), np.cumsum(np.bincount(tasks))[:-1])
+    return sorted(parts, key=len, reverse=True)
 
 
 def _named_columns(sheet: Sheet, options: TableOptions, questions: Questions) -> dict[int, str]:

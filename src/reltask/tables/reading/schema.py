@@ -20,8 +20,11 @@ class Column(PlainData):
     magnitude: int | None = Field(
         default=None, ge=-400, le=400
     )  # the power of ten nearest to a typical number
-    codes_below: float | None = None  # a code such as -999 is missing if it lies below this,
+    codes: list[float] = []  # that stood for a missing value in the fit
+    codes_below: float | None = None  # version 2 took any usual code for one if it lay below this,
     codes_above: float | None = None  # or above this
+    usual: list[float] | None = Field(default=None, min_length=2, max_length=2)  # a number beyond is far off
+    decisive: bool = False  # whether it alone all but gives the label
     words: list[str] | None = Field(default=None, min_length=2, max_length=2)  # a boolean's, for 0 and for 1
     width: int | None = Field(default=None, ge=1, le=limits.COLUMNS)  # of a vector
     not_missing: list[str] = []  # spellings such as NA that are values of this category

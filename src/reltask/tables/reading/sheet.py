@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reltask.support.arrays import Ints
+import numpy as np
+
+from reltask.support.arrays import Array, Ints
 from reltask.support.errors import UserError, suggest
 from reltask.tables.reading.cells import Cells
 from reltask.tables.reading.spelling import fold, listed, quoted
@@ -15,6 +17,7 @@ class Sheet:
     lines: Ints | None = None  # where each row stands in the file, if that has lines
     separator: str | None = None  # None for files that store numbers as numbers
     notes: list[str] = field(default_factory=list)
+    titles: Array | None = None  # of each row's worksheet, if several were stacked
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -52,4 +55,20 @@ class Sheet:
         return self.columns[first]
 
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]} (data row {row + 1})"
+        if self.lines is None:
+            return f"row {row + 1}"
+        title = "" if self.titles is None else f" of sheet {self.titles[row]!r}"
+        return f"line {self.lines[row]}{title} (data row {row + 1})"
+
+
+def stacked(worksheets: dict[str, Sheet]) -> Sheet:
+    """One table from worksheets that have the same named columns, in any order."""
+    first, *others = sheets = list(worksheets.values())
+    if not others:
+        return first
+    columns = [Cells.stacked([sheet.column(name) for sheet in sheets]) for name in first.names]
+    notes = [f"The sheets {listed(list(worksheets))} have the same columns, and were read as one table."]
+    notes += [note for sheet in sheets for note in sheet.notes]
+    lines = np.concatenate([sheet.lines for sheet in sheets])
+    titles = np.repeat(np.array(list(worksheets), dtype=object), list(map(len, sheets)))
+    return Sheet(columns, lines, None, notes, titles)

@@ -3,9 +3,7 @@
 import csv
 import gzip
 import io
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +13,13 @@ from clevercsv import Detector
 
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
-from reltask.tables.reading.layout import RaggedRow, Row, from_rows
+from reltask.tables.reading.layout import Row, from_rows
 from reltask.tables.reading.options import FileOptions
 from reltask.tables.reading.sheet import Sheet
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SEPARATORS = {"tab": "\t", "space": " "}
 _SNIFFED_CHARACTERS = 2**16
-_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"?')
 
 
 def read_text(path: Path, expected: Sequence[str], options: FileOptions, usual_encoding: str | None) -> Sheet:
@@ -51,18 +48,8 @@ def read_text(path: Path, expected: Sequence[str], options: FileOptions, usual_e
             raise UserError(
                 f"Line {line} holds a NUL character: the file is damaged, or is not {encoding} text."
             )
-        named = options.separator
-        separator = _SEPARATORS.get(named, named) if named else _sniff(sample, expected)
-        try:
-            return from_rows(_rows(text, separator), expected, separator)
-        except RaggedRow:
-            # R quotes every name, and writes \" inside a cell. Many other programs write TSV with no quoting.
-            is_quoted = sample.lstrip("\ufeff").startswith('"')
-            if separator == "\t" or (separator == " " and is_quoted):
-                quoting = {"escapechar": "\\"} if is_quoted else {"quoting": csv.QUOTE_NONE}
-                with suppress(RaggedRow):
-                    return from_rows(_rows(text, separator, **quoting), expected, separator)
-            raise
+        dialect = _dialect(sample, expected, options.separator)
+        return from_rows(_rows(text, dialect), expected, dialect["delimiter"])
     except UnicodeError as error:
         raise UserError(f"{path} is not {encoding} text. Name its encoding with --encoding.") from error
 
@@ -75,37 +62,49 @@ def _content(path: Path) -> bytes:
     return content.getvalue()
 
 
-def _sniff(sample: str, expected: Sequence[str]) -> str:
+def _dialect(sample: str, expected: Sequence[str], named: str | None) -> dict[str, Any]:
+    """The arguments of `csv.reader`."""
+    separators = [_SEPARATORS.get(named, named)] if named else [",", ";", "\t", "|"]
     names = [name.lower() for name in expected[:2]]
     headers = "".join(line for line in sample.lower().split("\n") if all(name in line for name in names))
-    if len(names) == 2 and headers and not set(headers) & set(",;\t|"):
-        return " "
-    # Quoting is not in question, and the commas of long quoted texts would outvote the real separator.
-    dialect = Detector().detect(_QUOTED_CELL.sub("x", sample), delimiters=[",", ";", "\t", "|"])
-    if dialect is None:
+    if not named and len(names) == 2 and headers:
+        separators = [own for own in separators if own in headers] or [" "]
+    found = Detector().detect(sample, delimiters=separators)
+    if found is None and len(separators) > 1:
         raise UserError("Cannot tell what separates the cells. Name it with --separator.")
-    return dialect.delimiter or ("," if len(expected) == 1 else " ")
+    separator = (
+        separators[0] if len(separators) == 1 else found.delimiter or ("," if len(names) == 1 else " ")
+    )
+    # Only a TSV is written with no quoting, and only R, with tabs or spaces, escapes a quote by a backslash.
+    is_bare = separator == "\t" and found and found.quotechar != '"' and '"' in sample
+    is_escaped = '\\"' in sample and (separator == " " or (separator == "\t" and found and found.escapechar))
+    return {
+        "delimiter": separator,
+        "quoting": csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL,
+        "escapechar": "\\" if is_escaped else None,
+    }
 
 
-def _rows(text: io.TextIOWrapper, separator: str, **quoting: Any) -> Iterator[Row]:
+def _rows(text: io.TextIOWrapper, dialect: dict[str, Any]) -> Iterator[Row]:
+    separator = dialect["delimiter"]
     text.seek(0)
     if text.read(1) != "\ufeff":  # as when the user says utf-8, and the file has a byte-order mark
         text.seek(0)
     csv.field_size_limit(limits.CELL_CHARACTERS)
     # Strict, because a quote left open would otherwise swallow the rows after it.
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True, **quoting)
+    reader = csv.reader(text, skipinitialspace=True, strict=True, **dialect)
     line = 1
     try:
         for cells in reader:
             if reader.line_num > line and _are_whole_rows(cells, separator):
-                raise RaggedRow(
+                raise UserError(
                     f"Lines {line} to {reader.line_num} are either one row with a long cell in quotes, "
                     "or several rows with two stray quotes. Remove the quotes, or save as Parquet or xlsx."
                 )
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise RaggedRow(
+        raise UserError(
             f"Cannot read line {line}: {str(error).expandtabs(1)}. A cell that begins with a double quote "
             f"must end with one, and may hold at most {limits.CELL_CHARACTERS:,} characters. "
             f"If the cells are not separated by {separator!r}, name the --separator."

@@ -9,12 +9,13 @@ import pandas as pd
 
 from reltask.support.pages.grid import Grid
 from reltask.support.pages.rendering import render
+from reltask.tables.answers.changes import COLUMN, WORD
 from reltask.tables.answers.verdicts import MARGIN
-from reltask.tables.explanation import TOSS_UP
+from reltask.tables.findings import Findings
+from reltask.tables.listings import TOSS_UP
 from reltask.tables.reading.roles import summary
-from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion
+from reltask.tables.report.plots import Forest, HeatMap, ThresholdCurves, calibration, confusion
 from reltask.tables.report.sentences import Sentences
-from reltask.tables.study import Study
 
 _MOST_BARS = 15
 _MOST_WORDS = 8  # each way
@@ -22,53 +23,45 @@ _MOST_ROWS = 60_000
 _MOST_EFFECTS = 3000
 
 
-def fit_page(study: Study, origin: list[tuple[str, str]]) -> str:
+def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
     """Holds no feature value of any row and no path, so that it can be passed on."""
-    validation, dataset, method = study.validation, study.dataset, study.options.method
-    labelled = study.rows[study.rows["label"] != ""].drop(columns="role").dropna(axis=1, how="all")
-    doubt = next((name for name in ("label_probability", "relevance") if name in labelled), None)
-    predictions = study.predictions.dropna(axis=1, how="all") if len(study.predictions) else study.predictions
-    if "priority" in predictions:
-        predictions = predictions.sort_values("priority", ascending=False, kind="stable")
-    effects = study.effects
-    columns, words = effects[effects["kind"] == "column"], effects[effects["kind"] == "word"]
+    validation, dataset, method = findings.validation, findings.dataset, findings.options.method
+    doubtful = findings.rows[findings.rows["doubtful"]].sort_values("label_probability", kind="stable")
+    doubtful = doubtful.drop(columns=["role", "relevance", "doubtful"])
+    predictions = findings.predictions.drop(columns="priority")
+    sources = findings.sources.filter(regex="^(?!relevance)")
+    effects = findings.effects
+    columns, words = effects[effects["kind"] == COLUMN], effects[effects["kind"] == WORD]
     words = pd.concat([words[words["effect"] > 0][:_MOST_WORDS], words[words["effect"] < 0][:_MOST_WORDS]])
+    tasks = findings.tasks if findings.tasks["group"].nunique() > 1 else findings.tasks.drop(columns="group")
+    thresholds = findings.thresholds
     return render(
         "reltask.tables.report",
         "fit.html",
-        study=study,
+        findings=findings,
         dataset=dataset,
-        method=method,
-        say=Sentences(study),
+        say=Sentences(findings),
         margin=MARGIN,
         toss_up=TOSS_UP,
-        scores=study.comparison.to_dict("records"),
-        gains=validation and Forest.of_differences(study.comparison, "model", "gain"),
-        stand_ins=Grid.of(study.stand_in_table),
-        calibration=validation
-        and calibration(validation.log_proba[method], validation.labels).to_dict("records"),
+        scores=findings.comparison.to_dict("records"),
+        gains=validation and Forest.of_differences(findings.comparison, "model", "gain"),
+        stand_ins=Grid.of(findings.stand_in_table),
+        calibration=validation and calibration(validation.log_proba[method], validation.labels),
         confusion=validation and confusion(validation.log_proba[method], validation.labels, dataset.classes),
-        relevance=_relevance(study.sources.head(_MOST_BARS)),
-        sources=Grid.of(study.sources.mask(study.sources == "").dropna(axis=1, how="all")),
-        heat_map=study.similarity and HeatMap.of(study.similarity),
-        tasks=Grid.of(study.tasks.dropna(axis=1, how="all")),
-        rows=doubt and _by_task(_leading(labelled.sort_values(doubt, kind="stable"), "label", doubt)),
-        labelled=len(labelled),
+        curves=validation and len(thresholds) and ThresholdCurves.of(thresholds, len(validation.rows)),
+        thresholds=Grid.of(thresholds[thresholds["flagged"] > 0]),
+        agreement=Forest.of_agreement(sources.head(_MOST_BARS)),
+        sources=Grid.of(sources.dropna(axis=1, how="all")),
+        heat_map=findings.options.all_tasks and HeatMap.of(findings.similarity),
+        tasks=Grid.of(tasks.dropna(axis=1, how="all")),
+        doubtful=_by_task(_leading(doubtful, "label", "suggested_label")),
         effects=_effects(columns[:_MOST_BARS]),
         words=_effects(words.sort_values("odds_ratio", ascending=False, kind="stable")),
-        coefficients=Grid.of(study.coefficients.head(_MOST_EFFECTS).dropna(axis=1, how="all")),
+        coefficients=Grid.of(findings.coefficients.head(_MOST_EFFECTS).dropna(axis=1, how="all")),
         predictions=_by_task(_leading(predictions, "prediction")),
         readings=summary(dataset.columns, most=40),
-        provenance=[*origin, *_settings(study)],
+        provenance=[*origin, *_settings(findings)],
     )
-
-
-def _relevance(sources: pd.DataFrame) -> Forest:
-    remarks = [
-        f"{likeness}; {share:.0%} match"
-        for likeness, share in zip(sources["likeness"], sources["matching_share"], strict=True)
-    ]
-    return Forest.of_shares(sources, "source", "relevance", remarks)
 
 
 def _effects(table: pd.DataFrame) -> Forest | None:
@@ -94,13 +87,13 @@ def _by_task(table: pd.DataFrame) -> Grid:
     )
 
 
-def _settings(study: Study) -> list[tuple[str, str]]:
-    options = study.options.model_dump()
+def _settings(findings: Findings) -> list[tuple[str, str]]:
+    options = findings.options.model_dump()
     if options["task_columns"]:
         del options["task"], options["label"]
     if options["text_model"]:  # it may be a folder
         options["text_model"] = PurePath(options["text_model"]).name
-    libraries = ("reltask", "numpy", "scipy", "pandas", "scikit-learn")
+    libraries = ("reltask", "numpy", "scipy", "pandas", "scikit-learn", "lightgbm")
     return [
         *(
             (f"--{name.replace('_', '-')}", ", ".join(value) if isinstance(value, list) else str(value))

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from reltask.support.arrays import Floats, Ints
+from reltask.tables.answers.scores import wilson_interval
 from reltask.tables.answers.similarity import Similarity
 
 _MOST_NAMED_TASKS = 30
@@ -29,8 +29,9 @@ class Forest:
     logarithmic: bool = False
 
     @classmethod
-    def of_shares(cls, table: pd.DataFrame, name: str, estimate: str, remarks: list[str]) -> "Forest":
-        return cls(_rows(table, name, estimate, remarks), [(0, "0"), (0.5, "0.5"), (1, "1")], 0)
+    def of_agreement(cls, sources: pd.DataFrame) -> "Forest":
+        rows = _rows(sources, "source", "agreement", sources["likeness"].tolist())
+        return cls(rows, [(-1, "\u22121"), (0, "0"), (1, "1")], 0)
 
     @classmethod
     def of_differences(cls, table: pd.DataFrame, name: str, estimate: str) -> "Forest":
@@ -72,9 +73,30 @@ def calibration(log_proba: Floats, labels: Ints) -> pd.DataFrame:
         np.argsort(said, kind="stable"), np.clip(len(said) // _ROWS_PER_POINT, 2, _MOST_POINTS)
     ):
         hits = int((labels[rows] == classes[rows]).sum())
-        interval = stats.binomtest(hits, len(rows)).proportion_ci(method="wilson")
+        interval = wilson_interval(hits / len(rows), len(rows))
         points.append((said[rows].mean(), hits / len(rows), *interval, hits, len(rows)))
     return pd.DataFrame(points, columns=["said", "happened", "low", "high", "hits", "rows"])
+
+
+@dataclass(frozen=True)
+class ThresholdCurves:
+    """Shares against the threshold, each as (x, y) in percent of the axes."""
+
+    ticks: list[float]  # of the threshold, evenly spaced
+    lines: dict[str, list[tuple[float, float]]]
+
+    @classmethod
+    def of(cls, thresholds: pd.DataFrame, n_rows: int) -> "ThresholdCurves":
+        highest = max(thresholds["threshold"][thresholds["flagged"] > 0], default=0)
+        end = next(own for own in (0.1, 0.2, 0.5, 1) if own >= highest)
+        table = thresholds[thresholds["threshold"] <= end]
+        shares = table[["recall", "precision"]].assign(flagged=table["flagged"] / n_rows)
+        shares = 100 * shares.set_axis(table["threshold"] * 100 / end)
+        lines = {
+            str(name): list(zip(own.dropna().index, own.dropna(), strict=True))
+            for name, own in shares.items()
+        }
+        return cls(np.linspace(0, end, 6).tolist(), lines)
 
 
 def confusion(log_proba: Floats, labels: Ints, classes: tuple[str, ...]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from reltask.support.arrays import Array, Floats, Ints
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
 from reltask.tables.encoding.encoders import CategoryEncoder, Encoder, NumberEncoder, encode
-from reltask.tables.reading.dataset import Dataset, find_task
+from reltask.tables.reading.dataset import find_task
 from reltask.tables.reading.schema import Column, Schema
 from reltask.tables.saved.arrays import Misfit
 from reltask.tables.saved.features import SavedFeatures
@@ -55,14 +55,13 @@ class Model(PlainData):
     def of(
         cls,
         fitted: "Fitted",
-        dataset: Dataset,
         method: str,
         target: str | None,
         estimators: Mapping[str, Any],
         new_task: Any = None,
     ) -> Self:
         """`estimators`, by task name, and `new_task` all take the features of `fitted`."""
-        prior = getattr(fitted.estimator, "new_task_prior_", None)
+        dataset, prior = fitted.dataset, getattr(fitted.estimator, "new_task_prior_", None)
 
         def saved(estimator: Any) -> SavedTask:
             own = estimator.predictive_
@@ -92,7 +91,8 @@ class Model(PlainData):
         for saved in filter(None, [*self.tasks.values(), self.new_task]):
             if isinstance(self._restore(saved), Predictive) and len(self.classes) > 2:
                 raise ValueError("a mixture has only two classes")
-        self.task_prior(np.empty(0))
+        if self.can_adapt:
+            self.task_prior(np.empty(0))
         read = [
             (name, column.kind if column.kind in ("category", "text") else "number")
             for column in self.reading.columns
@@ -107,8 +107,12 @@ class Model(PlainData):
         """Whether each row is predicted for its own task, and not for the target."""
         return self.target is None or len(self.tasks) > 1
 
-    def predict(self, features: pd.DataFrame, rows: Ints, tasks: Sequence[str] | None = None) -> pd.DataFrame:
-        """The probabilities, and `prediction` in the labels' own spelling.
+    @property
+    def can_adapt(self) -> bool:
+        return self.prior is not None or isinstance(self.new_task, SavedPlacement)
+
+    def proba(self, features: pd.DataFrame, rows: Ints, tasks: Sequence[str] | None = None) -> Floats:
+        """(rows, classes).
 
         `tasks` names the task of each of `rows`, and an unknown name is a new task. Without them, rows are
         the target's, or if there is none, a new task's.
@@ -124,19 +128,21 @@ class Model(PlainData):
             for number in np.unique(chunk):
                 places = np.flatnonzero(chunk == number)
                 proba[first + places] = np.exp(predictives[number].log_proba(X[places]))
-        columns: dict[str, Floats] = {"probability": proba[:, 1]}
-        if len(self.classes) > 2:
-            columns = {
-                f"probability_{name}": column for name, column in zip(self.classes, proba.T, strict=True)
-            }
-        return pd.DataFrame(columns).assign(prediction=np.array(self.classes)[proba.argmax(axis=1)])
+        return proba
 
-    def task_prior(self, groups: Array) -> TaskPrior | None:
-        """What a new task starts from, if the model has it. `groups` says what each feature is."""
-        prior = self.prior
-        if isinstance(self.new_task, SavedPlacement):
-            prior = SavedPrior(pool=self.new_task, ready=[], alone_odds=ALONE_ODDS)
-        return prior.restore(self._feature_map, groups) if prior else None
+    def predictions(self, proba: Floats, threshold: float | None = None) -> pd.DataFrame:
+        """The probabilities as columns, and `prediction` in the labels' own spelling."""
+        table = pd.DataFrame({"probability": proba[:, 1]})
+        if len(self.classes) > 2:
+            table = pd.DataFrame(proba, columns=[f"probability_{name}" for name in self.classes])
+        predicted = proba.argmax(axis=1) if threshold is None else (proba[:, 1] >= threshold).astype(int)
+        return table.assign(prediction=np.array(self.classes)[predicted])
+
+    def task_prior(self, groups: Array) -> TaskPrior:
+        """What a new task starts from, if the model `can_adapt`. `groups` says what each feature is."""
+        pool_of_version_2 = self.new_task if isinstance(self.new_task, SavedPlacement) else None
+        prior = self.prior or SavedPrior(pool=pool_of_version_2, ready=[], alone_odds=ALONE_ODDS)
+        return prior.restore(self._feature_map, groups)
 
     def known_task(self, name: str) -> str | None:
         """The model's own spelling of a task's name."""

@@ -50,7 +50,7 @@ class FeatureSpace:
 
     def with_curves(self) -> Self:
         """Adds the scores of a kernel and of boosted trees, each if it predicts held-out labels better."""
-        rows, numeric = self.rows, [fit for fit in self.fits if self._group_of(fit) in (NUMBERS, SPARSE)]
+        rows, numeric = self.rows, [fit for fit in self.fits if self.group_of(fit) in (NUMBERS, SPARSE)]
         if not numeric or rows.items.max() < _LEAST_CURVED_ROWS:
             return self
         linear, numbers, curved = self._best_of(numeric), numeric[0].scores.block, []
@@ -144,7 +144,7 @@ class FeatureSpace:
     def _mean_item_size(self) -> float:
         return float(self._item_sizes[self.rows.items].mean())
 
-    def _group_of(self, fit: CrossFit) -> str:
+    def group_of(self, fit: CrossFit) -> str:
         return self.groups[fit.scores.block.columns[0]]
 
     def _best_of(self, fits: list[CrossFit]) -> CrossFit:

@@ -13,9 +13,9 @@ from reltask import fit_table
 from reltask.models.adaptive.base import PoolClassifier
 from reltask.tables.answers import validation
 from reltask.tables.answers.baselines import STRENGTHS, Baseline
-from reltask.tables.answers.validation import auc_within_folds
+from reltask.tables.answers.scores import auc_within_folds
 from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, gain, signal
-from reltask.tables.fitter import Fitter
+from reltask.tables.fitting import Fitted
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.options import TableOptions
 
@@ -31,7 +31,7 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
     table = long_table(8, [1, 1, 1, 1], source_rows=40)
     table["item"] = np.arange(len(table)) % (items or len(table))
     table["x0"] = table["item"] + 0.5
-    fit, adapt, log_proba, tested = PoolClassifier.fit, PoolClassifier.adapt, Fitter.log_proba, []
+    fit, adapt, log_proba, tested = PoolClassifier.fit, PoolClassifier.adapt, Fitted.log_proba, []
 
     def noting_fit(self, X, y, **given):
         self.seen = set(X[:, 0])
@@ -42,14 +42,14 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
         adapted.seen = self.seen | set([] if X is None else X[:, 0])
         return adapted
 
-    def checking(self, estimator, X, rows):
+    def checking(self, estimator, X):
         tested.extend(X[:, 0])
         assert estimator.seen.isdisjoint(X[:, 0])
-        return log_proba(self, estimator, X, rows)
+        return log_proba(self, estimator, X)
 
     monkeypatch.setattr(PoolClassifier, "fit", noting_fit)
     monkeypatch.setattr(PoolClassifier, "adapt", noting_adapt)
-    monkeypatch.setattr(Fitter, "log_proba", checking)
+    monkeypatch.setattr(Fitted, "log_proba", checking)
     result = fit_table(table, target=target, all_tasks=target is None, method="hierarchical", folds=2)
     assert set(tested) >= set(table["x0"][:8])
     assert len(result.stand_ins) == (4 if target == 0 else 0)

@@ -1,0 +1,84 @@
+"""Which sources label like the target? The answer is their agreement, with an interval from the labels.
+
+    agreement(a, b) = 2 Cov(p_a(x), p_b(x)) / E|p_a(x) - p_b(x')|^2
+
+The estimate compares two fitted models, which a pool draws towards each other. So each model is also set
+against the other task's labels y, since Cov(y, p_b) estimates Cov(p_a, p_b) on the rows of a. The interval
+spans the estimate and the 95% intervals of both those checks.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from reltask.support.arrays import Floats, Ints
+from reltask.tables.answers.similarity import ALIKE_FROM, Similarity
+from reltask.tables.fitting import Fitted
+
+ALIKE, PARTLY, UNLIKE, CANNOT_TELL = "alike", "partly alike", "unlike", "cannot tell"
+_UNLIKE_UP_TO, _MIDDLE = 0.25, 0.5
+_WIDEST_INTERVAL = 0.6  # of a source that is partly alike
+_MOST_ROWS = 1000  # of a task, on which its labels are set against a model
+
+
+def likeness_table(pool: Fitted, similarity: Similarity, target: int | None) -> pd.DataFrame:
+    """A row for each source, indexed by its number. With no target there is none."""
+    sources = [] if target is None else [task for task in pool.estimator.tasks_.tolist() if task != target]
+    table = pd.DataFrame(np.nan, sources, ["agreement", "agreement_low", "agreement_high"])
+    if target is not None and target in similarity.tasks:
+        estimates = pd.Series(similarity.agreement[similarity.tasks == target][0], similarity.tasks)
+        estimates = estimates.drop(target)
+        ends = np.tile([-1.0, 1.0], (len(estimates), 1))
+        if similarity.has_signal:
+            ends = _checks(pool, target, estimates.index.to_numpy())
+        low, high = np.minimum(ends.min(axis=1), estimates), np.maximum(ends.max(axis=1), estimates)
+        table.loc[estimates.index] = np.column_stack([estimates, low, high]).clip(-1, 1)
+    table.insert(0, "likeness", in_words(*table.to_numpy().T))
+    return table
+
+
+def in_words(agreement: Floats, low: Floats, high: Floats) -> np.ndarray:
+    is_between = (agreement > _UNLIKE_UP_TO) & (agreement < ALIKE_FROM)
+    conditions = [
+        (agreement >= ALIKE_FROM) & (low >= _MIDDLE),
+        (agreement <= _UNLIKE_UP_TO) & (high <= _MIDDLE),
+        is_between & (high - low <= _WIDEST_INTERVAL),
+    ]
+    return np.select(conditions, [ALIKE, UNLIKE, PARTLY], CANNOT_TELL)
+
+
+def _checks(pool: Fitted, target: int, sources: Ints) -> Floats:
+    """(sources, 4): the ends of the interval on the target's rows, and of that on the source's."""
+    estimator, labels = pool.estimator, pool.dataset.labels[pool.rows]
+    tasks = np.searchsorted(estimator.tasks_, pool.dataset.tasks[pool.rows])
+    order = estimator.feature_space().rows.order  # does not depend on how the table was sorted
+    by_task = pd.Series(order).groupby(tasks[order])
+    rows_of = {task: rows.to_numpy()[:: -(-len(rows) // _MOST_ROWS)] for task, rows in by_task}
+    own, *others = np.searchsorted(estimator.tasks_, [target, *sources]).tolist()
+
+    on_target = estimator.rules((task, rows_of[own]) for task in [own, *others])
+    targets_rule = next(on_target)
+    first = [_interval(labels[rows_of[own]], targets_rule, rule) for rule in on_target]
+    second = [
+        _interval(labels[rows_of[task]], *estimator.rules([(task, rows_of[task]), (own, rows_of[task])]))
+        for task in others
+    ]
+    return np.hstack([first, second])
+
+
+def _interval(labels: Ints, own: Floats, other: Floats) -> tuple[float, float]:
+    """From one task's labels, and the probabilities (rows, classes) that its model and another give there."""
+    n_rows, n_classes = own.shape
+    centred = other - other.mean(axis=0)
+    variances = own.var(axis=0).sum() + other.var(axis=0).sum() + 1e-12
+    if n_rows < 2:
+        return -1.0, 1.0
+    terms = centred[np.arange(n_rows), labels]
+    estimate = 2 * terms.mean() / (variances + ((own - other).mean(axis=0) ** 2).sum())
+
+    # Few rows may show no surprise at all, so the noise is at least what a less certain model expects.
+    tempered = (n_rows * own + 2 / n_classes) / (n_rows + 2)
+    expected = (tempered * centred).sum(axis=1)
+    noise = max(((terms - expected) ** 2).sum(), ((tempered * centred**2).sum(axis=1) - expected**2).sum())
+    reach = stats.t.ppf(0.975, n_rows - 1) * 2 * np.sqrt(noise) / n_rows / variances
+    return estimate - reach, estimate + reach

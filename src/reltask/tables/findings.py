@@ -1,0 +1,198 @@
+"""All that `reltask fit` works out about one table."""
+
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from reltask.support.arrays import Ints
+from reltask.support.errors import UserError
+from reltask.tables import listings
+from reltask.tables.answers.baselines import Baseline
+from reltask.tables.answers.doubts import doubt_table
+from reltask.tables.answers.effects import HELPER_COLUMNS, effect_table
+from reltask.tables.answers.likeness import likeness_table
+from reltask.tables.answers.similarity import MOST_TASKS, Similarity
+from reltask.tables.answers.stand_ins import STAND_IN_COLUMNS, StandIns, try_stand_ins
+from reltask.tables.answers.thresholds import threshold_table
+from reltask.tables.answers.validation import MOST_TESTED_TASKS, Validation, comparison_table, cross_validate
+from reltask.tables.answers.verdicts import NOT_TESTED, TOO_FEW
+from reltask.tables.encoding.encoders import CategoryEncoder, Encoder
+from reltask.tables.fitting import Fitted, fit_method
+from reltask.tables.methods import NO_SOURCES, POOL_METHODS
+from reltask.tables.options import FitOptions
+from reltask.tables.progress import Progress, progress_of
+from reltask.tables.reading.dataset import Dataset
+from reltask.tables.reading.labels import UNLABELLED
+from reltask.tables.reading.spelling import listed
+from reltask.tables.saved.model import Model
+
+
+@dataclass(frozen=True)
+class Findings:
+    dataset: Dataset
+    options: FitOptions
+    target: int | None
+    model: Model
+    verdict: str  # on the method against target-only
+    validation: Validation | None
+    stand_ins: StandIns | None
+    similarity: Similarity
+    sources: pd.DataFrame
+    tasks: pd.DataFrame
+    rows: pd.DataFrame
+    effects: pd.DataFrame
+    predictions: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def is_new_task(self) -> bool:
+        return self.target is not None and not len(self.dataset.labelled_rows(self.target))
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        return comparison_table(self.validation)
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        return threshold_table(self.validation, self.options.method)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        return self.effects.drop(columns=HELPER_COLUMNS)
+
+    @property
+    def stand_in_table(self) -> pd.DataFrame:
+        return self.stand_ins.table if self.stand_ins else pd.DataFrame(columns=STAND_IN_COLUMNS)
+
+
+@threadpool_limits.wrap(limits=1)  # sums split among threads would make the result depend on their number
+def examine(dataset: Dataset, options: FitOptions, quiet: bool = True) -> Findings:
+    target = None if options.target is None else dataset.task_number(options.target)
+    _check(dataset, options, target)
+    with progress_of(dataset, quiet) as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # it becomes a note
+        warnings.filterwarnings("ignore", "The number of unique classes")  # of a baseline on few rows
+        return _examine(dataset, options, target, progress)
+
+
+def _check(dataset: Dataset, options: FitOptions, target: int | None) -> None:
+    labelled = np.unique(dataset.tasks[dataset.labelled_rows()])
+    if target is not None and target not in labelled:
+        if options.method not in POOL_METHODS:
+            raise UserError(
+                f"No row of the target {dataset.task_names[target]!r} has a label. Label some, or use the "
+                f"method {' or '.join(POOL_METHODS)}."
+            )
+    elif len(labelled) == 1:
+        raise UserError(
+            f"Only the task {dataset.task_names[labelled[0]]!r} has labelled rows, so there is nothing to "
+            "transfer from."
+        )
+
+
+def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress: Progress) -> Findings:
+    labelled = dataset.labelled_rows()
+    labelled_target = target if target in dataset.tasks[labelled] else None
+    # The paper's methods model no task but the target, so the default one answers for the table.
+    wanted = [options]
+    if options.method not in POOL_METHODS:
+        wanted.append(options.model_copy(update={"method": "adaptive"}))
+    fit = partial(fit_method, rows=labelled, target=labelled_target, verbose=progress.is_detailed)
+    fits = progress.run("Fitting", [partial(fit, dataset, own) for own in wanted])
+    fitted, pool = fits[0], fits[-1]
+
+    [label_probability] = progress.run("Fitting each task", [pool.estimator.label_probability])
+    estimators, new_task = _task_estimators(fitted, options, target)
+    name = None if target is None else dataset.task_names[target]
+    by_name = {dataset.task_names[task]: own for task, own in estimators.items()}
+    model = Model.of(fitted, options.method, name, by_name, new_task if options.all_tasks else None)
+
+    similarity = Similarity.of(pool, label_probability, labelled_target)
+    effects, doubts, likeness = progress.run(
+        "Reading the fit",
+        [
+            partial(effect_table, pool, target),
+            partial(doubt_table, pool, label_probability),
+            partial(likeness_table, pool, similarity, target),
+        ],
+    )
+    validation, stand_ins, verdict = _test(fitted, options, target, progress)
+
+    is_open = (dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target))
+    open_rows = np.flatnonzero(is_open)
+    notes = _notes(dataset, options, open_rows, fitted.encoders)
+    if not all(own.converged_ for own in estimators.values()):
+        notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
+    estimator = None if target is None else estimators[target]
+    return Findings(
+        dataset=dataset,
+        options=options,
+        target=target,
+        model=model,
+        verdict=verdict,
+        validation=validation,
+        stand_ins=stand_ins,
+        similarity=similarity,
+        sources=listings.source_table(dataset, likeness, estimator),
+        tasks=listings.task_table(dataset, similarity, validation, options.method),
+        rows=listings.row_table(dataset, labelled_target, is_open, estimator, doubts),
+        effects=effects,
+        predictions=listings.prediction_table(fitted, model, estimators, new_task, open_rows),
+        notes=notes,
+    )
+
+
+def _task_estimators(fitted: Fitted, options: FitOptions, target: int | None) -> tuple[dict[int, Any], Any]:
+    """Those that the model keeps, by task; and that of a new task, if one is needed."""
+    estimator = fitted.estimator
+    has_labels = target in fitted.dataset.tasks[fitted.rows]
+    new_task = estimator.adapt() if options.all_tasks or not has_labels else None
+    estimators = {}
+    if options.all_tasks:
+        estimators = {task: estimator.for_task(task) for task in estimator.tasks_.tolist()}
+    if target is not None:
+        estimators[target] = estimator if has_labels else new_task
+    return estimators, new_task
+
+
+def _test(
+    fitted: Fitted, options: FitOptions, target: int | None, progress: Progress
+) -> tuple[Validation | None, StandIns | None, str]:
+    if not options.folds:
+        return None, None, NOT_TESTED
+    dataset, is_linear = fitted.dataset, getattr(fitted.estimator, "linear_", True)
+    baseline = Baseline(dataset)
+    validation = cross_validate(dataset, options, target, baseline, progress, is_linear)
+    verdict = validation.gains[0].verdict if validation else TOO_FEW
+    if verdict == TOO_FEW and target is not None and options.method in POOL_METHODS:
+        return validation, try_stand_ins(dataset, options, target, baseline, progress), verdict
+    return validation, None, NOT_TESTED if options.method == NO_SOURCES else verdict
+
+
+def _notes(dataset: Dataset, options: FitOptions, predicted: Ints, encoders: list[Encoder]) -> list[str]:
+    notes, n_tasks = list(dataset.notes), len(dataset.task_names)
+    if unused := np.count_nonzero(dataset.labels == UNLABELLED) - len(predicted):
+        notes.append(f"Source rows with no label were left out: {unused:,}.")
+    if idle := [encoder.column for encoder in encoders if not encoder.width]:
+        notes.append(
+            f"Columns that are constant, or in which nothing repeats, have no effect: {listed(idle)}."
+        )
+    for encoder in encoders:
+        if isinstance(encoder, CategoryEncoder) and encoder.width:
+            cells = dataset.features[encoder.column]
+            if rare := np.count_nonzero(encoder.level_numbers(cells) < 0):
+                notes.append(
+                    f"Column {encoder.column!r} has a value too rare to learn in {rare:,} of the rows. "
+                    "It counts as an average value."
+                )
+    if options.target is None and options.folds and n_tasks > MOST_TESTED_TASKS:
+        notes.append(f"The verdict is on {MOST_TESTED_TASKS} of the tasks, drawn at random.")
+    if n_tasks > MOST_TASKS:
+        notes.append(f"Only the {MOST_TASKS:,} largest tasks are compared with each other.")
+    return notes

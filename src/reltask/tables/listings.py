@@ -1,0 +1,94 @@
+"""The output tables that list every source, task, row and prediction."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reltask.support.arrays import Bools, Floats, Ints
+from reltask.tables.answers.baselines import TARGET_ONLY
+from reltask.tables.answers.similarity import Similarity
+from reltask.tables.answers.validation import Validation
+from reltask.tables.fitting import Fitted
+from reltask.tables.reading.dataset import Dataset
+from reltask.tables.reading.labels import UNLABELLED
+from reltask.tables.saved.model import Model
+
+TOSS_UP = 0.2  # between the two likeliest classes: 40 to 60% if there are only two
+
+
+def source_table(dataset: Dataset, likeness: pd.DataFrame, estimator: Any) -> pd.DataFrame:
+    """The most alike first. `likeness` is indexed by task, in the order of the estimator's sources."""
+    numbers, labelled = likeness.index.to_numpy(dtype=np.int64), dataset.labelled_rows()
+    tasks, labels = dataset.tasks[labelled], dataset.labels[labelled]
+    sizes = np.bincount(tasks)[numbers]
+    low, high = getattr(estimator, "relevance_interval_", np.full((len(numbers), 2), np.nan)).T
+    table = pd.DataFrame({"source": np.array(dataset.task_names, dtype=object)[numbers], "rows": sizes})
+    table = table.assign(
+        positive_share=np.bincount(tasks, labels)[numbers] / sizes if len(dataset.classes) == 2 else np.nan,
+        **likeness.reset_index(drop=True),
+        relevance=getattr(estimator, "relevance_", np.nan),
+        relevance_low=low,
+        relevance_high=high,
+    )
+    return table.sort_values("agreement", ascending=False, kind="stable", ignore_index=True)
+
+
+def task_table(
+    dataset: Dataset, similarity: Similarity, validation: Validation | None, method: str
+) -> pd.DataFrame:
+    """Each task's group, and its held-out scores if it was tested."""
+    sizes = np.bincount(dataset.tasks[dataset.labelled_rows()], minlength=len(dataset.task_names))
+    group = {name: number for number, names in enumerate(similarity.members(), 1) for name in names}
+    table = pd.DataFrame({"task": dataset.task_names, "rows": sizes})
+    table["group"] = table["task"].map(group).astype("Int64")
+    if validation is None:
+        return table.assign(accuracy=np.nan, accuracy_alone=np.nan, gain=np.nan)
+    by_row = {
+        "accuracy": validation.is_right(method),
+        "accuracy_alone": validation.is_right(TARGET_ONLY),
+        "gain": validation.log_likelihood[method] - validation.log_likelihood[TARGET_ONLY],
+    }
+    return table.join(pd.DataFrame(by_row).groupby(dataset.tasks[validation.rows]).mean())
+
+
+def row_table(
+    dataset: Dataset, target: int | None, is_predicted: Bools, estimator: Any, doubts: pd.DataFrame
+) -> pd.DataFrame:
+    """Every row of the input, in order. `estimator` is the target's, or None if every task is one."""
+    is_target = (dataset.tasks == target) | (estimator is None)
+    is_unused = dataset.labels == UNLABELLED
+    role = np.select([is_predicted, is_unused, is_target], ["predicted", "unused", "target"], "source")
+    relevance = np.full(len(role), np.nan)
+    if target is not None:
+        relevance[~is_unused] = getattr(estimator, "row_relevance_", np.nan)
+    label = np.array([*dataset.classes, ""], dtype=object)[dataset.labels]
+    identifiers = _identifiers(dataset, np.arange(len(role)))
+    return identifiers.assign(label=label, role=role, relevance=relevance).join(doubts)
+
+
+def prediction_table(
+    fitted: Fitted, model: Model, estimators: dict[int, Any], new_task: Any, rows: Ints
+) -> pd.DataFrame:
+    """Of the unlabelled `rows`, each for its own task."""
+    dataset = fitted.dataset
+    table = _identifiers(dataset, rows)
+    proba = model.proba(dataset.features, rows, table["task"].tolist())
+    priority = 1 - proba.max(axis=1)  # all that a point estimate can say is where it is least sure
+    if len(rows) and hasattr(fitted.estimator, "priority"):
+        X, tasks = fitted.encode(rows), dataset.tasks[rows]
+        for task in np.unique(tasks).tolist():
+            own = np.flatnonzero(tasks == task)
+            priority[own] = estimators.get(task, new_task).priority(X[own])
+    return table.join(model.predictions(proba)).assign(priority=priority, toss_up=_are_toss_ups(proba))
+
+
+def _identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:
+    tasks = np.array(dataset.task_names, dtype=object)[dataset.tasks[rows]]
+    table = pd.DataFrame({"row": dataset.rows[rows], "task": tasks})
+    return table if dataset.item_names is None else table.assign(item=dataset.item_names.array[rows])
+
+
+def _are_toss_ups(proba: Floats) -> Bools:
+    ordered = np.sort(proba, axis=1)
+    return ordered[:, -1] - ordered[:, -2] < TOSS_UP
