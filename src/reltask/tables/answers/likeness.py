@@ -42,7 +42,7 @@ def in_words(agreement: Floats, low: Floats, high: Floats) -> np.ndarray:
     conditions = [
         (agreement >= ALIKE_FROM) & (low >= _MIDDLE),
         (agreement <= _UNLIKE_UP_TO) & (high <= _MIDDLE),
-        is_between & (high - low <= _WIDEST_INTERVAL),
+        is_between & (low > 0) & (high < 1) & (high - low <= _WIDEST_INTERVAL),
     ]
     return np.select(conditions, [ALIKE, UNLIKE, PARTLY], CANNOT_TELL)
 
