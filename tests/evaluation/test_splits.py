@@ -23,7 +23,11 @@ def test_scikit_learn_scores_the_target_with_and_without_routing():
     plain = cross_val_score(model, X, y, groups=TASKS, cv=folds, params={"tasks": TASKS})
     with config_context(enable_metadata_routing=True):
         routed = cross_val_score(model, X, y, cv=folds, params={"groups": TASKS, "tasks": TASKS})
-    assert plain.tolist() == routed.tolist() and plain.mean() > 0.6
+    by_hand = [
+        (model.fit(X.iloc[train], y[train], TASKS[train]).predict(X.iloc[test]) == y[test]).mean()
+        for train, test in folds.split(X, groups=TASKS)
+    ]
+    assert plain.tolist() == routed.tolist() == by_hand
 
 
 def test_a_search_prefers_what_is_best_for_the_target():
