@@ -4,19 +4,28 @@ CORES ?= all
 ARGS ?=
 
 RUN = .venv/bin/python -m
+PYTEST = $(RUN) pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 # The folder counts too: a copied .venv would keep running the source of the original.
 FINGERPRINT = pwd | cat - pyproject.toml requirements.txt | cksum
 
-.PHONY: results test setup setup-tests
+.PHONY: results docs test test-workflow setup setup-tests
 
 results: setup
 	$(RUN) snakemake --cores $(CORES) $(ARGS)
+
+# Copies the figures and tables of the runs in results/ into the manual.
+docs: setup
+	.venv/bin/python docs/refresh.py results
 
 test: setup-tests
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
-	$(RUN) pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(PYTEST) --ignore tests/study/workflow
+
+# These drive the real snakemake, which takes seconds to start.
+test-workflow: setup-tests
+	$(PYTEST) tests/study/workflow
 
 setup:
 	@$(call install,.,run)

@@ -1,9 +1,9 @@
-"""Mean test log-likelihood on real multi-task tables, beside the regressions that a practitioner would fit.
+"""Mean test log-likelihood on real multi-task tables, beside what a practitioner would fit.
 
     python benchmarks/real_tables.py FOLDER [TABLE ...] [--splits 10] [--seed 0] [--text-model NAME]
 
 FOLDER holds long tables as .csv or .csv.gz, with the columns `task`, `label`, perhaps `item` and `text`, and
-features. docs/real-tables.md credits ours. The splits are those of `kind: table`. The baselines build
+features. docs/accuracy.md credits ours. The splits are those of `kind: table`. The baselines build
 features of their own, and each family gets its best penalty in hindsight. Prints Markdown.
 """
 
@@ -12,6 +12,7 @@ import time
 import warnings
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -35,7 +36,7 @@ SETTINGS = {
     "crowd_treat": {"target": "expert"},
     "music_crowd": {"target": "gold"},
 }
-FAMILIES = ("Target only", "Pooled", "Shared + own", "Kernel")
+FAMILIES = ("Target only", "Pooled", "Shared + own", "Kernel", "Trees")
 STRENGTHS = (0.01, 0.1, 1.0)  # scikit-learn's C
 OWN = 0.5  # the size of the target's own slopes, beside the shared ones
 COUNTS = 1000  # so many columns of numbers are word counts
@@ -90,13 +91,34 @@ def baseline_scores(table, problem):
             *shared_and_own(*(np.c_[part, 8 * kernel.transform(part)] for part in (X, X_test))),
             "pooled",
         )
-    return {
+    trees = {} if sparse.issparse(X) else {("Trees", 0): tree_score(table, problem)}
+    return trees | {
         (family, strength): score(
             LogisticRegression(C=strength, tol=1e-3), problem | {"X": train, "X_test": test}, rows
         )["log_likelihood"]
         for family, (train, test, rows) in families.items()
         for strength in STRENGTHS
     }
+
+
+def tree_score(table, problem):
+    """LightGBM with the task as a category. A sixth of the items choose the number of trees."""
+    features = table.drop(columns=["label", "item"], errors="ignore").astype({"task": str})
+    features = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
+    features = features.set_axis(range(features.shape[1]), axis=1)
+    train, test = (features.iloc[problem[rows] - 1] for rows in ("rows", "test_rows"))
+    options = {"objective": "multiclass", "num_class": table["label"].nunique(), "learning_rate": 0.07}
+    options |= {"num_leaves": 15, "max_bin": 63, "feature_fraction": max(0.2, min(0.6, 20 / train.shape[1]))}
+    options |= {"lambda_l2": 1, "num_threads": 1, "verbose": -1}
+    is_held_out = problem["items"] % 6 == 0
+    folds = [(np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out))]
+    rows, stop = (
+        lightgbm.Dataset(train, problem["y"], free_raw_data=False),
+        lightgbm.early_stopping(20, verbose=False),
+    )
+    n_trees = len(lightgbm.cv(options, rows, 400, folds, callbacks=[stop])["valid multi_logloss-mean"])
+    proba = lightgbm.train(options, rows, n_trees).predict(test)
+    return np.log(proba[np.arange(len(proba)), problem["y_test"]]).mean()
 
 
 def read(path):
@@ -109,6 +131,7 @@ def table_problems(path, splits, seed, text_model=None):
         path=str(path),
         test_rows=300,
         least_test_rows=10,
+        trust=["*"],  # every method gets the table as it is
         sources=MOST_SOURCES,
         source_rows=SOURCE_ROWS // min(table["task"].nunique() - 1, MOST_SOURCES),
         positive=str(table["label"].max()) if table["label"].nunique() == 2 else None,
@@ -147,7 +170,7 @@ def main():
     warnings.simplefilter("ignore", ConvergenceWarning)
     AdaptiveTransferClassifier(0).fit(np.eye(4), [0, 1, 0, 1], [0, 0, 1, 1])  # compiles
     print("| Table |", " | ".join(FAMILIES), "| `hierarchical` | `adaptive` | Lead (s.e.) | Seconds |")
-    print("|---" * 9 + "|")
+    print("|---" * 10 + "|")
     for path in sorted(arguments.folder.glob("*.csv*")):
         if not arguments.tables or path.name.split(".")[0] in arguments.tables:
             print(

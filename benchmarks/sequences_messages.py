@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reltask.sequences import JointLabeller, span_f1
-from reltask.sequences.discriminant import Discriminant, Examples, Structure
+from reltask.sequences.discriminant import Discriminant, Examples, Factors
 from reltask.sequences.features import spellings
 from reltask.sequences.training import ChainModel, Inference
 from reltask.study.problems.conll import read_conll
@@ -68,7 +68,7 @@ def speed_table():
     print("| Labels per task | Exact (ms) | Messages (ms) |\n|---|---|---|")
     for sizes in [44, 3], [44, 22, 3], [44, 22, 9], [44, 22, 9, 3], [44, 22, 9, 9]:
         labels = np.array([rng.integers(size, size=len(features)) for size in sizes])
-        discriminant = Discriminant(Examples(features, lengths, labels, sizes), Structure(True, True))
+        discriminant = Discriminant(Examples(features, lengths, labels, sizes), Factors(True, True))
         theta = rng.normal(size=len(discriminant.evidence))
         models = [ChainModel(discriminant, theta, Inference(name), 0, True) for name in ("exact", "messages")]
         times = [min(timed(model.marginals, features, lengths)[1] for _ in range(2)) for model in models]

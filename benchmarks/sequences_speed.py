@@ -11,9 +11,9 @@ import numpy as np
 import pycrfsuite
 from threadpoolctl import threadpool_limits
 
-from reltask.sequences.discriminant import Discriminant, Examples, Structure
-from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, attribute, spellings
-from reltask.sequences.training import Inference, Objective
+from reltask.sequences.discriminant import Discriminant, Examples, Factors
+from reltask.sequences.features import WORD_TEMPLATES, TokenFeatures, attribute, spellings
+from reltask.sequences.training import Inference, SoftmaxMargin
 from reltask.study.problems.conll import read_conll
 from reltask.support.lbfgs import minimise
 
@@ -24,8 +24,8 @@ ITERATIONS = 12
 def ours(features, lengths, columns):
     coded = [attribute(column) for column in columns]
     examples = Examples(features, lengths, np.array([at for _, at in coded]), [len(own) for own, _ in coded])
-    discriminant = Discriminant(examples, Structure(density=0))  # the weights that CRFsuite has
-    objective = Objective(discriminant, examples, [ALPHA] * len(columns), "log", 0, Inference())
+    discriminant = Discriminant(examples, Factors(density=0))  # the weights that CRFsuite has
+    objective = SoftmaxMargin(discriminant, examples, [ALPHA] * len(columns), "log", 0, Inference())
     times = []
 
     def timed(theta):
@@ -68,7 +68,7 @@ def main():
     words, tags, chunks = zip(*(token.fields for sentence in sentences for token in sentence), strict=True)
     phrases = [chunk if chunk.endswith("-NP") else "O" for chunk in chunks]
     lengths, attributes = np.array(list(map(len, sentences))), spellings(words)
-    features = FeatureMap(WORD_TEMPLATES, attributes, lengths).transform(attributes, lengths)
+    features = TokenFeatures(WORD_TEMPLATES, attributes, lengths).transform(attributes, lengths)
 
     print("| Model | Labels in CRFsuite | CRFsuite (ms) | reltask (ms) | Ratio |\n|---|---|---|---|---|")
     for name, columns in {"POS chain": [tags], "NP chain": [phrases], "Factorial": [tags, phrases]}.items():

@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_limits
 
 from reltask.sequences import Cascade, FactorialCRF, JointLabeller, LinearChainCRF
-from reltask.sequences.features import FeatureMap, attribute, ngrams
+from reltask.sequences.features import TokenFeatures, attribute, ngrams
 from reltask.support.errors import UserError
 
 every_labeller = pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_running_out_of_iterations_is_reported(toy_corpus):
 def test_features_stop_at_the_sentences_edge_and_unseen_ones_are_dropped():
     templates = ngrams("word", 2, reach=1)
     assert templates == [(("word", -1), ("word", 0)), (("word", 0), ("word", 1))]
-    known = FeatureMap(templates, {"word": attribute(["a", "b", "c"])}, np.array([2, 1]))
+    known = TokenFeatures(templates, {"word": attribute(["a", "b", "c"])}, np.array([2, 1]))
     trained = known.transform({"word": attribute(["a", "b", "c"])}, np.array([2, 1]))
     assert sorted(trained.ravel()) == list(range(6))
     found = known.transform({"word": attribute(["b", "c", "a", "new"])}, np.array([2, 2]))

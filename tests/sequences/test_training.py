@@ -9,14 +9,14 @@ from scipy.special import logsumexp
 
 from reltask.sequences import potentials as scopes
 from reltask.sequences import training
-from reltask.sequences.discriminant import Discriminant, Examples, Structure
-from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, attribute, spellings
+from reltask.sequences.discriminant import Discriminant, Examples, Factors
+from reltask.sequences.features import WORD_TEMPLATES, TokenFeatures, attribute, spellings
 from reltask.sequences.smoothing import likeness
-from reltask.sequences.training import Inference, Objective, train
+from reltask.sequences.training import Inference, SoftmaxMargin, train
 from reltask.sequences.weights import InputWeights
 from reltask.support.lbfgs import minimise
 
-FULL = Structure(context=True, edges=True, smoothness=2.0, density=1)
+FULL = Factors(context=True, edges=True, smoothness=2.0, density=1)
 
 
 def random_case(sizes, lengths, structure=FULL, loss="log", inference=None):
@@ -26,7 +26,7 @@ def random_case(sizes, lengths, structure=FULL, loss="log", inference=None):
     labels = np.array([rng.integers(size, size=sum(lengths)) for size in sizes])
     examples = Examples(features, np.array(lengths), labels, sizes)
     alphas = np.linspace(0.1, 0.5, len(sizes))
-    objective = Objective(
+    objective = SoftmaxMargin(
         Discriminant(examples, structure), examples, alphas, loss, 1.5, inference or Inference()
     )
     return objective, examples, rng.normal(0, 0.3, len(objective.penalties))
@@ -36,10 +36,10 @@ def random_case(sizes, lengths, structure=FULL, loss="log", inference=None):
 @pytest.mark.parametrize(
     ("sizes", "structure", "method"),
     [
-        ([6], Structure(), "exact"),
+        ([6], Factors(), "exact"),
         ([3], FULL, "exact"),
-        ([4, 3], Structure(), "exact"),
-        ([3, 7], Structure(context=True), "exact"),
+        ([4, 3], Factors(), "exact"),
+        ([3, 7], Factors(context=True), "exact"),
         ([3, 2, 3], FULL, "exact"),
         ([3, 2, 3], FULL, "messages"),
     ],
@@ -90,11 +90,11 @@ def test_a_step_that_underflows_is_refused():
 def test_single_chain_reaches_crfsuites_optimum(toy_corpus, tmp_path):
     X, y = toy_corpus(40)
     lengths, attributes = np.array(list(map(len, X))), spellings(list(itertools.chain(*X)))
-    features = FeatureMap(WORD_TEMPLATES, attributes, lengths).transform(attributes, lengths)
+    features = TokenFeatures(WORD_TEMPLATES, attributes, lengths).transform(attributes, lengths)
     classes, codes = attribute([tag for sentence in y for tag, _ in sentence])
     examples = Examples(features, lengths, codes[None], [len(classes)])
-    objective = Objective(
-        Discriminant(examples, Structure(density=0)), examples, [0.5], "log", 0, Inference()
+    objective = SoftmaxMargin(
+        Discriminant(examples, Factors(density=0)), examples, [0.5], "log", 0, Inference()
     )
     model = train(objective, max_iter=500, tol=1e-11)
 
@@ -146,7 +146,7 @@ def test_labels_are_alike_through_the_other_tasks_labels():
 def test_smoothness_gives_a_rare_tag_the_weights_of_a_like_one(smoothness, low, high):
     labels = np.array([[0, 1] * 30 + [0, 2] + [0, 3] * 30, [0, 1] * 31 + [0, 2] * 30])
     examples = Examples(np.zeros((122, 1), dtype=np.int32), np.full(61, 2), labels, [4, 3])
-    discriminant = Discriminant(examples, Structure(smoothness=smoothness))
-    model = train(Objective(discriminant, examples, [0.1, 0.1], "log", 0, Inference()), 200, 1e-9)
+    discriminant = Discriminant(examples, Factors(smoothness=smoothness))
+    model = train(SoftmaxMargin(discriminant, examples, [0.1, 0.1], "log", 0, Inference()), 200, 1e-9)
     agreement = discriminant.tables(model.theta)[scopes.agreement(0)]
     assert low < abs(agreement[1, 1] - agreement[2, 1]) < high

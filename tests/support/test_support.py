@@ -1,16 +1,23 @@
+import fcntl
 import math
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from numba.core.caching import FunctionCache
 
+from reltask.models.logits import flattening
 from reltask.support.csv_files import read_csv, write_csv
 from reltask.support.files import atomic_path
+from reltask.support.jit import jit
 from reltask.support.sources import dependencies
 from reltask.support.vector_math import exp_nonpositive, sum_of_logs
 
@@ -91,3 +98,25 @@ def test_with_nowhere_to_write_nothing_is_cached(tmp_path):
     home = str(tmp_path / "file/home")
     assert run_compiled(tmp_path, HOME=home, XDG_CACHE_HOME=home) == ["42", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_no_folder_imports_from_one_above_it(pytestconfig):
+    floors = {"support": 0, "evaluation": 1, "models": 2, "sequences": 2, "tables": 3, "study": 4, "cli": 5}
+    for folder, floor in floors.items():
+        for path in (pytestconfig.rootpath / "src/reltask" / folder).rglob("*.py"):
+            imported = re.findall(r"(?:from|import) reltask\.(\w+)", path.read_text(encoding="utf-8"))
+            assert all(own == folder or floors[own] < floor for own in imported), path
+
+
+def test_compiled_code_is_saved_and_loaded_under_a_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    were_locked = []
+
+    def noting(self, *_):
+        with Path(self.cache_path, "lock").open("a") as file, pytest.raises(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        were_locked.append(True)
+
+    for name in ("load_overload", "save_overload"):
+        monkeypatch.setattr(FunctionCache, name, noting)
+    assert jit()(flattening)(0.0) == 1 and len(were_locked) == 2

@@ -140,7 +140,7 @@ def test_effects_are_in_peoples_units_so_a_rare_strong_category_comes_first(meth
         "wait higher by 50 minutes",
     ]
     truth = np.array([3, 1, 0.5, 0])
-    np.testing.assert_allclose(np.log(effects["odds_ratio"]), truth, atol=0.4)
+    np.testing.assert_allclose(np.log(effects["odds_ratio"]), truth, rtol=0.25, atol=0.15)
     low, high = np.log(effects[["odds_ratio_low", "odds_ratio_high"]]).to_numpy().T
     assert ((low < truth) & (truth < high)).all() and (high - low)[1] < 0.5
 

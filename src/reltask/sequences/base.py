@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from reltask.sequences.discriminant import Discriminant, Examples, Structure
-from reltask.sequences.features import WORD_TEMPLATES, FeatureMap, Features, attribute, spellings
-from reltask.sequences.training import ChainModel, Inference, Objective, train
+from reltask.sequences.discriminant import Discriminant, Examples, Factors
+from reltask.sequences.features import WORD_TEMPLATES, Features, TokenFeatures, attribute, spellings
+from reltask.sequences.training import ChainModel, Inference, SoftmaxMargin, train
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.support.threads import one_thread
@@ -67,7 +67,7 @@ class Labeller(BaseEstimator, ABC):
         coded = [attribute(columns[task]) for task in self.tasks_]
         self.classes_ = [list(classes) for classes, _ in coded]
         attributes = spellings(words)
-        self.feature_map_ = FeatureMap(WORD_TEMPLATES, attributes, lengths)
+        self.feature_map_ = TokenFeatures(WORD_TEMPLATES, attributes, lengths)
         examples = Examples(
             self.feature_map_.transform(attributes, lengths),
             lengths[lengths > 0],
@@ -102,12 +102,12 @@ class Labeller(BaseEstimator, ABC):
     def _train(
         self,
         examples: Examples,
-        structure: Structure,
+        structure: Factors,
         alphas: Sequence[float],
         inference: Inference | None = None,
     ) -> ChainModel:
         discriminant = Discriminant(examples, structure)
-        objective = Objective(
+        objective = SoftmaxMargin(
             discriminant, examples, alphas, self.loss, self.margin, inference or Inference()
         )
         return train(objective, self.max_iter, self.tol)

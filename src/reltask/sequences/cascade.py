@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, Options
 
 from reltask.sequences.base import STRENGTH, Labeller
-from reltask.sequences.discriminant import Examples, Structure
-from reltask.sequences.features import FeatureMap, Features, ngrams
+from reltask.sequences.discriminant import Examples, Factors
+from reltask.sequences.features import Features, TokenFeatures, ngrams
 from reltask.sequences.training import ChainModel
 from reltask.support.arrays import Floats, Ints
 
@@ -60,19 +60,19 @@ class Cascade(Labeller):
         features, lengths = examples.features, examples.lengths
         templates = [t for length in range(1, _LONGEST_NGRAM + 1) for t in ngrams("tag", length, self.window)]
         models = []
-        self.tag_maps_: list[tuple[FeatureMap, int]] = []
+        self.tag_maps_: list[tuple[TokenFeatures, int]] = []
         for task, size in enumerate(examples.sizes[:-1]):
             own = Examples(features, lengths, examples.labels[[task]], [size])
             models.append(self._train_helper(own))
             tags = self._training_tags(own)
-            tag_map = FeatureMap(templates, {"tag": (self.classes_[task], tags)}, lengths)
+            tag_map = TokenFeatures(templates, {"tag": (self.classes_[task], tags)}, lengths)
             self.tag_maps_.append((tag_map, int(features.max()) + 1))
             features = self._with_tags(features, lengths, task, tags)
         last = Examples(features, lengths, examples.labels[-1:], examples.sizes[-1:])
-        return [*models, self._train(last, Structure(edges=self.edge_factors), [self.alpha])]
+        return [*models, self._train(last, Factors(edges=self.edge_factors), [self.alpha])]
 
     def _train_helper(self, examples: Examples) -> ChainModel:
-        return self._train(examples, Structure(), [self.helper_alpha])
+        return self._train(examples, Factors(), [self.helper_alpha])
 
     def _training_tags(self, examples: Examples) -> Ints:
         features, lengths, tags = examples.features, examples.lengths, examples.labels[0].copy()

@@ -30,7 +30,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Structure:
+class Factors:
     """Which factors there are, beyond each chain's own and the agreement of neighbouring chains."""
 
     context: bool = False  # neighbouring chains share tables over two tokens
@@ -42,7 +42,7 @@ class Structure:
 class Discriminant:
     """Parameters are each chain's input weights, then the edges', then the tables."""
 
-    def __init__(self, examples: Examples, structure: Structure):
+    def __init__(self, examples: Examples, structure: Factors):
         self.sizes = list(examples.sizes)
         features, labels, last = examples.features, examples.labels, self.sizes[-1]
         starts = np.cumsum(examples.lengths) - examples.lengths

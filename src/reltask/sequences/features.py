@@ -65,7 +65,7 @@ def spellings(words: Sequence[str]) -> dict[str, Attribute]:
     return {name: ([spell(w) for w in distinct], positions) for name, spell in _SPELLINGS.items()}
 
 
-class FeatureMap:
+class TokenFeatures:
     """Numbers the features that occur in the training tokens. Others are ignored from then on."""
 
     def __init__(self, templates: Sequence[Template], attributes: Mapping[str, Attribute], lengths: Ints):

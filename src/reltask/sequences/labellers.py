@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from reltask.sequences.base import STRENGTH, Labeller
-from reltask.sequences.discriminant import Examples, Structure
+from reltask.sequences.discriminant import Examples, Factors
 from reltask.sequences.training import ChainModel, Inference
 
 
@@ -36,7 +36,7 @@ class LinearChainCRF(Labeller):
         return [n_tasks - 1]
 
     def _fit(self, examples: Examples) -> list[ChainModel]:
-        return [self._train(examples, Structure(edges=self.edge_factors), [self.alpha])]
+        return [self._train(examples, Factors(edges=self.edge_factors), [self.alpha])]
 
 
 class JointLabeller(Labeller):
@@ -85,7 +85,7 @@ class JointLabeller(Labeller):
         self.tol = tol
 
     def _fit(self, examples: Examples) -> list[ChainModel]:
-        structure = Structure(self.context_factors, self.edge_factors, self.smoothness)
+        structure = Factors(self.context_factors, self.edge_factors, self.smoothness)
         alphas = [*[self.helper_alpha] * (len(examples.sizes) - 1), self.alpha]
         return [self._train(examples, structure, alphas, Inference(self.inference, self.max_sweeps))]
 

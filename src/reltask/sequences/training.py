@@ -52,7 +52,7 @@ class Inference:
         return self.method == "exact"
 
 
-class Objective:
+class SoftmaxMargin:
     """The softmax-margin loss with an L2 penalty:
 
         sum over sentences of log sum_y exp(F(x, y) + cost(y) - F(x, truth))  +  sum of alpha theta^2
@@ -152,7 +152,7 @@ class ChainModel:
         return labels
 
 
-def train(objective: Objective, max_iter: int, tol: float) -> ChainModel:
+def train(objective: SoftmaxMargin, max_iter: int, tol: float) -> ChainModel:
     """Stops when the next step promises less than `tol` for each token."""
     start = np.zeros(len(objective.curvature))
     found = minimise(objective, start, objective.curvature, max_iter, tol * objective.n_tokens)

@@ -17,7 +17,7 @@ _SUFFICIENT_DECREASE = 1e-4
 _MAX_HALVINGS = 12
 
 
-class Solution(NamedTuple):
+class Minimum(NamedTuple):
     theta: Array
     iterations: int
     converged: bool
@@ -29,7 +29,7 @@ def minimise(
     curvature: Array,
     max_iter: int,
     tol: float,
-) -> Solution:
+) -> Minimum:
     """Stops when the next step promises to lower the objective by less than `tol`.
 
     `curvature` guesses the Hessian's diagonal. Backtracking is line search enough for a convex objective.
@@ -43,7 +43,7 @@ def minimise(
         uphill = _uphill(gradient, scaling, history)
         slope = float(gradient @ uphill)
         if slope <= 2 * tol:
-            return Solution(theta, iteration, True)
+            return Minimum(theta, iteration, True)
         length = 1.0 if history else min(1.0, 1 / float(np.abs(uphill).max()))
         for _ in range(_MAX_HALVINGS):
             step = -length * uphill
@@ -53,12 +53,12 @@ def minimise(
                 break
             length /= 2
         else:
-            return Solution(theta, iteration, False)
+            return Minimum(theta, iteration, False)
         change = (new_gradient - gradient).astype(np.float32)
         if (product := float(step @ change)) > 0:
             history.append((step, change, product))
         theta, value, gradient = new_theta, new_value, new_gradient
-    return Solution(theta, max_iter, False)
+    return Minimum(theta, max_iter, False)
 
 
 def _uphill(gradient: Array, scaling: Array, history: deque[tuple[Array, Array, float]]) -> Array:

@@ -107,7 +107,7 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     fits = progress.run("Fitting", [partial(fit, dataset, own) for own in wanted])
     fitted, pool = fits[0], fits[-1]
 
-    [label_probability] = progress.run("Fitting each task", [pool.estimator.label_probability])
+    label_probability = pool.estimator.label_probability()
     estimators, new_task = _task_estimators(fitted, options, target)
     name = None if target is None else dataset.task_names[target]
     by_name = {dataset.task_names[task]: own for task, own in estimators.items()}

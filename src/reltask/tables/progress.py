@@ -14,6 +14,7 @@ from reltask.tables.reading.dataset import Dataset
 
 _SLOW_CELLS = 100_000  # from here on, progress shows outside a terminal too
 _LARGE_CELLS = 1_000_000  # and from here on, the first fit shows its own steps
+_CELLS_PER_TASK = 500  # that take as long as one more task does
 _CELLS_AT_ONCE = 40_000_000  # each thread encodes the table anew, so memory limits their number
 
 Result = TypeVar("Result")
@@ -54,10 +55,11 @@ class _CompileNotice(event.Listener):
 @contextmanager
 def progress_of(dataset: Dataset, quiet: bool) -> Iterator[Progress]:
     cells = dataset.features.size
-    is_slow = cells * (len(dataset.classes) - 1) >= _SLOW_CELLS or (dataset.features.dtypes == "str").any()
+    work = cells * (len(dataset.classes) - 1) + _CELLS_PER_TASK * len(dataset.task_names)
+    is_slow = work >= _SLOW_CELLS or (dataset.features.dtypes == "str").any()
     hidden = quiet or not (is_slow or sys.stderr.isatty())
     notice = _CompileNotice()
     notice.said = quiet
     threads = max(1, min(cpu_count(), _CELLS_AT_ONCE // cells))
     with event.install_listener("numba:compile", notice), tqdm(total=1, disable=hidden, leave=False) as bar:
-        yield Progress(bar, threads, is_detailed=not hidden and cells >= _LARGE_CELLS)
+        yield Progress(bar, threads, is_detailed=not hidden and work >= _LARGE_CELLS)

@@ -135,9 +135,9 @@ def test_a_feature_that_no_training_row_varies_alone_makes_it_less_sure():
     problem = world(target_rows=50)
     twins = {**problem, "X": problem["X"][:, [0, 0, 1, 2, 3, 4]]}
     row = np.r_[problem["weights"][0, 0, 0], problem["weights"][0, 0]] / 16
-    alike, apart = fit(twins).predict_proba([row, row + np.r_[8, -8, 0, 0, 0, 0]])[:, 1]
+    alike, apart = fit(twins).predict_proba([row, row + np.r_[10, -10, 0, 0, 0, 0]])[:, 1]
     assert alike > 0.9
-    assert 0.5 < apart < 0.7
+    assert 0.5 < apart < 0.65
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,7 @@ from reltask.models.adaptive.pool.gaussian import (
     pass_up,
 )
 from reltask.models.adaptive.pool.gibbs import odds_of_use
-from reltask.models.adaptive.pool.likelihoods import cavities, narrow_columns, update_sites
-from reltask.models.adaptive.pool.scales import Layout, rescale
+from reltask.models.adaptive.pool.scales import WeightLayout, rescale
 from reltask.models.adaptive.predictive import design_of
 from reltask.models.logits import contrasts, margins_of
 
@@ -91,7 +90,7 @@ def test_the_two_levels_agree_with_one_dense_gaussian(seed, count, size):
 def test_the_scales_settle_where_the_evidence_times_the_hyperprior_is_flat(seed):
     messages = random_messages(np.random.default_rng(seed), 8, 4)
     expert_of = np.array([0, 0, 1, NOBODY, 1, 0, 2, 1])
-    layout = Layout(3, 0, 1, 3.0)
+    layout = WeightLayout(3, 0, 1, 3.0)
     scales = layout.expected
     for _ in range(300):
         upward = upward_from(messages, expert_of, scales)
@@ -227,17 +226,3 @@ def test_a_mixture_of_softmaxes_agrees_with_monte_carlo(seed):
     assert converged
     assert evidence == pytest.approx(logsumexp(likelihoods) - np.log(len(shares)), abs=0.4)
     assert fit.shares @ GRID == pytest.approx(softmax(likelihoods) @ shares[:, 0], abs=0.05)
-
-
-@pytest.mark.parametrize("size", [1, 3, 8])
-def test_the_loops_for_few_weights_agree_with_matrix_products(size):
-    rng = np.random.default_rng(size)
-    margins, mean, root = (rng.normal(size=shape) for shape in ((37, 1, size), size, (size, size)))
-    covariance, sites, found = root @ root.T / size, rng.uniform(0, 0.02, (2, 37)), []
-    for columns in (narrow_columns(margins), np.empty((0, 37))):
-        table, correction = cavities(margins, columns, mean, covariance, sites)
-        moved, precision, shift = sites.copy(), np.empty((size, size)), np.empty(size)
-        update_sites(margins, columns, table, table, 1.0, 0.8, moved, precision, shift)
-        found.append(np.r_[table.ravel(), correction, moved.ravel(), precision.ravel(), shift])
-    assert len(narrow_columns(margins)) == size
-    np.testing.assert_allclose(*found, atol=1e-10)

@@ -75,6 +75,7 @@ def test_relevance_on_a_worked_example():
         experts=Gaussians(np.zeros((3, 1)), np.ones((3, 1, 1))),
         pairs=np.array([[0, NOBODY], [1, 0], [2, NOBODY]]),
         upward=Messages.empty(6, 1),
+        totals=Messages.empty(3, 1),
         shares=np.tile(np.eye(N_CELLS)[10], (3, 1)),
         from_first=np.array([1, 0.9, 0.1, 1]),
         scales=Scales(np.ones(1), np.ones(1)),

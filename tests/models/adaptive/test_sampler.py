@@ -14,7 +14,7 @@ from scipy.special import expit, softmax
 from reltask.models.adaptive.pool import chain
 from reltask.models.adaptive.pool.gaussian import Scales
 from reltask.models.adaptive.pool.priors import PRIORS
-from reltask.models.adaptive.pool.scales import Layout
+from reltask.models.adaptive.pool.scales import WeightLayout
 
 EXPERT_VARIANCE, DEVIATION_VARIANCE = 4.0, 0.3
 AXIS, SHARES = np.linspace(-8, 8, 41), (np.arange(20) + 0.5) / 20
@@ -91,7 +91,7 @@ def enumerated_and_sampled(weights, n_rows):
     structures, probabilities = stationary_distribution(rows)
     expected = probabilities @ np.array([summary(experts_of(structure)) for structure in structures])
 
-    sampler = chain.Chain(rows.reshape(-1, 1, 1), np.arange(4) * n_rows, Layout(0, 0, 1, 0.0), rng)
+    sampler = chain.Chain(rows.reshape(-1, 1, 1), np.arange(4) * n_rows, WeightLayout(0, 0, 1, 0.0), rng)
     sampler.scales = Scales(np.array([EXPERT_VARIANCE]), np.array([DEVIATION_VARIANCE]))
     visits = []
     for _ in range(8000):
@@ -105,11 +105,19 @@ def test_with_every_expert_nominated_and_exact_evidence_the_chain_is_exact(monke
     np.testing.assert_allclose(*enumerated_and_sampled((2, 2, -2), n_rows=1), atol=0.035)
 
 
-@pytest.mark.parametrize(
-    ("weights", "n_rows"), [((2, 2, -2), 60), ((1.5, 1, 0.3), 15), ((3, -3, 0), 15)], ids=str
-)
-def test_as_shipped_it_finds_who_shares_an_expert_but_too_few_mixtures(weights, n_rows):
-    """Expectation propagation sees one mode of a mixture, so it understates a needless one's evidence."""
-    expected, found = enumerated_and_sampled(weights, n_rows)
+@pytest.fixture(scope="module", params=[((2, 2, -2), 60), ((1.5, 1, 0.3), 15), ((3, -3, 0), 15)], ids=str)
+def as_shipped(request):
+    return enumerated_and_sampled(*request.param)
+
+
+def test_it_finds_who_shares_an_expert(as_shipped):
+    expected, found = as_shipped
     np.testing.assert_allclose(found[:3], expected[:3], atol=0.1)
-    np.testing.assert_allclose(found[3:], expected[3:] - 0.1, atol=0.1)
+
+
+@pytest.mark.xfail(
+    strict=True, reason="expectation propagation sees one mode, so it finds 0.10 to 0.16 too few"
+)
+def test_it_finds_who_mixes_two_experts(as_shipped):
+    expected, found = as_shipped
+    np.testing.assert_allclose(found[3:], expected[3:], atol=0.1)

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pandas as pd
 from workflow_runs import ROOT
 
 from reltask.study.config.load import load_config
@@ -16,8 +17,8 @@ def block(page, language, number=0):
 
 def test_the_guide_to_own_methods(fresh):
     shutil.copy(ROOT / "config/config.yaml", fresh.folder / "config")
-    (fresh.folder / "mine.yaml").write_text(block("docs/own-methods.md", "yaml"))
-    (fresh.folder / "my_methods.py").write_text(block("docs/own-methods.md", "python"))
+    (fresh.folder / "mine.yaml").write_text(block("docs/bench.md", "yaml", 1))
+    (fresh.folder / "my_methods.py").write_text(block("docs/bench.md", "python", 1))
     only_the_last = ", ".join(f"d0{number}: null" for number in range(1, 10))
     fresh.run(
         "results/exp2/summary.csv", "--config", f"experiments={{exp2: {{domains: {{{only_the_last}}}}}}}"
@@ -42,3 +43,17 @@ def test_the_example_overlay(tmp_path):
     experiments = load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments
     assert "exp3" not in experiments and "noisy" in experiments["exp1"]["domains"]
     assert experiments["wide"]["domains"]["f50"]["method_params"]["rsm_map"] == {"n_init": 5}
+
+
+def test_the_tutorial_goes_from_a_new_world_and_a_tuned_method_to_an_overall_test(fresh):
+    shutil.copy(ROOT / "config/config.yaml", fresh.folder / "config")
+    (fresh.folder / "my_worlds.py").write_text(block("docs/bench.md", "python"))
+    (fresh.folder / "mine.yaml").write_text(block("docs/bench.md", "yaml"))
+    fresh.run()
+    assert {path.name for path in fresh.results.glob("[!._]*/")} == {"heavy"}
+    replicates = fresh.replicates("heavy")
+    assert set(replicates.query("method == 'rsm_tuned'")["tuned_alpha"]) == {0.1, 1, 10}
+    overall = pd.read_csv(fresh.results / "heavy/overall.csv").set_index("method_b").loc["single_task_map"]
+    assert overall["mean_difference"] > 0 and overall["p_holm"] < 0.05 and overall["domains"] == 8
+    assert (fresh.results / "heavy/figure.pdf").exists()
+    assert "\\toprule" in (fresh.results / "heavy/summary.tex").read_text()

@@ -59,7 +59,7 @@ def unpack(version, study):
         archive.extractall(study.folder, filter="data")
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_released_folder_can_be_replayed_and_counts_as_ours(fresh, finished, version, monkeypatch):
     unpack(version, fresh)
     monkeypatch.chdir(fresh.folder)

@@ -12,11 +12,11 @@ from scipy import sparse
 from sklearn.base import _fit_context
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
+from tqdm import tqdm
 
 from reltask.models.adaptive.agreement import compared_rows, kappa
 from reltask.models.adaptive.candidates import Ready, TaskFit, TaskPrior, fit_task
-from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
-from reltask.models.adaptive.features.groups import GROUPS, guess_groups
+from reltask.models.adaptive.features.blocks import GROUPS, DenseBlock, SparseBlock, guess_groups
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.pool.hypotheses import Hypotheses
 from reltask.models.adaptive.pool.placement import condense
@@ -37,6 +37,7 @@ class PoolClassifier(TaskClassifier):
     """A subclass fits the pool, and says what a task may be given the others."""
 
     feature_groups: Any
+    verbose = False
     _fit: TaskFit
     _tried: Hypotheses | None
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -141,7 +142,8 @@ class PoolClassifier(TaskClassifier):
     def label_probability(self) -> Floats:
         """For each training row, the probability of its label under its task's model, without that row."""
         rows = self.feature_space().rows
-        fits = [self._fit_of(task)[0] for task in range(len(self.tasks_))]
+        tasks = tqdm(range(len(self.tasks_)), "Fitting each task", leave=False, disable=not self.verbose)
+        fits = [self._fit_of(task)[0] for task in tasks]
         return rows.in_callers_order(np.concatenate([fit.label_probability for fit in fits]))
 
     def agreement(self) -> Floats:

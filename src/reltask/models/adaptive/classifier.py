@@ -128,7 +128,7 @@ class AdaptiveTransferClassifier(PoolClassifier):
             if linear.narrow and curved is not linear:
                 # A mixture of linear experts bends too, so with slopes the pool's evidence has the last word.
                 simpler = searched(linear)
-                if simpler.best_evidence > self._pool.best_evidence - _CLEARLY_BETTER:
+                if max(simpler.evidence.sum(axis=1)) > max(self._pool.evidence.sum(axis=1)) - _CLEARLY_BETTER:
                     space, self._pool = linear, simpler
         return space
 

@@ -55,7 +55,7 @@ class Scores(NamedTuple):
 
 
 def design_of(features: Floats, scores: Sequence[Floats], n_classes: int) -> Floats:
-    """(n, C, D): the free logits are this times the weights, which are laid out as in `Layout`.
+    """(n, C, D): the free logits are this times the weights, which are laid out as in `WeightLayout`.
 
     A feature has a slope for each logit, and a score (n, C, R) has one weight for all.
     """

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_expit, logsumexp
 
+from reltask.models.logits import flattening
 from reltask.support.arrays import Floats
 
 _CELLS_PER_CHUNK = 2**22
@@ -63,7 +64,7 @@ class Predictive:
         logits = self.weights @ design.T
         if self.covariances is not None:
             for logit, covariance in zip(logits, self.covariances, strict=True):
-                logit /= np.sqrt(1 + np.pi / 8 * np.einsum("ij,ij->i", design @ covariance, design))
+                logit *= flattening(np.einsum("ij,ij->i", design @ covariance, design))
         # The sums below underflow only far in the tail, and are many times quicker than sums of logs.
         small = np.exp(-np.abs(logits))
         likelier = 1 / (1 + small)

@@ -12,7 +12,7 @@ _MOST_CHOICES = 50
 
 
 @dataclass(frozen=True)
-class Column:
+class GridColumn:
     name: str
     numeric: bool
     rounded: bool  # shown as by `format_cell`, and saved in full
@@ -26,7 +26,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Grid:
-    columns: list[Column]
+    columns: list[GridColumn]
     rows: list[tuple[str, ...]]
     page_rows: int = PAGE_ROWS
 
@@ -46,7 +46,9 @@ class Grid:
             distinct = [] if numeric else [cell for cell in dict.fromkeys(cells[-1]) if cell]
             choices = distinct if 1 < len(distinct) <= min(_MOST_CHOICES, len(table) // 2) else []
             columns.append(
-                Column(str(name), numeric, rounded, choices, (labels or {}).get(str(name), {}), name in names)
+                GridColumn(
+                    str(name), numeric, rounded, choices, (labels or {}).get(str(name), {}), name in names
+                )
             )
         return cls(columns, list(zip(*cells, strict=True)))
 

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import config_context
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
 from reltask.support.arrays import Floats, Ints
 from reltask.tables.reading.dataset import Dataset
@@ -102,11 +101,10 @@ def _word_counts(cells: pd.Series) -> Any:
 
 
 def _tf_idf(counts: Any, n: int) -> Any:
+    """Of the terms that recur in the first n rows, or in a small table, that occur there."""
     in_rows = np.bincount(counts[:n].indices, minlength=counts.shape[1])
-    idf = np.where(in_rows >= (2 if n > 200 else 1), 1 + np.log((1 + n) / (1 + in_rows)), 0)
-    counts.data *= idf[counts.indices]
-    counts.eliminate_zeros()
-    return _TEXT_LENGTH * normalize(counts)
+    counts = counts[:, in_rows >= (2 if n > 200 else 1)]
+    return _TEXT_LENGTH * TfidfTransformer().fit(counts[:n]).transform(counts) if counts.shape[1] else counts
 
 
 def best_strength(log_probas: Floats, labels: Ints) -> int:

@@ -12,8 +12,7 @@ import pandas as pd
 from scipy import sparse, stats
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from reltask.models.adaptive.features.blocks import DenseBlock
-from reltask.models.adaptive.features.groups import NUMBERS
+from reltask.models.adaptive.features.blocks import NUMBERS, DenseBlock
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.rows import spread_rows
 from reltask.models.logits import contrasts

@@ -18,6 +18,7 @@ from reltask.tables.reading.dataset import Dataset
 STAND_IN_COLUMNS = ["task", "training_rows", "test_rows", "accuracy", "accuracy_alone", "gain"]
 LEAST_TASKS = 3
 _MOST_TASKS = 24
+_MOST_SOURCES = 500
 _POOLS = 4  # each lacks a quarter of the stand-ins, so that it has never seen their labels
 _TESTED_SHARE = 0.3
 _MOST_TEST_ROWS = 200
@@ -33,7 +34,7 @@ class StandIns:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _StandIn:
     task: int
     draws: list[Ints]  # of training rows
     test: Ints
@@ -49,13 +50,14 @@ def try_stand_ins(
     if len(trials) < LEAST_TASKS:
         return None
     labelled = dataset.labelled_rows()
+    labelled = labelled[rng.permutation(len(dataset.task_names))[dataset.tasks[labelled]] < _MOST_SOURCES]
     groups = [trials[first::_POOLS] for first in range(min(_POOLS, len(trials)))]
     pools = []
     for group in groups:
         tested_items = dataset.items[np.concatenate([trial.test for trial in group])]
         others = ~np.isin(dataset.tasks[labelled], [trial.task for trial in group])
         pools.append(labelled[others & ~np.isin(dataset.items[labelled], tested_items)])
-        if len(np.unique(dataset.labels[pools[-1]])) < len(np.unique(dataset.labels[labelled])):
+        if len(np.unique(dataset.labels[pools[-1]])) < len(dataset.classes):
             return None
 
     steps = [
@@ -68,7 +70,7 @@ def try_stand_ins(
 
 
 def _try_group(
-    dataset: Dataset, options: FitOptions, baseline: Baseline, group: list[_Trial], pool: Ints
+    dataset: Dataset, options: FitOptions, baseline: Baseline, group: list[_StandIn], pool: Ints
 ) -> list[tuple[Floats, Floats]]:
     """For each trial, the log-probabilities of its test rows with the rows of the `pool`, and alone."""
     drawn = [rows for trial in group for rows in trial.draws]
@@ -85,7 +87,7 @@ def _try_group(
     return found
 
 
-def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Generator) -> list[_Trial]:
+def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Generator) -> list[_StandIn]:
     size, trials = len(dataset.labelled_rows(target)), []
     n_draws = -(-_DRAWS // (len(dataset.classes) - 1))
     for task in rng.permutation(len(dataset.task_names)).tolist():
@@ -93,14 +95,14 @@ def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Genera
         spare, test = rows[~is_test[rows]], rng.permutation(rows[is_test[rows]])[:_MOST_TEST_ROWS]
         if task != target and len(spare) >= _LEAST_SIZE * size and len(test) >= _LEAST_TEST_ROWS:
             draws = [rng.permutation(spare)[:size] for _ in range(n_draws if len(spare) > size > 0 else 1)]
-            trials.append(_Trial(task, draws, test))
+            trials.append(_StandIn(task, draws, test))
         if len(trials) == _MOST_TASKS:
             break
     return trials
 
 
 def _summary(
-    dataset: Dataset, trials: list[_Trial], ours: Sequence[Floats], alone: Sequence[Floats]
+    dataset: Dataset, trials: list[_StandIn], ours: Sequence[Floats], alone: Sequence[Floats]
 ) -> StandIns:
     labels = [np.tile(dataset.labels[trial.test], len(trial.draws)) for trial in trials]
     strength = best_strength(np.concatenate(alone, axis=1), np.concatenate(labels))

@@ -25,6 +25,7 @@ MOST_TESTED_TASKS = 250
 _PREDICTIONS_WANTED = 600  # of log-odds; with so many, another draw of the folds changes little
 _MOST_REFITTED_REPEATS = 3
 _MOST_REFITTED_ROWS = 4000  # the table's labels times the repeats, if each fold costs a fit
+_FEW_ROWS = 20  # of a target: they teach a kernel or trees next to nothing
 _LEAST_SHARED = 0.8  # of all labels, for one fit of the sources to serve every fold
 
 Predictor = Callable[
@@ -78,7 +79,8 @@ def cross_validate(
     repeats = -(-_PREDICTIONS_WANTED // (len(tested) * (len(dataset.classes) - 1)))
     repeats = 1 if n_folds == n_items else min(repeats, MOST_REPEATS)
     sources = labelled[~np.isin(dataset.items[labelled], dataset.items[tested])]
-    if target is not None and is_linear and _can_serve_every_fold(dataset, options, sources):
+    adds_little = is_linear or len(tested) < _FEW_ROWS
+    if target is not None and adds_little and _can_serve_every_fold(dataset, options, sources):
         [predict] = progress.run(
             "Fitting the sources", [partial(_adapting, dataset, options, sources, tested)]
         )

@@ -13,8 +13,14 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from reltask.models.adaptive.features.blocks import usual_range
-from reltask.models.adaptive.features.groups import EMBEDDING, LEVELS, NUMBERS, WORDS, guess_groups
+from reltask.models.adaptive.features.blocks import (
+    EMBEDDING,
+    LEVELS,
+    NUMBERS,
+    WORDS,
+    guess_groups,
+    usual_range,
+)
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
@@ -41,15 +47,20 @@ class NumberEncoder(PlainData):
     flags_missing: bool
 
     @classmethod
-    def fit(cls, cells: pd.Series, flag_missing: bool, compact: bool) -> Self:
-        values = np.sort(cells.to_numpy())  # so that the order of the rows does not round the mean
-        values = values[~np.isnan(values)]
-        least = _least_rows(len(cells), compact)
-        flags_missing = flag_missing and min(len(values), len(cells) - len(values)) >= least
-        mean = 0.0
-        if len(values):  # one wild cell must not be what fills the gaps
-            mean = float((values if compact else values.clip(*usual_range(values[:, None])[:2])).mean())
-        return cls(column=str(cells.name), mean=mean, flags_missing=flags_missing)
+    def fit_all(cls, numbers: pd.DataFrame, flag_missing: bool, compact: bool) -> dict[str, Self]:
+        """By column. They are fitted together, since a table may have tens of thousands."""
+        values = np.sort(numbers.to_numpy(), axis=0)  # so that the order of the rows does not round the mean
+        gaps = np.isnan(values)
+        n_filled = len(values) - gaps.sum(axis=0)
+        if not compact:  # one wild cell must not be what fills the gaps
+            medians = np.nan_to_num(values[n_filled // 2, np.arange(len(n_filled))])
+            values = values.clip(*usual_range(np.where(gaps, medians, values))[:2])
+        means = np.nansum(values, axis=0) / np.maximum(n_filled, 1)
+        flags = np.minimum(n_filled, len(values) - n_filled) >= _least_rows(len(values), compact)
+        return {
+            name: cls(column=name, mean=mean, flags_missing=flag_missing and flag)
+            for name, mean, flag in zip(numbers.columns, means.tolist(), flags.tolist(), strict=True)
+        }
 
     @property
     def width(self) -> int:
@@ -58,9 +69,12 @@ class NumberEncoder(PlainData):
     def names(self) -> list[str]:
         return [self.column, f"{self.column} is missing"][: self.width]
 
-    def encode(self, cells: pd.Series) -> Floats:
-        missing = np.isnan(values := cells.to_numpy(dtype=float))
-        return np.column_stack([np.where(missing, self.mean, values), missing][: self.width])
+    @staticmethod
+    def encode_all(encoders: Sequence["NumberEncoder"], numbers: pd.DataFrame) -> Floats:
+        gaps = np.isnan(values := numbers.to_numpy(dtype=float))
+        flagged = np.flatnonzero([encoder.flags_missing for encoder in encoders])
+        filled = np.where(gaps, [encoder.mean for encoder in encoders], values)
+        return np.insert(filled, flagged + 1, gaps[:, flagged], axis=1) if len(flagged) else filled
 
 
 class CategoryEncoder(PlainData):
@@ -129,15 +143,15 @@ def fit_encoders(
 ) -> list[Encoder]:  # fmt: skip
     """One for each column. With a `text_model`, a text column has a second, for its embedding."""
     encoders: list[Encoder] = []
-    for name in features:
-        cells = features[name].iloc[rows]
-        if cells.dtype == "category":
+    numbers = NumberEncoder.fit_all(features.select_dtypes(float).iloc[rows], flag_missing, compact)
+    for name in features.columns:
+        if name in numbers:
+            encoders.append(numbers[name])
+        elif (cells := features[name].iloc[rows]).dtype == "category":
             encoders.append(CategoryEncoder.fit(cells, compact))
-        elif cells.dtype == "str":
+        else:
             encoders.append((CompactTextEncoder if compact else WordsEncoder).fit(cells))
             encoders += [EmbeddingEncoder.fit(cells, text_model)] if text_model else []
-        else:
-            encoders.append(NumberEncoder.fit(cells, flag_missing, compact))
 
     if text_model and not any(isinstance(encoder, EmbeddingEncoder) for encoder in encoders):
         raise UserError("--text-model needs a column of text. Name one with --text.")
@@ -174,17 +188,18 @@ def feature_groups(encoders: Sequence[Encoder], X: Matrix) -> Array:
 def encode(encoders: Sequence[Encoder], features: pd.DataFrame, rows: Ints) -> Matrix:
     """A CSR array if any encoder is sparse."""
     parts: list[Matrix] = []
-    for is_sparse, run in groupby(encoders, _is_sparse):
+    for _, run in groupby(encoders, lambda encoder: encoder.kind):
         alike = list(run)
-        blocks = (encoder.encode(features[encoder.column].iloc[rows]) for encoder in alike)
-        if is_sparse:
-            parts += blocks
-            continue
-        ends = np.cumsum([encoder.width for encoder in alike])
-        parts.append(np.empty((len(rows), ends[-1])))
-        for end, block in zip(ends, blocks, strict=True):
-            parts[-1][:, end - block.shape[1] : end] = block
-    return parts[0] if len(parts) == 1 else sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        if numbers := [own for own in alike if isinstance(own, NumberEncoder)]:
+            parts.append(
+                NumberEncoder.encode_all(numbers, features[[own.column for own in numbers]].iloc[rows])
+            )
+        parts += [
+            own.encode(features[own.column].iloc[rows]) for own in alike if not isinstance(own, NumberEncoder)
+        ]
+    if any(map(sparse.issparse, parts)):
+        return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts))
 
 
 def _is_sparse(encoder: Encoder) -> bool:

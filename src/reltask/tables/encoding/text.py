@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -77,12 +77,8 @@ class WordsEncoder(PlainData):
         pair_codes, pair_text = _pairs(numbers, text_of, len(known))
         pair_numbers = pd.Index(self.pairs, dtype=np.int64).get_indexer(pd.Index(pair_codes))
         terms = np.append(numbers, np.where(pair_numbers < 0, -1, len(known) + pair_numbers))
-        weights = _counts(
-            np.append(text_of, pair_text)[terms >= 0], terms[terms >= 0], (len(texts), self.width)
-        )
-        weights.data = (1 + np.log(weights.data)) * np.array(self.idf)[weights.indices]
-        weights.data /= np.repeat(np.sqrt(weights.power(2).sum(axis=1)), np.diff(weights.indptr))
-        return weights[codes]
+        rows = np.append(text_of, pair_text)[terms >= 0]
+        return _tf_idf(_counts(rows, terms[terms >= 0], (len(texts), self.width)), self.idf)[codes]
 
 
 def _numbered(texts: pd.Index, number: Callable[[str], int]) -> tuple[Array, Array]:
@@ -161,7 +157,11 @@ class CompactTextEncoder(PlainData):
         if len(words) > TEXT_AXES:
             # As many axes as texts would span the training texts exactly, and so give them away.
             count = min(TEXT_AXES, len(texts) // 2)
-            axes = randomized_svd(_tf_idf(texts, words, idf), count, random_state=0)[2].round(6).tolist()
+            axes = (
+                randomized_svd(_tf_idf(_word_counts(texts, words), idf), count, random_state=0)[2]
+                .round(6)
+                .tolist()
+            )
         return cls(column=str(cells.name), words=words, idf=idf, axes=axes)
 
     @model_validator(mode="after")
@@ -189,7 +189,7 @@ class CompactTextEncoder(PlainData):
         if not self.words:
             return np.empty((len(cells), 0))
         codes, texts = pd.factorize(cells)
-        weights = _tf_idf(texts, self.words, self.idf, self.whole_words)
+        weights = _tf_idf(_word_counts(texts, self.words, self.whole_words), self.idf)
         return (weights.toarray() if self.axes is None else weights @ np.transpose(self.axes))[codes]
 
 
@@ -197,13 +197,15 @@ def _cut_words(text: str) -> list[str]:
     return _WORD_OF_VERSION_1.findall(fold(text))
 
 
-def _tf_idf(texts: pd.Series | pd.Index, words: list[str], idf: list[float], whole: bool = True) -> Any:
-    """A sparse matrix of (1 + log count) x idf, each row of unit length."""
+def _word_counts(texts: pd.Series | pd.Index, words: list[str], whole: bool = True) -> Matrix:
     from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.preprocessing import normalize
 
-    weights = CountVectorizer(
-        analyzer=words_of if whole else _cut_words, vocabulary=words, dtype=np.float64
-    ).transform(texts)
-    weights.data = (1 + np.log(weights.data)) * np.array(idf)[weights.indices]
-    return normalize(weights)
+    counter = CountVectorizer(analyzer=words_of if whole else _cut_words, vocabulary=words, dtype=np.float64)
+    return sparse.csr_array(counter.transform(texts))
+
+
+def _tf_idf(counts: Matrix, idf: list[float]) -> Matrix:
+    """(1 + log count) x idf, with rows of unit length. Predicting need not import scikit-learn for this."""
+    counts.data = (1 + np.log(counts.data)) * np.array(idf)[counts.indices]
+    counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
+    return counts

@@ -17,6 +17,7 @@ from reltask.support.arrays import Floats
 Stored = Literal["text", "number", "duration", "vector"]
 
 LARGEST = 1e100  # squares of larger numbers overflow when they are summed
+_EMPTY, _NULL = pa.scalar("", pa.large_string()), pa.scalar(None, pa.large_string())
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -133,7 +134,7 @@ class Cells:
         if self.stored != "text":
             return None
         try:
-            numbers = pc.if_else(pc.equal(self.array, ""), None, self.array).cast(pa.float64())
+            numbers = pc.if_else(pc.equal(self.array, _EMPTY), _NULL, self.array).cast(pa.float64())
         except pa.ArrowInvalid:
             return None
         values = np.asarray(numbers)

@@ -25,7 +25,7 @@ def named_codes(values: Floats, column: str, codes: Sequence[str]) -> Bools:
 
 def are_among(values: Floats, codes: Sequence[float]) -> Bools:
     """Also where a file stored the code in single precision, which turns -99.9 into -99.90000153."""
-    if not len(codes):
+    if not len(codes) or not values.size:
         return np.zeros(values.shape, dtype=bool)
     return np.isin(values, np.append(codes, np.clip(codes, -1e38, 1e38).astype(np.float32)))
 

@@ -36,11 +36,12 @@ from reltask.tables.reading.schema import Column, Kind, Schema
 from reltask.tables.reading.sheet import Sheet
 from reltask.tables.reading.spelling import counted, fold, fold_value, listed, tidy
 
+_MANY_COLUMNS = 100
 _ADVICE = ", or name the column with --categorical or --ignore"
 
 
 @dataclass
-class _Reader:
+class _ColumnReader:
     sheet: Sheet
     codes: list[str]
     notes: list[str]
@@ -51,6 +52,10 @@ class _Reader:
         for name, part in zip(column.feature_names(), parts, strict=True):
             if self.features.setdefault(name, part) is not part:
                 raise UserError(f"Two columns give a feature called {name!r}. Rename one.")
+
+    def frame(self) -> pd.DataFrame:
+        """Copying joins the numbers into one block, from which rows are quick to take."""
+        return pd.DataFrame(self.features, copy=len(self.features) > _MANY_COLUMNS)
 
     def text(self, cells: Cells, column: Column) -> pd.Series:
         return cells.text.mask(cells.text.str.lower().isin(missing_keys(self.codes, column.not_missing)), "")
@@ -83,7 +88,7 @@ def learn_columns(
     sheet: Sheet, kinds: Mapping[str, Kind], options: TableOptions, questions: Questions, notes: list[str]
 ) -> tuple[pd.DataFrame, Schema]:
     """A column about which a question is open is left out."""
-    reader = _Reader(sheet, options.missing, notes)
+    reader = _ColumnReader(sheet, options.missing, notes)
     numeric, categorical = (set(map(fold, names)) for names in (options.numeric, options.categorical))
     kinds, written = dict(kinds), {}
     for name in [name for name in kinds if kinds[name] == "number"]:
@@ -131,7 +136,7 @@ def learn_columns(
         separator=sheet.separator if decimal else None,
         encoding=options.encoding,
     )
-    return pd.DataFrame(reader.features, copy=False), schema
+    return reader.frame(), schema
 
 
 def _are_ticks(sheet: Sheet, written: Written, lists: list[list[int]], decimal: Mark | None) -> bool:
@@ -150,7 +155,9 @@ def _are_ticks(sheet: Sheet, written: Written, lists: list[list[int]], decimal: 
     )
 
 
-def _learn_number(reader: _Reader, written: Written, values: Floats, as_is: bool) -> tuple[Column, Floats]:
+def _learn_number(
+    reader: _ColumnReader, written: Written, values: Floats, as_is: bool
+) -> tuple[Column, Floats]:
     name = written.cells.name
     sure, doubtful = ([], []) if as_is else far_codes(values)
     if doubtful and (
@@ -180,7 +187,7 @@ def _magnitude(values: Floats) -> float:
     return float(np.log10(np.median(sizes))) if len(sizes) else 0.0
 
 
-def _learn_other(reader: _Reader, cells: Cells, kind: Kind, as_spelled: bool) -> tuple[Column, Any]:
+def _learn_other(reader: _ColumnReader, cells: Cells, kind: Kind, as_spelled: bool) -> tuple[Column, Any]:
     if kind == "category":
         kept = values_like_missing(cells.text)
         levels = read_levels(cells.text, missing_keys(reader.codes, kept), as_spelled)
@@ -201,7 +208,7 @@ def _categorical(levels: Values) -> Any:
     return pd.Categorical.from_codes(levels.codes, pd.Index(levels.names))
 
 
-def _read_other(reader: _Reader, cells: Cells, column: Column) -> Any:
+def _read_other(reader: _ColumnReader, cells: Cells, column: Column) -> Any:
     sheet, codes = reader.sheet, reader.codes
     if column.kind == "text":
         return reader.text(cells, column)
@@ -236,7 +243,7 @@ def read_columns(sheet: Sheet, schema: Schema, options: FileOptions) -> tuple[pd
         others = f" Columns that the model does not know: {listed(unused)}." if unused else ""
         raise UserError(f"The table lacks columns that the model needs: {listed(lacking, most=20)}.{others}")
 
-    reader, questions = _Reader(sheet, options.missing, list(sheet.notes)), Questions()
+    reader, questions = _ColumnReader(sheet, options.missing, list(sheet.notes)), Questions()
     written = {}
     for column in schema.columns:
         if column.kind == "number":
@@ -257,7 +264,7 @@ def read_columns(sheet: Sheet, schema: Schema, options: FileOptions) -> tuple[pd
                 _check_unit(reader, column, own.unit, values)
                 reader.add(column, values)
     questions.ask()
-    return pd.DataFrame(reader.features, copy=False), reader.notes
+    return reader.frame(), reader.notes
 
 
 def _untimed(sheet: Sheet, column: Column) -> Cells:
@@ -285,7 +292,7 @@ def _fitted_mark(sheet: Sheet, schema: Schema, numbers: Sequence[tuple[Column, W
     return marks.pop() if len(marks) == 1 else None
 
 
-def _check_unit(reader: _Reader, column: Column, unit: str | None, values: Floats) -> None:
+def _check_unit(reader: _ColumnReader, column: Column, unit: str | None, values: Floats) -> None:
     if unit and column.unit:
         if unit_key(unit) != unit_key(column.unit):
             raise UserError(

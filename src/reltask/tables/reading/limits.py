@@ -4,7 +4,7 @@ from reltask.support.errors import UserError
 
 BYTES = 2 * 2**30  # after unpacking
 ROWS = 5_000_000
-COLUMNS = 50_000
+COLUMNS = 30_000
 CELLS = 100_000_000
 CELL_CHARACTERS = 1_000_000
 TASKS = 10_000

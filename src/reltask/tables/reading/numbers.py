@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -82,14 +83,21 @@ class Written:
     """A column of numbers whose decimal mark is still to be settled."""
 
     cells: Cells
-    text: pd.Series  # by row: the cells that are neither typed nor missing, without the unit
+    bare: pd.Series | None  # None in a column of plain numbers, whose text is seldom needed
     unit: str | None
+
+    @cached_property
+    def text(self) -> pd.Series:
+        """By row: the cells that are neither typed nor missing, without the unit."""
+        if self.bare is not None:
+            return self.bare
+        has_point = self.cells.typed is None and pc.any(pc.match_substring(self.cells.array, ".")).as_py()
+        return self.cells.written if has_point else _NO_TEXT
 
     @classmethod
     def of(cls, cells: Cells, codes: Collection[str], known_unit: str | None = None) -> "Written":
         if cells.plain is not None:
-            has_point = cells.typed is None and pc.any(pc.match_substring(cells.array, ".")).as_py()
-            return cls(cells, cells.written if has_point else _NO_TEXT, None)
+            return cls(cells, None, None)
         text = present(cells, codes)
         bare, units = split_units(text)
         spellings = [unit for unit in units.value_counts().index.tolist() if unit]
@@ -149,8 +157,9 @@ def shown_mark(columns: Sequence[Written]) -> Mark | None:
     """The decimal mark that most of the numbers need, if any does. 1.234 and 1,234 could have either."""
     balance = 0
     for column in sorted(columns, key=lambda own: own.cells.plain is not None):
-        text = column.text
-        if text.empty or (balance > 0 and column.cells.plain is not None):  # plain numbers need no comma
+        if balance > 0 and column.cells.plain is not None:  # plain numbers need no comma
+            break
+        if (text := column.text).empty:
             continue
         marked = text if column.cells.plain is None else text.head(_EXAMINED)
         for part in (marked, text.iloc[len(marked) :]):

@@ -6,14 +6,21 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from reltask.models.adaptive.features.groups import EMBEDDING, LEVELS, NUMBERS, SPARSE, WORDS
 from reltask.models.adaptive.rows import dense, spread_rows
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 
+NUMBERS, SPARSE, WORDS, LEVELS, EMBEDDING = GROUPS = ("numbers", "sparse", "words", "levels", "embedding")
+_MANY_SPARSE = 128  # columns that are mostly zero, beyond which they form a group
 _SAMPLE = 20_000  # rows for medians and quartiles
 _FAR = 8.0  # times the upper quartile of the distances from the median: nine deviations of a Gaussian
 _LOG_ONSET = 8.0  # times a sparse column's typical value
 _MOSTLY_WHOLE = 0.9  # of counts: the rest may be gaps that were filled with a mean
+
+
+def guess_groups(X: Matrix, columns: Ints) -> Array:
+    """Numbers, unless many of these columns are mostly zero. Then all but the nearly full ones are sparse."""
+    filled = np.asarray((X != 0).sum(axis=0))[columns] / X.shape[0]
+    return np.where((filled < 0.95) & ((filled < 0.5).sum() > _MANY_SPARSE), SPARSE, NUMBERS)
 
 
 def select(X: Matrix, columns: Ints) -> Matrix:

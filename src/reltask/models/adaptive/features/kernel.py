@@ -16,7 +16,6 @@ from reltask.support.arrays import Floats, Ints, Matrix
 
 _SAMPLE = 20_000  # rows from which landmarks are made
 _LEAST_PER_LANDMARK = 3
-_SHARPNESS = 1.0
 _LINEAR_SHARE = 0.2  # of the block's prior variance
 
 
@@ -38,7 +37,7 @@ class KernelBlock:
         # Sorted by where they first appear, which a change of units leaves alone.
         values = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
         landmarks = _landmarks(values, most_landmarks)
-        gamma = _SHARPNESS / max(values.var(axis=0).sum(), 1e-12)
+        gamma = 1 / max(values.var(axis=0).sum(), 1e-12)
         return cls(numbers, landmarks, gamma, _kernel(values, landmarks, gamma).mean(axis=0))
 
     @property

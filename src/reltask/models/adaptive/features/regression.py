@@ -57,11 +57,8 @@ class Regression:
     def __init__(
         self, features: Matrix, rows: TaskRows, offsets: Array | None = None, loadings: Floats | None = None
     ) -> None:
-        self._features, self._rows, self.folds = (
-            features.astype(np.float32, copy=False),
-            rows,
-            rows.folds(N_FOLDS),
-        )
+        self._features = features.astype(np.float32, copy=False)
+        self._rows, self.folds = rows, rows.folds(N_FOLDS)
         self._offsets = np.float32(0) if offsets is None else offsets.astype(np.float32)
         self._loadings = None if loadings is None else loadings[rows.tasks].T.astype(np.float32)
         n_scores = 1 if loadings is None else loadings.shape[1]

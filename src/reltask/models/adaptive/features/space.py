@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from reltask.models.adaptive.features.blocks import DenseBlock, linear_blocks
-from reltask.models.adaptive.features.groups import NUMBERS, SPARSE
+from reltask.models.adaptive.features.blocks import NUMBERS, SPARSE, DenseBlock, linear_blocks
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.regression import log_likelihood_of
 from reltask.models.adaptive.features.scores import (
@@ -18,7 +17,7 @@ from reltask.models.adaptive.features.scores import (
     residuals_of,
     tree_scores,
 )
-from reltask.models.adaptive.pool.scales import Layout
+from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import FeatureMap, design_of
 from reltask.models.adaptive.rows import TaskRows, spread_rows
 from reltask.models.logits import margins_of
@@ -27,6 +26,7 @@ from reltask.support.arrays import Array, Floats, Ints
 _LANDMARKS, _MOST_KERNEL_COLUMNS, _MOST_TREE_COLUMNS = 400, 400, 1000
 _KERNEL_CELLS = 2**25  # a larger table gets fewer landmarks
 _LEAST_CURVED_ROWS = 50
+_MOST_CURVED_WORK = 5e7  # rows times classes squared
 _LEAST_CURVED_GAIN = 0.002  # in held-out log-likelihood per row
 
 
@@ -51,7 +51,8 @@ class FeatureSpace:
     def with_curves(self) -> Self:
         """Adds the scores of a kernel and of boosted trees, each if it predicts held-out labels better."""
         rows, numeric = self.rows, [fit for fit in self.fits if self.group_of(fit) in (NUMBERS, SPARSE)]
-        if not numeric or rows.items.max() < _LEAST_CURVED_ROWS:
+        is_too_costly = len(rows.labels) * rows.n_classes**2 > _MOST_CURVED_WORK
+        if not numeric or rows.items.max() < _LEAST_CURVED_ROWS or is_too_costly:
             return self
         linear, numbers, curved = self._best_of(numeric), numeric[0].scores.block, []
         if isinstance(numbers, DenseBlock) and numbers.width <= _MOST_KERNEL_COLUMNS:
@@ -84,10 +85,12 @@ class FeatureSpace:
         return FeatureMap(self.rows.n_classes, self.narrow, tuple(fit.scores for fit in self.scored))
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> WeightLayout:
         features = self.feature_map.slope_features(self.rows.X[spread_rows(len(self.rows.labels), 20_000)])
         n_logits, n_scores = self.rows.n_classes - 1, sum(fit.held_out.shape[2] for fit in self.scored)
-        return Layout(features.shape[1] * n_logits, n_scores, n_logits, float(features.var(axis=0).sum()))
+        return WeightLayout(
+            features.shape[1] * n_logits, n_scores, n_logits, float(features.var(axis=0).sum())
+        )
 
     @cached_property
     def design_effect(self) -> float:

@@ -16,7 +16,7 @@ from reltask.models.adaptive.pool.gaussian import (
 from reltask.models.adaptive.pool.gibbs import STANDING_OPTIONS, State, sweep
 from reltask.models.adaptive.pool.posterior import Structure
 from reltask.models.adaptive.pool.priors import PRIORS
-from reltask.models.adaptive.pool.scales import Layout, rescale, split_deviation
+from reltask.models.adaptive.pool.scales import WeightLayout, rescale, split_deviation
 from reltask.support.arrays import Floats, Ints
 
 _STEEPER = 8.0  # than the hyperprior expects: flat experts would settle on the blur of two concepts
@@ -29,7 +29,7 @@ NOMINEES = 2  # other experts that a slot tries. Leaving out the rest makes the 
 class Chain:
     """Structures that follow from a start, one sweep at a time."""
 
-    def __init__(self, margins: Floats, bounds: Ints, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(self, margins: Floats, bounds: Ints, layout: WeightLayout, rng: np.random.Generator) -> None:
         n_tasks, size = len(bounds) - 1, margins.shape[2]
         self.state = State(
             margins=margins,
@@ -61,7 +61,7 @@ class Chain:
     def sweep(self, redraw: bool, anchor: Messages | None = None) -> None:
         """`anchor` is one more message to expert 0."""
         state, expert_of, n_tasks = self.state, self.state.expert_of, len(self.pairs)
-        room = min(int(expert_of.max()) + 1 + n_tasks, len(expert_of)) + 1
+        room = min(int(expert_of.max()) + 1 + redraw * n_tasks, len(expert_of)) + 1
         pass_up(state.messages, expert_of, self.scales.deviation, state.upward)
         total = gather(state.upward, expert_of, room)
         if anchor is not None:
@@ -130,8 +130,9 @@ class Chain:
         for _ in range(_RESCALINGS if design_effect > 1 else 0):
             scales = scales._replace(expert=rescale(upward, expert_of, experts, scales, self.layout).expert)
             experts = expert_posteriors(upward, expert_of, scales)
+        totals = gather(upward, expert_of, len(experts.mean))
         return Structure(
-            experts, self.pairs.copy(), upward, state.shares.copy(), state.from_first.copy(), scales
+            experts, self.pairs.copy(), upward, totals, state.shares.copy(), state.from_first.copy(), scales
         )
 
 
@@ -171,16 +172,10 @@ def scattered(chain: Chain) -> None:
     shift[:] = 0.5 * chain.rng.standard_normal(shift.shape) / np.sqrt(chain.scales.expert)
 
 
-def common(chain: Chain) -> None:
-    """Each task mixes one common expert with its own: the Relevant Subtask Model."""
-    chain.steepen()
-    chain.pairs[:, 1] = 1 + np.arange(len(chain.pairs))
-
-
 def anchored(chain: Chain) -> None:
-    """As `common`, but that expert takes what the tasks' own cannot explain.
+    """Each task mixes one common expert with its own: the Relevant Subtask Model.
 
-    It starts at the smallest task, which has the most to gain from the others.
+    The common one starts at the smallest task, which has the most to gain.
     """
     separate(chain)
     for _ in range(3):

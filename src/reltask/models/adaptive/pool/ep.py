@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.pool.gaussian import Messages, add_message, inner, invert, times
+from reltask.models.adaptive.pool.gaussian import Messages, add_message, invert, times
 from reltask.models.adaptive.pool.likelihoods import (
     LABEL,
     cavities,
     log_product,
-    narrow_columns,
     update_sites,
 )
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
+from reltask.support.vector_math import inner
 
 N_CELLS = 50
 GRID = (np.arange(N_CELLS) + 0.5) / N_CELLS  # the shares that a mixed task's first regression may have
@@ -29,7 +29,7 @@ class Prior(NamedTuple):
     log_normaliser: float
 
 
-class Fit(NamedTuple):
+class TaskSites(NamedTuple):
     """What expectation propagation keeps of a task, for each of its two slots for a regression."""
 
     sites: Floats  # (2 slots, C * C + C, n)
@@ -40,15 +40,15 @@ class Fit(NamedTuple):
 
 
 @jit()
-def empty_fit(margins: Floats) -> Fit:
+def empty_fit(margins: Floats) -> TaskSites:
     n_rows, n_margins, size = margins.shape
     sites = np.zeros((2, n_margins * (n_margins + 1), n_rows))
     messages = Messages(np.zeros((2, size, size)), np.zeros((2, size)))
-    return Fit(sites, messages, np.zeros(N_CELLS), np.ones(n_rows), np.ones(n_rows))
+    return TaskSites(sites, messages, np.zeros(N_CELLS), np.ones(n_rows), np.ones(n_rows))
 
 
 @jit()
-def copy_slot(source: Fit, slot: int, destination: Fit, place: int) -> None:
+def copy_slot(source: TaskSites, slot: int, destination: TaskSites, place: int) -> None:
     for line in range(source.sites.shape[1]):
         for i in range(source.sites.shape[2]):
             destination.sites[place, line, i] = source.sites[slot, line, i]
@@ -102,8 +102,8 @@ def share_posterior(first: Floats, second: Floats, prior: Floats, shares: Floats
 
 @jit()
 def propagate(
-    margins: Floats, first: Prior, second: Prior, share_prior: Floats, fit: Fit, max_iter: int, tol: float,
-    least_evidence: float,
+    margins: Floats, first: Prior, second: Prior, share_prior: Floats, fit: TaskSites, max_iter: int,
+    tol: float, least_evidence: float,
 ) -> tuple[float, bool]:  # fmt: skip
     """Runs expectation propagation on `fit`. Returns the log evidence, and whether it settled within `tol`.
 
@@ -113,12 +113,11 @@ def propagate(
     n_slots = 2 if len(share_prior) else 1
     evidence, change, step = -np.inf, np.inf, 0.8
     one = two = np.empty((0, 0))
-    columns = narrow_columns(margins)
     for iteration in range(max_iter):
         before, last_change, evidence, share = evidence, change, 0.0, 1.0
         for slot in range(n_slots):
             mean, covariance, log_integral = posterior(second if slot else first, fit.messages, slot)
-            two, correction = cavities(margins, columns, mean, covariance, fit.sites[slot])
+            two, correction = cavities(margins, mean, covariance, fit.sites[slot])
             one = one if slot else two
             evidence += log_integral + correction
         if n_slots == 2:
@@ -134,7 +133,7 @@ def propagate(
         for slot in range(n_slots):
             own, other, part = (two, one, 1 - share) if slot else (one, two, share)
             precision, shift = fit.messages.precision[slot], fit.messages.shift[slot]
-            update_sites(margins, columns, own, other, part, step, fit.sites[slot], precision, shift)
+            update_sites(margins, own, other, part, step, fit.sites[slot], precision, shift)
         for i in range(len(margins)):
             fit.label_probability[i] = share * one[LABEL, i] + (1 - share) * two[LABEL, i]
             fit.from_first[i] = share * one[LABEL, i] / fit.label_probability[i]

@@ -12,7 +12,6 @@ import numpy as np
 
 from reltask.support.arrays import Floats, Ints
 from reltask.support.jit import jit
-from reltask.support.vector_math import inner
 
 NOBODY = -1  # the expert of a slot that is not in use
 
@@ -123,34 +122,16 @@ def add_message(total: Messages, expert: int, upward: Messages, slot: int, sign:
             total.precision[expert, i, j] += sign * upward.precision[slot, i, j]
 
 
-@jit()
-def _solve(total: Messages, tightness: Floats) -> None:
-    for expert in range(len(total.shift)):
-        covariance, _ = invert(total.precision[expert], tightness)
-        mean = times(covariance, total.shift[expert])
-        for i in range(len(mean)):
-            total.shift[expert, i] = mean[i]
-            for j in range(len(mean)):
-                total.precision[expert, i, j] = covariance[i, j]
-
-
 def expert_posteriors(upward: Messages, expert_of: Ints, scales: Scales) -> Gaussians:
     total = gather(upward, expert_of, int(expert_of.max()) + 1)
-    _solve(total, 1 / scales.expert)
-    return Gaussians(total.shift, total.precision)
+    covariances = np.linalg.inv(total.precision + np.diag(1 / scales.expert)).astype(float)
+    return Gaussians(np.matvec(covariances, total.shift), covariances)
 
 
-@jit()
 def deviation_statistics(upward: Messages, expert_of: Ints, experts: Gaussians, deviation: Floats) -> Floats:
     """Sums (2, D) of the squared deviations, and of how far the data determine them."""
-    statistics = np.zeros((2, len(deviation)))
-    for slot in range(len(expert_of)):
-        if expert_of[slot] == NOBODY:
-            continue
-        precision = upward.precision[slot]
-        pull = times(precision, experts.mean[expert_of[slot]])
-        cross = np.dot(precision, experts.covariance[expert_of[slot]])
-        for i in range(len(deviation)):
-            statistics[0, i] += (deviation[i] * (upward.shift[slot, i] - pull[i])) ** 2
-            statistics[1, i] += deviation[i] * (precision[i, i] - inner(cross[i], precision[i]))
-    return statistics
+    used = expert_of != NOBODY
+    precisions, own = upward.precision[used], expert_of[used]
+    deviations = deviation * (upward.shift[used] - np.matvec(precisions, experts.mean[own]))
+    explained = np.einsum("sij,sij->i", precisions @ experts.covariance[own], precisions)
+    return np.array([(deviations**2).sum(axis=0), deviation * (np.einsum("sii->i", precisions) - explained)])

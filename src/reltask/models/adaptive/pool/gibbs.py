@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.pool.ep import N_CELLS, Fit, Prior, copy_slot, empty_fit, prior_around, propagate
+from reltask.models.adaptive.pool.ep import (
+    N_CELLS,
+    Prior,
+    TaskSites,
+    copy_slot,
+    empty_fit,
+    prior_around,
+    propagate,
+)
 from reltask.models.adaptive.pool.gaussian import (
     NOBODY,
     Messages,
@@ -27,7 +35,7 @@ _HOPELESS = 5.0  # in log odds against the options so far
 
 
 class State(NamedTuple):
-    """Every task's rows and `Fit`, end to end. Task t has the slots 2t and 2t + 1."""
+    """Every task's rows and `TaskSites`, end to end. Task t has the slots 2t and 2t + 1."""
 
     margins: Floats  # (n, C, D)
     bounds: Ints  # (T + 1,)
@@ -133,7 +141,7 @@ def _options(
 
 @jit()
 def _draw(
-    margins: Floats, fit: Fit, options: Ints, side: int, kept: int, odds: Floats, new_odds: float,
+    margins: Floats, fit: TaskSites, options: Ints, side: int, kept: int, odds: Floats, new_odds: float,
     mixed_chance: float, total: Messages, scales: Scales, noise: Floats,
 ) -> tuple[int, float]:  # fmt: skip
     """Draws one of the `options` for a side, and leaves its fit in `fit`. Also returns the log evidence.
@@ -212,7 +220,7 @@ def sweep(
         n_mixed += count
     for task in range(n_tasks):
         start, end, a, b = state.bounds[task], state.bounds[task + 1], 2 * task, 2 * task + 2
-        fit = Fit(
+        fit = TaskSites(
             state.sites[lines * start : lines * end].reshape((2, lines // 2, end - start)),
             Messages(state.messages.precision[a:b], state.messages.shift[a:b]),
             state.shares[task],

@@ -16,7 +16,7 @@ from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians
 from reltask.models.adaptive.pool.gibbs import odds_of_use
 from reltask.models.adaptive.pool.posterior import PoolPosterior, Structure
 from reltask.models.adaptive.pool.priors import PRIORS
-from reltask.models.adaptive.pool.scales import Layout
+from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import Components
 from reltask.models.logits import flattening
 from reltask.support.arrays import Bools, Floats, Ints
@@ -68,7 +68,7 @@ def _centred(probability: Floats, variances: Floats) -> Hypotheses:
     return hypotheses_of(probability, Gaussians(np.zeros(variances.shape), covariances))
 
 
-def _unrelated(layout: Layout) -> Hypotheses:
+def _unrelated(layout: WeightLayout) -> Hypotheses:
     probability, factors = np.transpose(PRIORS.unrelated_scales)
     variances = np.outer(factors, layout.expected.expert)
     variances[:, layout.intercepts] = np.maximum(factors, 1)[:, None] ** 0.5 * layout.expected.expert[-1]
@@ -105,7 +105,7 @@ def _within(
 
 
 def _related(
-    tried: Ints, lone: Bools, odds: Floats, experts: Gaussians, deviation: Floats, layout: Layout
+    tried: Ints, lone: Bools, odds: Floats, experts: Gaussians, deviation: Floats, layout: WeightLayout
 ) -> Hypotheses:
     """Each tried expert, in each relation."""
     relations = np.array([*PRIORS.relations, *PRIORS.lone_relations])

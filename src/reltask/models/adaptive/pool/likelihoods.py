@@ -23,7 +23,6 @@ LABEL = 0  # the first line of a table of cavities
 _LARGEST_LOGIT = 300.0
 _LONGEST_PULL = 8.0  # the margin beyond which no site peaks
 _LARGEST_SHRINKAGE = 0.8  # of a cavity's variance by one row; two classes never reach it
-_NARROW = 8
 _flattening = jit()(flattening)
 
 
@@ -36,30 +35,14 @@ def log_product(values: Floats) -> float:
 
 
 @jit()
-def narrow_columns(margins: Floats) -> Floats:
-    """The margins as (D, n) if there are two classes and so few weights that loops beat BLAS; else empty."""
-    n_rows, n_margins, size = margins.shape
-    columns = np.empty((size if n_margins == 1 and size <= _NARROW else 0, n_rows))
-    for j in range(len(columns)):
-        for i in range(n_rows):
-            columns[j, i] = margins[i, 0, j]
-    return columns
-
-
-@jit()
-def cavities(
-    margins: Floats, columns: Floats, mean: Floats, covariance: Floats, sites: Floats
-) -> tuple[Floats, float]:
+def cavities(margins: Floats, mean: Floats, covariance: Floats, sites: Floats) -> tuple[Floats, float]:
     """The table of cavities, and minus the log of each site's mean under its cavity, summed."""
     n_rows, n_margins, size = margins.shape
     flat = margins.reshape((n_rows * n_margins, size))
     table = np.empty((1 + n_margins * (3 + n_margins), n_rows))
     if n_margins > 1:
         return table, _softmax_cavities(flat, np.dot(flat, covariance), mean, sites, table)
-    if len(columns):
-        _narrow_moments(columns, mean, covariance, table[3], table[4])
-    else:
-        _scalar_moments(flat, np.dot(flat, covariance), mean, table[3], table[4])
+    _scalar_moments(flat, np.dot(flat, covariance), mean, table[3], table[4])
     correction = _scalar_cavities(table[3], table[4], sites[0], sites[1])
     _sigmoids(table[3], table[4], table[2], table[0], table[1])
     return table, correction
@@ -67,7 +50,7 @@ def cavities(
 
 @jit()
 def update_sites(
-    margins: Floats, columns: Floats, own: Floats, other: Floats, share: float, step: float, sites: Floats,
+    margins: Floats, own: Floats, other: Floats, share: float, step: float, sites: Floats,
     precision: Floats, shift: Floats,
 ) -> None:  # fmt: skip
     """Moves sites a `step` towards the likelihood share * own + (1 - share) * other, given as cavities.
@@ -81,9 +64,6 @@ def update_sites(
         _move_softmax_sites(own, other, share, step, n_margins, sites)
     else:
         _move_scalar_sites(own, other, share, step, sites[0], sites[1])
-    if len(columns):
-        _narrow_product(columns, sites, precision, shift)
-        return
     weighted = np.empty_like(flat)
     shift[:] = 0.0
     for i in range(n_rows):
@@ -98,37 +78,6 @@ def update_sites(
                 for j in range(size):
                     weighted[row, j] += factor * flat[i * n_margins + b, j]
     np.dot(flat.T, weighted, precision)
-
-
-@jit()
-def _narrow_moments(
-    columns: Floats, mean: Floats, covariance: Floats, means: Floats, variances: Floats
-) -> None:
-    for i in range(len(means)):
-        means[i] = variances[i] = 0.0
-    for j in range(len(columns)):
-        weight, variance = mean[j], covariance[j, j]
-        for i in range(len(means)):
-            means[i] += weight * columns[j, i]
-            variances[i] += variance * columns[j, i] * columns[j, i]
-        for k in range(j):
-            twice = 2 * covariance[j, k]
-            for i in range(len(means)):
-                variances[i] += twice * columns[j, i] * columns[k, i]
-
-
-@jit(reorder_sums=True)
-def _narrow_product(columns: Floats, sites: Floats, precision: Floats, shift: Floats) -> None:
-    for j in range(len(columns)):
-        total = 0.0
-        for i in range(columns.shape[1]):
-            total += sites[1, i] * columns[j, i]
-        shift[j] = total
-        for k in range(j + 1):
-            total = 0.0
-            for i in range(columns.shape[1]):
-                total += sites[0, i] * columns[j, i] * columns[k, i]
-            precision[j, k] = precision[k, j] = total
 
 
 @jit(reorder_sums=True)
@@ -252,7 +201,12 @@ def _softmax_cavities(flat: Floats, spread: Floats, mean: Floats, sites: Floats,
 
 @jit(reorder_sums=True)
 def _move_softmax_sites(own: Floats, other: Floats, share: float, step: float, c: int, sites: Floats) -> None:
-    """Matches the mean exactly. The precision H (1 - V H)^-1 takes V H as its typical eigenvalue."""
+    """One step of moment matching (Minka, 2001), for a cavity N(m, V) of the margins.
+
+    Let r_a be the slope times the probability of the other class a, so that the log-likelihood has the
+    gradient g = responsibility * r. The matched mean is m + V g, and the site has the precision
+    P = H (1 - V H)^-1 and the shift g + P (m + V g). One typical eigenvalue of V H stands in for them all.
+    """
     slopes, means, covariances = 1 + c, 1 + 2 * c, 1 + 3 * c
     diagonal, weight, rise, matched = np.empty(c), np.empty(c), np.empty(c), np.empty(c)
     product = np.empty((c, c))

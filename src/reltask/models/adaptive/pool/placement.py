@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.pool.ep import Fit, copy_slot, empty_fit, posterior, prior_around, propagate
+from reltask.models.adaptive.pool.ep import (
+    TaskSites,
+    copy_slot,
+    empty_fit,
+    posterior,
+    prior_around,
+    propagate,
+)
 from reltask.models.adaptive.predictive import Components
 from reltask.support.arrays import Bools, Floats
 from reltask.support.jit import jit
@@ -47,7 +54,7 @@ def place(margins: Floats, hypotheses: Components) -> Placement:
 
 @jit()
 def _weigh(
-    margins: Floats, log_prior: Floats, means: Floats, covariances: Floats, start: Fit
+    margins: Floats, log_prior: Floats, means: Floats, covariances: Floats, start: TaskSites
 ) -> tuple[Floats, Floats, Bools]:
     """Turns the Gaussians into posteriors, in place. The hypotheses come with the likeliest first.
 

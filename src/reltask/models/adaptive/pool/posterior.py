@@ -10,7 +10,7 @@ from scipy.special import softmax
 from reltask.models.adaptive.pool.ep import GRID
 from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians, Messages, Scales, invert
 from reltask.models.adaptive.pool.priors import PRIORS
-from reltask.models.adaptive.pool.scales import Layout
+from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import Components
 from reltask.support.arrays import Floats, Ints
 
@@ -21,6 +21,7 @@ class Structure(NamedTuple):
     experts: Gaussians
     pairs: Ints  # (T, 2): each task's experts; the second may be NOBODY
     upward: Messages  # (2 T): what each slot says of its expert
+    totals: Messages  # their sums for each expert
     shares: Floats  # (T, N_CELLS): the posterior of the first expert's share, where there are two
     from_first: Floats  # (n,): the probability that the first expert labelled each row
     scales: Scales
@@ -30,12 +31,14 @@ class Structure(NamedTuple):
         if task is None:
             return self.experts
         means, covariances = self.experts.mean.copy(), self.experts.covariance.copy()
-        others = np.arange(self.pairs.size) // 2 != task
-        for expert in self.pairs[task, self.pairs[task] != NOBODY]:
-            slots = others & (self.pairs.ravel() == expert)
-            precision, shift = (fresh * part[slots].sum(axis=0) for part in self.upward)
-            covariances[expert], _ = invert(precision, 1 / self.scales.expert)
-            means[expert] = covariances[expert] @ shift
+        for slot, expert in enumerate(self.pairs[task], 2 * task):
+            if expert != NOBODY:
+                precision, shift = (
+                    fresh * (total[expert] - own[slot])
+                    for total, own in zip(self.totals, self.upward, strict=True)
+                )
+                covariances[expert], _ = invert(precision, 1 / self.scales.expert)
+                means[expert] = covariances[expert] @ shift
         return Gaussians(means, covariances)
 
 
@@ -55,11 +58,7 @@ class PoolPosterior:
     structures: list[Structure]
     chains: Ints  # which chain each structure is from
     evidence: Floats  # (chains, T): the log evidence of each task given the others, averaged over sweeps
-    layout: Layout
-
-    @property
-    def best_evidence(self) -> float:
-        return float(self.evidence.sum(axis=1).max())
+    layout: WeightLayout
 
     def common_mixture(self, without: int | None, fresh: float) -> Mixture | None:
         """The commonest in the likeliest structure."""
@@ -67,12 +66,13 @@ class PoolPosterior:
         structure = self.structures[number]
         others = np.arange(len(structure.pairs)) != without
         mixed = np.flatnonzero(others & (structure.pairs[:, 1] != NOBODY))
-        pairs, which, counts = np.unique(
-            np.sort(structure.pairs[mixed]), axis=0, return_inverse=True, return_counts=True
+        pairs = np.sort(structure.pairs[mixed])
+        _, which, counts = np.unique(
+            pairs @ [structure.pairs.size, 1], return_inverse=True, return_counts=True
         )
         if counts.max(initial=0) < 2:
             return None
-        pair, tasks = pairs[counts.argmax()], mixed[which == counts.argmax()]
+        pair, tasks = pairs[which == counts.argmax()][0], mixed[which == counts.argmax()]
         first_shares = structure.shares[tasks] @ GRID
         share = np.where(structure.pairs[tasks, 0] == pair[0], first_shares, 1 - first_shares).mean()
         means, covariances = (part[pair] for part in structure.experts_without(without, fresh))

@@ -11,7 +11,7 @@ from reltask.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Layout:
+class WeightLayout:
     """The weights are the features' slopes, then one for each learned score, and last the intercepts."""
 
     n_slopes: int
@@ -45,7 +45,9 @@ class Layout:
         return (self.groups[:, None] == self.groups).astype(float)
 
 
-def rescale(upward: Messages, expert_of: Ints, experts: Gaussians, scales: Scales, layout: Layout) -> Scales:
+def rescale(
+    upward: Messages, expert_of: Ints, experts: Gaussians, scales: Scales, layout: WeightLayout
+) -> Scales:
     """MacKay's step towards the scales of greatest evidence: squares over well-determined coefficients."""
     statistics = np.empty((2, 2, len(layout.groups)))  # squares or determined, of experts or deviations
     statistics[0, 0] = np.einsum("ki,ki->i", experts.mean, experts.mean)
@@ -56,7 +58,7 @@ def rescale(upward: Messages, expert_of: Ints, experts: Gaussians, scales: Scale
     return Scales(*((squares + layout.expected) / (determined + 1 + tail)))
 
 
-def split_deviation(statistics: Floats, scales: Scales, layout: Layout) -> Scales:
+def split_deviation(statistics: Floats, scales: Scales, layout: WeightLayout) -> Scales:
     """MacKay's step for each feature's deviation, which its classes share, keeping their sum."""
     if not layout.n_slopes:
         return scales

@@ -5,7 +5,7 @@ import numpy as np
 from reltask.models.adaptive.pool import chain as starts
 from reltask.models.adaptive.pool.chain import Chain
 from reltask.models.adaptive.pool.posterior import PoolPosterior, Structure
-from reltask.models.adaptive.pool.scales import Layout
+from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.support.arrays import Floats, Ints
 
 _SETTLING = 3  # sweeps before the scales move, and again before any expert is redrawn
@@ -13,6 +13,7 @@ _HOLDING = 9  # sweeps of a held structure
 _GROWING = 3  # sweeps on all rows, after a search on a sample
 _MOST_REDRAWS, _FEWEST_REDRAWS = 12, 4
 _FEWEST_STARTS = 3
+_MOST_OWN_EXPERTS = 1000  # all starts but the first two give each task one, at a cost of tasks squared
 _WORK = 1e8  # for a chain's sweeps that redraw, by `work`
 _LEAST_SAMPLE, _SAMPLE_PER_WEIGHT = 400, 20  # margins of each task
 
@@ -22,7 +23,6 @@ STARTS = (
     (starts.halved, True),
     (starts.anchored, False),
     (starts.separate, True),
-    (starts.common, True),
     (starts.scattered, True),
 )
 
@@ -39,7 +39,7 @@ def work(sizes: Ints, n_margins: int, n_weights: int) -> float:
 
 
 def search(
-    margins: Floats, bounds: Ints, layout: Layout, design_effect: float, rng: np.random.Generator
+    margins: Floats, bounds: Ints, layout: WeightLayout, design_effect: float, rng: np.random.Generator
 ) -> PoolPosterior:
     sizes, sample = np.diff(bounds), (margins, bounds)
     sampled = sample_sizes(sizes, *margins.shape[1:])
@@ -49,6 +49,8 @@ def search(
     affordable = _WORK / work(np.diff(sample[1]), *margins.shape[1:])
     n_redraws = min(max(int(affordable), _FEWEST_REDRAWS), _MOST_REDRAWS)
     n_starts = 1 if len(sizes) == 1 else max(int(len(STARTS) * affordable / _MOST_REDRAWS), _FEWEST_STARTS)
+    if len(sizes) > _MOST_OWN_EXPERTS:
+        n_starts = 2
 
     structures: list[Structure] = []
     chains, evidence = [], []

@@ -24,7 +24,7 @@ _ROBUSTNESS_TABLES = {
 
 
 @dataclass(frozen=True)
-class Robustness:
+class SweepSection:
     shares: dict[str, dict[Any, Any]]  # by claim
     settings: int
     figure: Picture
@@ -64,9 +64,9 @@ def read_claims(results_dir: Path, labels: Mapping[str, Mapping[str, str]]) -> C
     return Claims(tested, [claim for claim in untested if claim["of_paper"] in papers])
 
 
-def read_robustness(folder: Path) -> Robustness:
+def read_robustness(folder: Path) -> SweepSection:
     tables = {name: read_csv(folder / f"{name}.csv", _ROBUSTNESS_TEXT) for name in _ROBUSTNESS_TABLES}
-    return Robustness(
+    return SweepSection(
         {row["claim"]: row for row in tables["claims"].to_dict("records") if row["settings"]},
         len(tables["settings"]),
         Picture.of(folder / "figure"),
