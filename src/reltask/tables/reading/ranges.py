@@ -14,7 +14,6 @@ from reltask.tables.reading.schema import Column, Schema
 
 _LEAST_ROWS = 3  # fewer far values may be a rare case, and get a note
 _MOSTLY_EMPTY = 0.9
-_LARGEST_DIGIT = 9  # a -8 that the fit never saw is a number, but a -999 may not be
 
 
 def usual_ends(values: Floats) -> list[float] | None:
@@ -73,7 +72,9 @@ def _check_range(column: Column, usual: Collection[float], values: Floats, quest
         f"lies far outside what the fit saw in {len(far):,} of the {filled:,} rows to predict: it has "
         f"{far[len(far) // 2]:.6g}, and the labelled rows lay well within {low:g} to {high:g}."
     )
-    if len(codes := far[are_codes(far) & (np.abs(far) > _LARGEST_DIGIT)]) * 2 > len(far):
+    # A -8 that the fit never saw is a number, and so is a stray count of 99. A -999 may not be.
+    codes = far[are_codes(far) & (np.abs(far) > (9 if len(far) >= _LEAST_ROWS else 99))]
+    if 2 * len(codes) > len(far):
         code = f"{column.name}={codes[0]:g}"
         questions.about(column.name, f"{fact} If that means no value, say so with --missing {code!r}.")
     elif len(far) >= _LEAST_ROWS and 2 * len(far) > filled:
