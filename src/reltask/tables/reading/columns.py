@@ -36,7 +36,7 @@ from reltask.tables.reading.schema import Column, Kind, Schema
 from reltask.tables.reading.sheet import Sheet
 from reltask.tables.reading.spelling import counted, fold, fold_value, listed, tidy
 
-_MANY_COLUMNS = 100
+_MANY_COLUMNS, _SAMPLE = 100, 100_000
 _ADVICE = ", or name the column with --categorical or --ignore"
 
 
@@ -183,7 +183,7 @@ def _learn_number(
 
 
 def _magnitude(values: Floats) -> float:
-    sizes = np.abs(values[(values != 0) & ~np.isnan(values)])
+    sizes = np.abs(values[(values != 0) & ~np.isnan(values)][:_SAMPLE])
     return float(np.log10(np.median(sizes))) if len(sizes) else 0.0
 
 

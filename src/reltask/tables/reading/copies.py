@@ -64,10 +64,11 @@ def _without_stock_values(groups: Ints, tasks: Ints) -> Ints:
 
 def _same_features(features: pd.DataFrame, tasks: Ints, left_out: int = 0) -> Ints | None:
     """If columns were `left_out`, copies must be the rule, or else differ in one and be beyond doubt."""
-    groups = pd.factorize(pd.util.hash_pandas_object(features, index=False))[0]
-    others = np.bincount(groups)[groups] - 1
-    if not others.any():
+    keys = pd.util.hash_pandas_object(features, index=False).to_numpy()
+    if _distinct(keys) == len(keys):
         return None
+    groups = pd.factorize(keys)[0]
+    others = np.bincount(groups)[groups] - 1
     log_chance = np.zeros(len(groups))
     for _, cells in features.items():
         values = pd.factorize(cells, use_na_sentinel=False)[0]

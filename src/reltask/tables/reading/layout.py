@@ -1,6 +1,7 @@
 """From the rows of a text file or a workbook to a sheet: which is the header, and which rows are data."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -29,7 +30,7 @@ _NUMBER = re.compile(r"[-+\u2212$€£ ]*[.,]?\d[\d.,: ]*([eE][-+]?\d+)? ?\S{0,4
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(map(str.strip, row[1])))
+    return (row for row in rows if row[1] and (row[1][0].strip() or "".join(row[1]).strip()))
 
 
 def find_header(top: Sequence[Row], expected: Sequence[str]) -> tuple[int, int]:
@@ -76,10 +77,10 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     shortest = 0 if separator is None else min(named, usual) if count > 1 else named
 
     body = chain(first, remaining)
-    lines: list[int] = []
+    lines = array("q")  # a list would slow the garbage collector
     chunks: list[list] = [[] for _ in names]
     while batch := list(islice(body, max(_LEAST_ROWS_PER_BATCH, _CELLS_PER_BATCH // len(names)))):
-        lines += [line for line, _ in batch]
+        lines.extend([line for line, _ in batch])
         limits.check_shape(len(lines), len(names))
         for line, cells in batch:
             if len(cells) != len(names):
@@ -93,9 +94,9 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
                 chunk += flat[at :: len(names)]
         else:
             by_column = np.arange(len(flat)).reshape(len(batch), -1).ravel(order="F")
-            array = trimmed(pa.array(flat, pa.large_string())).take(by_column)
+            columns_in_turn = trimmed(pa.array(flat, pa.large_string())).take(by_column)
             for at, chunk in enumerate(chunks):
-                chunk.append(array.slice(at * len(batch), len(batch)))
+                chunk.append(columns_in_turn.slice(at * len(batch), len(batch)))
     columns = [
         Cells.of_rows(name, chunk) if separator is None else Cells(name, pa.chunked_array(chunk))
         for name, chunk in zip(names, chunks, strict=True)

@@ -96,13 +96,13 @@ def _rows(text: io.TextIOWrapper, dialect: dict[str, Any]) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if reader.line_num > line and _are_whole_rows(cells, separator):
+            if (last := reader.line_num) > line and _are_whole_rows(cells, separator):
                 raise UserError(
-                    f"Lines {line} to {reader.line_num} are either one row with a long cell in quotes, "
+                    f"Lines {line} to {last} are either one row with a long cell in quotes, "
                     "or several rows with two stray quotes. Remove the quotes, or save as Parquet or xlsx."
                 )
             yield line, cells
-            line = reader.line_num + 1
+            line = last + 1
     except csv.Error as error:
         raise UserError(
             f"Cannot read line {line}: {str(error).expandtabs(1)}. A cell that begins with a double quote "
