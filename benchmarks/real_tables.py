@@ -110,7 +110,7 @@ def tree_score(table, problem):
     options = {"objective": "multiclass", "num_class": table["label"].nunique(), "learning_rate": 0.07}
     options |= {"num_leaves": 15, "max_bin": 63, "feature_fraction": max(0.2, min(0.6, 20 / train.shape[1]))}
     options |= {"lambda_l2": 1, "num_threads": 1, "verbose": -1}
-    is_held_out = problem["items"] % 6 == 0
+    is_held_out = pd.factorize(problem["items"])[0] % 6 == 0
     folds = [(np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out))]
     rows, stop = (
         lightgbm.Dataset(train, problem["y"], free_raw_data=False),

@@ -172,11 +172,14 @@ def scattered(chain: Chain) -> None:
     shift[:] = 0.5 * chain.rng.standard_normal(shift.shape) / np.sqrt(chain.scales.expert)
 
 
-def anchored(chain: Chain) -> None:
-    """Each task mixes one common expert with its own: the Relevant Subtask Model.
+def common(chain: Chain) -> None:
+    """Each task mixes one common expert with its own: the Relevant Subtask Model."""
+    chain.steepen()
+    chain.pairs[:, 1] = 1 + np.arange(len(chain.pairs))
 
-    The common one starts at the smallest task, which has the most to gain.
-    """
+
+def anchored(chain: Chain) -> None:
+    """As `common`, but that expert starts at the smallest task, and takes what the others cannot explain."""
     separate(chain)
     for _ in range(3):
         chain.sweep(redraw=False)

@@ -23,6 +23,7 @@ STARTS = (
     (starts.halved, True),
     (starts.anchored, False),
     (starts.separate, True),
+    (starts.common, True),
     (starts.scattered, True),
 )
 
