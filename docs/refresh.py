@@ -14,7 +14,6 @@ DOCS = Path(__file__).parent
 FIGURES = {f"figure{number}": f"paper/figure{number}" for number in (1, 2, 3)}
 FIGURES |= {name: f"{name}/figure" for name in ("robustness", "transfer", "exp4")}
 SOLID, RARE = 0.8, 0.2  # shares of the sweep's settings
-PEERS = ["adaptive", "hierarchical", "rsm_map", "tcm_map", "single_task_map", "all_together_map"]
 
 
 def markdown(table):
@@ -53,18 +52,9 @@ def claims(results):
 
 
 def regret(results):
-    worst = {}
-    for title, names in (
-        ("The paper's domains", "exp1 exp2 exp1_ample exp2_ample exp3"),
-        ("transfer", "transfer"),
-    ):
-        scores = pd.concat({name: pd.read_csv(results / name / "replicates.csv") for name in names.split()})
-        means = scores.groupby([scores.index.get_level_values(0), "domain", "method"])[
-            "log_likelihood"
-        ].mean()
-        means = means.unstack()[PEERS]
-        worst[title] = means.rsub(means.max(axis=1), axis=0).max().map("{:.3f}".format)
-    return markdown(pd.DataFrame(worst).rename(index="`{}`".format).reset_index(names="Worst regret"))
+    scores = pd.read_csv(results / "transfer/ranking.csv").set_index("method")
+    table = scores[["mean_regret", "worst_regret"]].map("{:.3f}".format).rename(index="`{}`".format)
+    return markdown(table.set_axis(["Mean regret", "Worst regret"], axis=1).reset_index(names="Method"))
 
 
 def sequences(results):
