@@ -140,11 +140,12 @@ def _fetch(name: str, revision: str | None, file: str) -> Path | None:
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise UserError(f"There is no folder {name!r}, and no model of that name on the hub.") from error
     except Exception as error:  # the hub's client passes on those of its transport too
-        # With no network, the cache still knows of a file that the hub did not have.
-        if try_to_load_from_cache(name, file, revision=revision) is not None:
+        cause = error.__cause__ or error
+        # A mirror answers with a bare 404. With no network, the cache knows what the hub did not have.
+        is_absent = isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == 404
+        if is_absent or try_to_load_from_cache(name, file, revision=revision) is not None:
             return None
-        cause = tidy(str(error.__cause__ or error))
-        raise UserError(f"Cannot download {file} of the text model {name!r}: {cause}") from error
+        raise UserError(f"Cannot download {file} of the text model {name!r}: {tidy(str(cause))}") from error
 
 
 def _needs_extra() -> UserError:
