@@ -92,6 +92,17 @@ experiments: {exp1: {methods: [mine, tcm, other]}, exp2: {methods: [tcm, other, 
     assert len(set((first | second).values())) == 4
 
 
+def test_a_method_of_another_experiment_changes_no_look(load):
+    looks = [
+        load(f"""
+methods: {{mine: {{estimator: a.B}}, another: {{estimator: a.C}}}}
+experiments: {{exp1: {{methods: [rsm, mine]}}, exp2: {{methods: [rsm, {other}]}}}}
+""").experiments["exp1"]["methods"]["mine"]["look"]
+        for other in ("tcm", "another")
+    ]
+    assert looks == [7, 7]
+
+
 def test_parameters_layer_from_preset_to_domain(load):
     config = load("""
 presets: {paper: {max_iter: 7, n_init: 3}}

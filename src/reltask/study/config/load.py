@@ -143,9 +143,8 @@ def _experiment(
 
 
 def _method(name: str, top: TopSection) -> Method:
-    sections = without_nulls(top.methods)
-    section, family = sections[name], name.removesuffix("_map")
-    others = natural_order(own for own in sections if own.removesuffix("_map") not in _OUR_METHODS)
+    section, family = without_nulls(top.methods)[name], name.removesuffix("_map")
+    others = natural_order(_drawn_with(name, top))
     return Method(
         estimator=section.estimator,
         label=section.label or name,
@@ -154,6 +153,18 @@ def _method(name: str, top: TopSection) -> Method:
         tune={key: resolved(values) for key, values in sorted(without_nulls(section.tune).items())},
         look=[*_OUR_METHODS, *others].index(family if family in _OUR_METHODS else name),
     )
+
+
+def _drawn_with(name: str, top: TopSection) -> set[str]:
+    """The user's methods that share a figure with this one, however indirectly. No other moves its colour."""
+    lists = [
+        {own for own in section.methods if own.removesuffix("_map") not in _OUR_METHODS}
+        for section in without_nulls(top.experiments).values()
+    ]
+    found = {name}
+    while more := set().union(*(listed for listed in lists if listed & found)) - found:
+        found |= more
+    return found
 
 
 def _listed_methods(names: list[str], top: TopSection, path: str) -> list[str]:
