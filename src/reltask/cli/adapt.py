@@ -3,15 +3,16 @@
 from argparse import Namespace
 
 from reltask.support.outputs import check_outputs
-from reltask.tables.api import load_model
+from reltask.tables.api import ADAPTED_FILES, load_model
 from reltask.tables.reading.options import AdaptOptions
 from reltask.tables.reading.spelling import counted
+from reltask.tables.saved.location import model_path
 
 
 def run(arguments: Namespace) -> None:
     out = arguments.out
-    path = arguments.model / "model.json" if arguments.model.is_dir() else arguments.model
-    check_outputs(out, ["model.json", "predictions.csv"], [path, arguments.table])
+    path = model_path(arguments.model)
+    check_outputs(out, ADAPTED_FILES, [path, arguments.table])
     options = {name: getattr(arguments, name) for name in AdaptOptions.model_fields}
     model = load_model(path).adapt(arguments.table, **options)
     model.save(out)

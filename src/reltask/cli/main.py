@@ -115,8 +115,7 @@ def _add_predict_options(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="FILE.csv", help="gets one row for each of the table's")
     add("--keep", action="extend", nargs="+", default=[], metavar="COL", help="columns to copy to the output")
     add("--threshold", type=float, metavar="P", help="predict the positive class from this probability on")
-    add("--trust", action="extend", nargs="+", default=[], metavar="COL", help=_TRUST_HELP)
-    _add_file_options(parser)
+    _add_new_rows_options(parser)
 
 
 def _add_adapt_options(parser: argparse.ArgumentParser) -> None:
@@ -127,7 +126,11 @@ def _add_adapt_options(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the new model and its predictions")
     add("--label", metavar="COL", help="column with each row's class (default: as in the fit)")
     add("--target", metavar="NAME", help="the new task, if the table has several")
-    add("--trust", action="extend", nargs="+", default=[], metavar="COL", help=_TRUST_HELP)
+    _add_new_rows_options(parser)
+
+
+def _add_new_rows_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--trust", action="extend", nargs="+", default=[], metavar="COL", help=_TRUST_HELP)
     _add_file_options(parser)
 
 

@@ -8,13 +8,14 @@ from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.api import load_model
 from reltask.tables.reading.options import PredictOptions
+from reltask.tables.saved.location import model_path
 
 _NOT_CSV = {".dta", ".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx"}
 
 
 def run(arguments: Namespace) -> None:
     out = arguments.out
-    path = arguments.model / "model.json" if arguments.model.is_dir() else arguments.model
+    path = model_path(arguments.model)
     inputs = [path, arguments.table]
     if out.is_dir():
         raise UserError(f"{out} is a folder. Give --out a file name, such as {out / 'predicted.csv'}.")

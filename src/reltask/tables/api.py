@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ TABLES = (
     *("rows", "coefficients", "predictions"),
 )
 FILES = ("model.json", "report.html", *(f"{table}.csv" for table in TABLES))
+ADAPTED_FILES = ("model.json", "predictions.csv")
 
 Options = TypeVar("Options", bound=FileOptions)
 
@@ -130,7 +131,7 @@ class AdaptedModel(TableModel):
             "model.json": partial(write_text, text=self.to_json()),
             "predictions.csv": partial(write_csv, self.predictions),
         }
-        check_outputs(Path(folder), writers, [])
+        check_outputs(Path(folder), ADAPTED_FILES, [])
         write_outputs(Path(folder), writers, [])
 
 
@@ -250,11 +251,12 @@ def _checked(kind: type[Options], given: dict[str, Any]) -> Options:
     for name, value in given.items():
         if name not in kind.model_fields:
             raise TypeError(f"There is no option {name!r}. {suggest(name, kind.model_fields)}")
-        default = kind.model_fields[name].default
-        if value is not None and (isinstance(default, int) or name == "threshold"):
+        field = kind.model_fields[name]
+        is_number = isinstance(field.default, int) or float in get_args(field.annotation)
+        if value is not None and is_number:
             values[name] = value.item() if isinstance(value, np.generic) else value
         elif value is not None:
-            values[name] = _texts(value) if isinstance(default, list) else str(value)
+            values[name] = _texts(value) if isinstance(field.default, list) else str(value)
     if "separator" in values:
         values["separator"] = {"\t": "tab", " ": "space"}.get(values["separator"], values["separator"])
     try:

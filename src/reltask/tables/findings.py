@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -54,11 +54,11 @@ class Findings:
     def is_new_task(self) -> bool:
         return self.target is not None and not len(self.dataset.labelled_rows(self.target))
 
-    @property
+    @cached_property
     def comparison(self) -> pd.DataFrame:
         return comparison_table(self.validation)
 
-    @property
+    @cached_property
     def thresholds(self) -> pd.DataFrame:
         return threshold_table(self.validation, self.options.method)
 

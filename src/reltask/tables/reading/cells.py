@@ -89,9 +89,8 @@ class Cells:
             array = array.cast(array.type.value_type)
         kind = array.type
         if _is_number(kind):
-            digits = (
-                array.cast(pa.string()) if pa.types.is_decimal(kind) else array
-            )  # a direct cast is inexact
+            # A decimal's direct cast is inexact.
+            digits = array.cast(pa.string()) if pa.types.is_decimal(kind) else array
             values = np.asarray(digits.cast(pa.float64(), safe=False))
             if (np.abs(values) > LARGEST).any():  # as text, it is reported with its row
                 return cls(name, _as_text(array))

@@ -160,9 +160,8 @@ def _learn_number(
 ) -> tuple[Column, Floats]:
     name = written.cells.name
     sure, doubtful = ([], []) if as_is else far_codes(values)
-    if doubtful and (
-        np.abs(doubtful).max() > 99 or are_among(values, doubtful).sum() > 2
-    ):  # not a stray count
+    # One or two cells of 77 or 99 are more likely a stray count.
+    if doubtful and (np.abs(doubtful).max() > 99 or are_among(values, doubtful).sum() > 2):
         raise UserError(
             f"{reader.cells_with(name, values, are_among(values, doubtful))}, far from its other values. If "
             f"that stands for a missing value, say so with --missing {f'{name}={doubtful[0]:g}'!r}. If it is "

@@ -21,6 +21,7 @@ from reltask.tables.reading.dataset import find_task
 from reltask.tables.reading.schema import Column, Schema
 from reltask.tables.saved.arrays import Misfit
 from reltask.tables.saved.features import SavedFeatures
+from reltask.tables.saved.location import model_path
 from reltask.tables.saved.predictives import SavedAverage, SavedMixture, SavedPrior
 from reltask.tables.saved.version_2 import SavedPlacement
 
@@ -222,7 +223,7 @@ def _kind(encoder: Encoder) -> Literal["number", "category", "text"]:
 
 def load_model(path: Path | str) -> Model:
     """From a model.json, or the folder that holds one."""
-    path = Path(path, "model.json") if Path(path).is_dir() else Path(path)
+    path = model_path(path)
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:
