@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from reltask import HierarchicalClassifier
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 from reltask.study.problems.synthetic import Settings, generate
 
 WORLDS = {

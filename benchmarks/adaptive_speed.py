@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 from reltask.study.problems.synthetic import Settings, generate
 
 WORLDS = {

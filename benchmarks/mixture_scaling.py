@@ -8,14 +8,14 @@ from threadpoolctl import threadpool_limits
 
 from reltask import RelevantSubtaskClassifier, TaskClusteringClassifier
 from reltask.study.problems import synthetic
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 from reltask.support.arrays import Array
 
 ITERATIONS = 20
 
 
 def rows(**settings: int) -> tuple[Array, Array, Array]:
-    world = synthetic.Settings(spread=1.0, test_rows=1, **settings)
+    world = synthetic.SyntheticSettings(spread=1.0, test_rows=1, **settings)
     problem = next(synthetic.generate(world, [Seeds(11, "scaling", "", 0)], {}))
     return problem["X"], problem["y"], problem["tasks"]
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from reltask import RelevantSubtaskClassifier, TaskClusteringClassifier
 from reltask.study.problems import synthetic
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 
 # Each model in the world of its own assumptions, where an optimum is worth finding.
 MODELS = {
@@ -25,7 +25,9 @@ SAME_OBJECTIVE = 1e-6  # relative
 def compare(name: str, scale: int, options: argparse.Namespace) -> str:
     estimator, plain, world = MODELS[name]
     alpha = options.alpha if scale == 1 else 0.0
-    settings = synthetic.Settings(target_rows=10 * scale, source_rows=100 * scale, test_rows=1, **world)
+    settings = synthetic.SyntheticSettings(
+        target_rows=10 * scale, source_rows=100 * scale, test_rows=1, **world
+    )
     seeds = [Seeds(options.seed, "speed", name, replicate) for replicate in range(options.problems)]
     measured = []
     for replicate, problem in enumerate(synthetic.generate(settings, seeds, {})):

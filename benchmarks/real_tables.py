@@ -27,7 +27,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
 from reltask.study.fitting.classification import score
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 from reltask.study.problems.table import Settings, generate
 
 SOURCE_ROWS, MOST_SOURCES = 6000, 40

@@ -15,7 +15,7 @@ from real_tables import table_problems
 from reltask import AdaptiveTransferClassifier
 from reltask.study.fitting.classification import score
 from reltask.study.problems import synthetic
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 
 WORLDS = (
     "both_left", "exp1_right", "exp2_right", "exp1_right_norm_2", "exp2_right_norm_3", "relevance_25",
@@ -32,7 +32,7 @@ def problems():
         "transfer"
     ]
     for name in WORLDS:
-        settings = synthetic.Settings(**transfer["settings"] | transfer["domains"][name])
+        settings = synthetic.SyntheticSettings(**transfer["settings"] | transfer["domains"][name])
         for problem in synthetic.generate(
             settings, [Seeds(0, "relevance", name, own) for own in range(5)], {}
         ):

@@ -1,11 +1,13 @@
 """Generated problems for tests."""
 
 from reltask.study.problems import synthetic
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 
 
 def world(replicate=0, **settings):
-    return next(synthetic.generate(synthetic.Settings(**settings), [Seeds(0, "tests", "", replicate)], {}))
+    return next(
+        synthetic.generate(synthetic.SyntheticSettings(**settings), [Seeds(0, "tests", "", replicate)], {})
+    )
 
 
 def training_rows(problem):

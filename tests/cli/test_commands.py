@@ -134,11 +134,13 @@ def test_predict_replaces_its_own_output_unless_that_is_the_input(fitted, tmp_pa
 
 
 def test_a_failed_write_leaves_the_earlier_files_whole(fitted, tmp_path, monkeypatch, capsys):
-    def full_disk(table, path):
-        raise OSError("No space left on device")
+    def full_disk(path, content, write=Path.write_bytes):
+        if "rows.csv" in path.name:
+            raise OSError("No space left on device")
+        write(path, content)
 
     out = shutil.copytree(fitted, tmp_path / "out")
-    monkeypatch.setattr("reltask.tables.api.write_csv", full_disk)
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
     assert fit(EXAMPLE, out, *QUICK) == 1
     assert "No space left" in capsys.readouterr().err
     assert contents(out) == contents(fitted)

@@ -7,19 +7,19 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from reltask.support.errors import UserError
 from reltask.tables.encoding import encoders as module
-from reltask.tables.encoding.encoders import encode, feature_groups, feature_names, fit_encoders
+from reltask.tables.encoding.encoders import encode, feature_groups, fit_encoders
 from reltask.tables.encoding.text import TEXT_AXES
 
 
 def fitted(cells, dtype, training, compact=True):
     features = pd.DataFrame({"x": pd.Series(cells, dtype=dtype)})
-    encoders = fit_encoders(features, np.arange(training), compact=compact)
-    return encoders, encode(encoders, features, np.arange(len(cells)))
+    encoders = fit_encoders(features[:training], compact=compact)
+    return encoders, encode(encoders, features)
 
 
 def test_missing_numbers_take_the_training_mean():
     encoders, X = fitted([1, 3, None, None, 1000, None], float, training=4)
-    assert feature_names(encoders) == ["x", "x is missing"]
+    assert encoders[0].flags_missing
     assert X.tolist() == [[1, 0], [3, 0], [2, 1], [2, 1], [1000, 0], [2, 1]]
 
 
@@ -29,7 +29,7 @@ def test_column_with_no_training_value_is_finite():
 
 def test_rare_and_unseen_categories_are_an_average_row():
     encoders, X = fitted([*"bbbbaacc", "rare", "unseen", "unseen", "A"], "category", training=9)
-    assert feature_names(encoders) == ["x = a, not b", "x = c, not b"]
+    assert encoders[0].levels == ["b", "a", "c"]
     assert X[[0, 4, 6, 11]].tolist() == [[0, 0], [1, 0], [0, 1], [1, 0]]
     assert X[8:11].tolist() == [[0.25, 0.25]] * 3
     assert "rare" not in encoders[0].model_dump_json()
@@ -48,7 +48,7 @@ def test_many_words_are_projected_on_axes_that_keep_the_topics():
     topics = rng.integers(2, size=300)
     texts = [" ".join(f"w{word}" for word in rng.integers(100, size=12) + 80 * topic) for topic in topics]
     encoders, X = fitted(texts, "str", training=200)
-    assert X.shape == (300, TEXT_AXES) == (300, len(feature_names(encoders)))
+    assert X.shape == (300, TEXT_AXES) == (300, encoders[0].width)
     assert abs(np.corrcoef(X[200:, 1], topics[200:])[0, 1]) > 0.9
 
 
@@ -64,12 +64,12 @@ def test_no_features_or_too_many(monkeypatch):
 
 def test_a_wild_cell_does_not_fill_the_gaps_and_two_gaps_get_no_flag():
     encoders, X = fitted([*np.linspace(-1, 1, 200), 99999, None, None], float, training=203, compact=False)
-    assert feature_names(encoders) == ["x"] and abs(X[-1, 0]) < 0.1
+    assert not encoders[0].flags_missing and abs(X[-1, 0]) < 0.1
 
 
 def test_full_features_have_every_level_however_many():
     encoders, X = fitted([*"bbbaa", "new"], "category", training=5, compact=False)
-    assert feature_names(encoders) == ["x = b", "x = a"] and X[3:].tolist() == [[0, 1], [0, 1], [0.6, 0.4]]
+    assert encoders[0].levels == ["b", "a"] and X[3:].tolist() == [[0, 1], [0, 1], [0.6, 0.4]]
     assert feature_groups(encoders, X).tolist() == ["numbers"] * 2
     encoders, X = fitted([f"v{row // 2}" for row in range(601)], "category", training=600, compact=False)
     assert X.shape == (601, 300) and X.sum(axis=1).tolist() == [1] * 600 + [0]
@@ -85,14 +85,14 @@ def test_words_and_pairs_match_scikit_learn(texts):
     reference = TfidfVectorizer(
         min_df=2, smooth_idf=False, sublinear_tf=True, ngram_range=(1, 2), token_pattern=r"\S+"
     ).fit(texts[:-1])
-    order = [reference.vocabulary_[name.removeprefix("x has ")] for name in feature_names(encoders)]
+    order = [reference.vocabulary_[term] for term in encoders[0].terms()]
     assert len(order) == len(reference.vocabulary_)
     np.testing.assert_allclose(X.toarray(), reference.transform(texts).toarray()[:, order])
 
 
 def test_a_text_that_recurs_gives_its_words_but_not_their_order():
     encoders, _ = fitted(["too loud here"] * 3 + ["once"], "str", training=4, compact=False)
-    assert feature_names(encoders) == ["x has here", "x has loud", "x has too"]
+    assert encoders[0].terms() == ["here", "loud", "too"]
 
 
 def test_many_columns_of_counts_are_a_sparse_group():
@@ -100,6 +100,6 @@ def test_many_columns_of_counts_are_a_sparse_group():
         age=range(1, 51)
     )
     features = counts.astype(float).rename(columns=str)
-    encoders = fit_encoders(features, np.arange(50))
-    groups = feature_groups(encoders, encode(encoders, features, np.arange(50)))
+    encoders = fit_encoders(features)
+    groups = feature_groups(encoders, encode(encoders, features))
     assert groups.tolist() == ["sparse"] * 200 + ["numbers"]

@@ -7,14 +7,12 @@ import pytest
 from scipy.special import expit
 
 import reltask
+from reltask import load_model
 from reltask.support.errors import UserError
 from reltask.tables.fitting import fit_method
-from reltask.tables.methods import METHODS, POOL_METHODS
-from reltask.tables.options import FitOptions
-from reltask.tables.prediction import predict_table
+from reltask.tables.options import METHODS, POOL_METHODS, FitOptions
 from reltask.tables.reading.dataset import read_dataset
-from reltask.tables.reading.options import PredictOptions, TableOptions
-from reltask.tables.saved.model import Model, load_model
+from reltask.tables.reading.options import TableOptions
 
 # Users keep their model files: never edit these, and add another beside them for a new version.
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
@@ -23,11 +21,16 @@ VERSION_3 = Path(__file__).with_name("model_version_3.json")
 ROWS = "dose,colour,note,review,site\n3,red,Good good dog,bad,7\n,teal,,good bad,1\n"
 
 
+def predict_table(model, table, **options):
+    predicted = model.predict(table, **options)
+    return predicted, predicted.attrs["notes"]
+
+
 @pytest.fixture
 def predict(tmp_path):
     def predict(content, **options):
         (tmp_path / "new.csv").write_text(content)
-        return predict_table(load_model(VERSION_1), tmp_path / "new.csv", PredictOptions(), **options)
+        return predict_table(load_model(VERSION_1), tmp_path / "new.csv", **options)
 
     return predict
 
@@ -102,7 +105,7 @@ def test_version_2_predicts_what_the_docs_say():
             "note": ["Good good dog!", "a dog", ""],
         }
     )
-    table, _ = predict_table(load_model(VERSION_2), rows, PredictOptions())
+    table, _ = predict_table(load_model(VERSION_2), rows)
     np.testing.assert_allclose(table.filter(like="probability_"), expected, rtol=1e-12)
 
 
@@ -150,12 +153,10 @@ def save_and_load(tmp_path, frame, method, all_tasks=False, **options):
     dataset = read_dataset(frame, TableOptions(**options))
     rows, names = np.arange(len(frame)), dataset.task_names
     fitted = fit_method(dataset, FitOptions(method=method, target=names[1]), rows, 1)
-    estimators, new_task = {names[1]: fitted.estimator}, None
-    if all_tasks:
-        estimators = {name: fitted.estimator.for_task(number) for number, name in enumerate(names)}
-        new_task = fitted.estimator.adapt()
-    model = Model.of(fitted, method, None if all_tasks else names[1], estimators, new_task)
-    (tmp_path / "model.json").write_text(model.to_json())
+    result = reltask.fit_table(
+        frame, method=method, target=None if all_tasks else names[1], all_tasks=all_tasks, folds=0, **options
+    )
+    result.save(tmp_path)
     return fitted.estimator, fitted.encode(rows), load_model(tmp_path)
 
 
@@ -185,7 +186,7 @@ def test_saved_model_predicts_as_the_estimator_does_and_holds_no_row(tmp_path, m
         colour=rng.choice(["red", "blue"], 90), note=[f"dear Secret{row} hi" for row in range(90)]
     )
     estimator, X, model = save_and_load(tmp_path, frame, method, text=["note"])
-    reloaded = predict_table(model, frame, PredictOptions())[0]["probability"]
+    reloaded = predict_table(model, frame)[0]["probability"]
     np.testing.assert_allclose(reloaded, estimator.predict_proba(X)[:, 1], rtol=1e-9)
     assert not any(cell in model.to_json().lower() for cell in ["secret", "infinity", *map(str, x)])
 
@@ -195,12 +196,12 @@ def test_a_model_of_all_tasks_follows_each_rows_task(tmp_path, method):
     frame = curved_table()
     estimator, X, model = save_and_load(tmp_path, frame, method, all_tasks=True, text=["note"])
     asked = frame.assign(task=np.resize(["A", "b", "c", "stranger"], len(frame)))
-    table, notes = predict_table(model, asked, PredictOptions())
+    table, notes = predict_table(model, asked)
     found = table[["probability_in", "probability_mid", "probability_out"]].to_numpy()
     for first, own in enumerate([*map(estimator.for_task, range(3)), estimator.adapt()]):
         np.testing.assert_allclose(found[first::4], own.predict_proba(X[first::4]), rtol=1e-9)
     assert "'stranger'" in notes[-1] and "new task" in notes[-1]
-    table, notes = predict_table(model, frame.drop(columns="task"), PredictOptions())
+    table, notes = predict_table(model, frame.drop(columns="task"))
     np.testing.assert_allclose(table["probability_in"], estimator.adapt().predict_proba(X)[:, 0], rtol=1e-9)
     assert "no column 'task'" in notes[-1]
     assert ('"kernel"' in model.to_json()) == (method == "adaptive")
@@ -237,7 +238,7 @@ NEW_ROWS = pd.DataFrame({"dose": [2, 8, 8, None], "age": [30, 30, 70, 45]})
 
 
 def test_version_3_predicts_what_it_did_when_it_was_saved():
-    table, _ = predict_table(load_model(VERSION_3), NEW_ROWS, PredictOptions())
+    table, _ = predict_table(load_model(VERSION_3), NEW_ROWS)
     np.testing.assert_allclose(
         table["probability"], [0.2280122917, 0.7724932804, 0.270294758, 0.4698818463], atol=1e-9
     )

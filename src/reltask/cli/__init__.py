@@ -1,1 +1,1 @@
-"""The reltask command, and the entry points that the rules call."""
+"""The reltask command."""

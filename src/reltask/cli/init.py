@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from argparse import Namespace
 from pathlib import Path
 
 from reltask.support.errors import UserError
@@ -12,11 +11,10 @@ from reltask.support.files import atomic_path
 STARTER = ("Snakefile", "config", "examples", "profiles", "workflow")
 
 
-def run(arguments: Namespace) -> None:
-    folder: Path = arguments.folder
+def init(folder: str) -> None:
     missing = {}
     for name, content in _starter_files().items():
-        path = folder / name
+        path = Path(folder, name)
         if blocking := [up for up in path.parents if os.path.lexists(up) and not up.is_dir()]:
             raise UserError(f"{blocking[0]} is not a folder. Nothing was written; choose another folder.")
         if not os.path.lexists(path):
@@ -29,14 +27,12 @@ def run(arguments: Namespace) -> None:
         with atomic_path(path) as scratch:
             scratch.write_bytes(content)
     print(f"The workflow is in {folder}, and config/README.md there explains every setting. To run it:")
-    print(f"  cd {shlex.quote(str(folder))}\n  snakemake --cores 2")
+    print(f"  cd {shlex.quote(folder)}\n  snakemake --cores 2")
 
 
 def _starter_files() -> dict[Path, bytes]:
     package = Path(__file__).resolve().parents[1]
-    root = (
-        package / "starter" if (package / "starter").is_dir() else package.parents[1]
-    )  # an editable install
+    root = package / "starter" if (package / "starter").is_dir() else package.parents[1]  # as in a clone
     if not all((root / name).exists() for name in STARTER):
         raise UserError("This installation lacks the workflow's files. Install reltask again.")
     paths = (path for name in STARTER for path in [root / name, *sorted((root / name).rglob("*"))])

@@ -54,3 +54,10 @@ def calibration_bins(log_proba: Floats, labels: Array) -> list[list[float]]:
         np.bincount(bins, weights, CALIBRATION_BINS).tolist()
         for weights in (None, probability, labels == predicted)
     ]
+
+
+def cross_counts(rows: Array, columns: Array, shape: tuple[int, int] | None = None) -> Array:
+    """How often each pair of numbers occurs, such as a task and a class."""
+    counts = np.zeros(shape or (rows.max() + 1, columns.max() + 1), dtype=np.int64)
+    np.add.at(counts, (rows, columns), 1)
+    return counts

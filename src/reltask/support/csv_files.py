@@ -13,8 +13,8 @@ from reltask.support.files import write_text
 _FORMULA = re.compile(r"'*\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@\t\r]")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Writes atomically. Text that would start a formula gets an apostrophe in front."""
+def to_csv(table: pd.DataFrame) -> str:
+    """Text that would start a formula gets an apostrophe in front."""
     safe = table.copy()
     for column in table.select_dtypes(exclude=["number", "bool"]):
         safe[column] = table[column].astype(object).map(_escape)
@@ -22,7 +22,11 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     text = safe.to_csv(index=False, lineterminator="\n")
     if "\r" in text:  # the csv module leaves it unquoted, where it would start a new row
         text = safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    write_text(path, text)
+    return text
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    write_text(path, to_csv(table))
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
-"""Writing files so that a reader sees all of one or nothing."""
+"""Files that several processes share: a reader sees all of one or nothing, and no lock is ever stale."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -8,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 
 @contextmanager
@@ -48,3 +49,15 @@ def read_json(path: Path) -> Any:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def lock(path: Path, *, shared: bool = False, wait: bool = True) -> IO[str]:
+    """Held until the file is closed or its holder dies. Without `wait`, may raise BlockingIOError."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("a+")
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+    except OSError:
+        file.close()
+        raise
+    return file

@@ -11,7 +11,7 @@ import numba
 from numba.core.caching import FunctionCache, NullCache
 from platformdirs import user_cache_path
 
-from reltask.support.locks import lock
+from reltask.support.files import lock
 from reltask.support.sources import dependencies
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -6,14 +6,13 @@ of the job that wrote a file, by which it knows whether the file is current.
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 from reltask.support.errors import UserError
-from reltask.support.files import atomic_path, file_digest
-from reltask.support.locks import lock
+from reltask.support.files import atomic_path, file_digest, lock
 
 LEDGER = ".reltask-written"
 
@@ -53,20 +52,16 @@ def check_outputs(
 
 
 def write_outputs(
-    folder: Path,
-    writers: Mapping[str, Callable[[Path], object]],
-    inputs: Sequence[Path],
-    option: str = "--out",
-    key: str = "",
+    folder: Path, contents: Mapping[str, str | bytes], inputs: Sequence[Path] = (), key: str = ""
 ) -> None:
     """No file is replaced until all have been written, so a failure leaves the earlier set whole."""
+    check_outputs(folder, contents, inputs, "results_dir" if key else "--out")
     with ExitStack() as stack:
         entries = set()
-        for name, write in writers.items():
+        for name, content in contents.items():
             scratch = stack.enter_context(atomic_path(folder / name))
-            write(scratch)
+            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
             entries.add(_Entry(file_digest(scratch), key, name))
-        check_outputs(folder, writers, inputs, option)
         _record(folder, entries)
 
 

@@ -1,4 +1,4 @@
-"""The base of everything that model.json holds."""
+"""The base of all that a file or a user gives us as keys and values."""
 
 from pydantic import BaseModel, ConfigDict
 

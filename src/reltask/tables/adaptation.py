@@ -1,15 +1,16 @@
 """A model for a new task, from a saved model and that task's labelled rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from pandas import DataFrame
 
 from reltask.models.adaptive.candidates import fit_task
 from reltask.models.adaptive.rows import TaskRows
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import encode, feature_groups
+from reltask.tables.model import Model
 from reltask.tables.prediction import category_notes, identifiers, read_new_table
 from reltask.tables.reading.columns import read_columns
 from reltask.tables.reading.dataset import task_number
@@ -20,24 +21,14 @@ from reltask.tables.reading.options import AdaptOptions
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.ranges import check_new_rows, with_ranges
 from reltask.tables.reading.sheet import Sheet
-from reltask.tables.reading.spelling import fold, listed
-from reltask.tables.saved.model import Model
-from reltask.tables.saved.predictives import SavedAverage
+from reltask.tables.reading.spelling import fold, fold_value, listed
 
 _NAMELESS_TASK = "new"
 
 
-@dataclass(frozen=True)
-class Adapted:
-    model: Model
-    labelled_rows: int
-    predictions: pd.DataFrame  # of the task's rows with no label
-    notes: list[str]
-
-
-def adapt_model(model: Model, table: Table, options: AdaptOptions) -> Adapted:
-    """The result keeps what the other tasks taught, so it can be adapted again in its turn."""
-    if not model.can_adapt:
+def adapt_model(model: Model, table: Table, options: AdaptOptions) -> tuple[Model, int, DataFrame, list[str]]:
+    """Returns the new model, its number of labels, its predictions for the task's other rows, and notes."""
+    if model.prior is None:
         raise UserError(
             "This model holds nothing that a new task could start from. Fit it again with this version of "
             "reltask, and with the method adaptive or hierarchical."
@@ -53,20 +44,19 @@ def adapt_model(model: Model, table: Table, options: AdaptOptions) -> Adapted:
         raise UserError(f"No row of {name!r} has a label in column {label!r}, so there is nothing to learn.")
 
     features, notes = read_columns(sheet, model.reading, options)
-    X, items = encode(model.encoders, features, labelled), _items(model, sheet, labelled)
-    prior = model.task_prior(feature_groups(model.encoders, X))
+    X, items = encode(model.encoders, features.iloc[labelled]), _items(model, sheet, labelled)
+    prior = replace(model.prior, groups=feature_groups(model.encoders, X))
     rows = TaskRows.of(X, labels[labels != UNLABELLED], len(model.classes), np.zeros_like(labelled), items)
-    task = SavedAverage.of(fit_task(prior, rows).predictive, prior.features)
+    tasks = {name: fit_task(prior, rows).predictive}
     reading = with_ranges(model.reading, features, np.isin(np.arange(len(sheet)), labelled))
-    adapted = model.model_copy(
-        update={"target": name, "tasks": {name: task}, "label_column": label, "reading": reading}
-    )
-    predicted = adapted.predictions(adapted.proba(features, unlabelled))
+    changes = {"target": name, "tasks": tasks, "label_column": label, "reading": reading}
+    adapted = model.model_copy(update=changes)  # it keeps the prior, so it can be adapted again
+    predicted = adapted.predictions(adapted.proba(features.iloc[unlabelled]))
     named = identifiers(model, sheet, list(predicted.columns)).iloc[unlabelled].reset_index(drop=True)
     notes += category_notes(model, features.iloc[own])
     notes += check_new_rows(reading, features.iloc[unlabelled], questions := Questions(options.trust))
     questions.ask()
-    return Adapted(adapted, len(labelled), named.join(predicted), notes)
+    return adapted, len(labelled), named.join(predicted), notes
 
 
 def _own_rows(model: Model, sheet: Sheet, target: str | None) -> tuple[str, Ints]:
@@ -87,4 +77,4 @@ def _items(model: Model, sheet: Sheet, rows: Ints) -> Ints | None:
     if not model.item_column or not sheet.has(model.item_column):
         return None
     names = sheet.column(model.item_column).text.iloc[rows]
-    return np.where(names == "", -1 - rows, pd.factorize(names)[0])
+    return np.where(names == "", -1 - rows, Values.of(names, fold_value).codes)

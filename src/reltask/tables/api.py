@@ -1,8 +1,8 @@
 """`reltask fit`, `predict` and `adapt`, from Python. The commands only call these."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
@@ -11,10 +11,10 @@ import pandas as pd
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
-from reltask.support.csv_files import write_csv
+from reltask.support.csv_files import to_csv
 from reltask.support.errors import UserError, suggest
-from reltask.support.files import file_digest, write_text
-from reltask.support.outputs import check_outputs, write_outputs
+from reltask.support.files import file_digest
+from reltask.support.outputs import write_outputs
 from reltask.tables.options import FitOptions
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.files import Table
@@ -23,16 +23,12 @@ from reltask.tables.reading.roles import summary
 
 # The models take seconds to import, which a mistake in the table should not have to wait for.
 if TYPE_CHECKING:
-    from reltask.tables.adaptation import Adapted
     from reltask.tables.findings import Findings
-    from reltask.tables.saved.model import Model
+    from reltask.tables.model import Model
 
-TABLES = (
-    *("comparison", "thresholds", "stand_ins", "sources", "tasks", "similarity"),
-    *("rows", "coefficients", "predictions"),
-)
+TABLES = ["comparison", "thresholds", "stand_ins", "sources", "tasks", "similarity", "rows"]
+TABLES += ["coefficients", "predictions"]
 FILES = ("model.json", "report.html", *(f"{table}.csv" for table in TABLES))
-ADAPTED_FILES = ("model.json", "predictions.csv")
 
 Options = TypeVar("Options", bound=FileOptions)
 
@@ -50,10 +46,10 @@ class TableModel:
         Those that `predict` needs.
     """
 
-    def __init__(self, saved: "Model") -> None:
-        self._saved = saved
-        self.target, self.classes = saved.target, list(saved.classes)
-        self.columns = [column.name for column in saved.reading.columns]
+    def __init__(self, model: "Model") -> None:
+        self._model = model
+        self.target, self.classes = model.target, list(model.classes)
+        self.columns = [column.name for column in model.reading.columns]
 
     def predict(self, table: Table, *, keep: Sequence[str] = (), **options: Any) -> pd.DataFrame:
         """Predicts each row of a DataFrame or a file, as `reltask predict` does.
@@ -79,7 +75,7 @@ class TableModel:
 
         chosen = _checked(PredictOptions, options)
         with threadpool_limits(limits=1):  # as in a fit, so that both give the same digits
-            predicted, notes = predict_table(self._saved, table, chosen, _texts(keep))
+            predicted, notes = predict_table(self._model, table, chosen, _texts(keep))
         if isinstance(table, pd.DataFrame):
             predicted.index = table.index
         predicted.attrs["notes"] = notes
@@ -87,7 +83,9 @@ class TableModel:
 
     def to_json(self) -> str:
         """The text of model.json."""
-        return self._saved.to_json()
+        from reltask.tables.saved.writing import to_json
+
+        return to_json(self._model)
 
     def adapt(self, table: Table, **options: Any) -> "AdaptedModel":
         """A model for a new task, from that task's rows alone, as `reltask adapt` makes it.
@@ -103,7 +101,7 @@ class TableModel:
         from reltask.tables.adaptation import adapt_model
 
         with threadpool_limits(limits=1):
-            return AdaptedModel(adapt_model(self._saved, table, _checked(AdaptOptions, options)))
+            return AdaptedModel(*adapt_model(self._model, table, _checked(AdaptOptions, options)))
 
 
 class AdaptedModel(TableModel):
@@ -118,21 +116,16 @@ class AdaptedModel(TableModel):
     notes : list of str
     """
 
-    def __init__(self, adapted: "Adapted") -> None:
-        super().__init__(adapted.model)
-        self.labelled_rows = adapted.labelled_rows
-        self.predictions, self.notes = adapted.predictions, adapted.notes
+    def __init__(self, model: "Model", n_rows: int, predictions: pd.DataFrame, notes: list[str]) -> None:
+        super().__init__(model)
+        self.labelled_rows, self.predictions, self.notes = n_rows, predictions, notes
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes model.json and predictions.csv. It replaces only files that an earlier `adapt` wrote."""
         if Path(folder, "report.html").exists():
             raise UserError(f"{folder} holds the report of another model. Choose another --out.")
-        writers: dict[str, Callable[[Path], None]] = {
-            "model.json": partial(write_text, text=self.to_json()),
-            "predictions.csv": partial(write_csv, self.predictions),
-        }
-        check_outputs(Path(folder), ADAPTED_FILES, [])
-        write_outputs(Path(folder), writers, [])
+        texts = {"model.json": self.to_json(), "predictions.csv": to_csv(self.predictions)}
+        write_outputs(Path(folder), texts)
 
 
 class TableFit:
@@ -170,13 +163,8 @@ class TableFit:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the files of `reltask fit`. It replaces only files that reltask wrote and nobody edited."""
-        writers: dict[str, Callable[[Path], None]] = {
-            "model.json": partial(write_text, text=self.model.to_json()),
-            "report.html": partial(write_text, text=self.report),
-            **{f"{name}.csv": partial(write_csv, getattr(self, name)) for name in TABLES},
-        }
-        check_outputs(Path(folder), FILES, self._inputs)
-        write_outputs(Path(folder), writers, self._inputs)
+        texts = [self.model.to_json(), self.report, *(to_csv(getattr(self, name)) for name in TABLES)]
+        write_outputs(Path(folder), dict(zip(FILES, texts, strict=True)), self._inputs)
 
     def __str__(self) -> str:
         from reltask.tables.report.sentences import Sentences
@@ -236,9 +224,13 @@ def fit_table(
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:
     """Opens a model.json, or the one in a folder that `reltask fit` or `TableFit.save` wrote."""
-    from reltask.tables.saved import model
+    from reltask.tables.saved.reading import read_model
 
-    return TableModel(model.load_model(Path(path)))
+    return TableModel(read_model(model_path(path)))
+
+
+def model_path(path: str | os.PathLike[str]) -> Path:
+    return Path(path, "model.json") if Path(path).is_dir() else Path(path)
 
 
 def _texts(names: Any) -> list[str]:

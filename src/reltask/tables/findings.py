@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,27 +10,27 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
 from reltask.tables import listings
 from reltask.tables.answers.baselines import Baseline
 from reltask.tables.answers.doubts import doubt_table
 from reltask.tables.answers.effects import HELPER_COLUMNS, effect_table
 from reltask.tables.answers.likeness import likeness_table
+from reltask.tables.answers.scores import threshold_table
 from reltask.tables.answers.similarity import MOST_TASKS, Similarity
 from reltask.tables.answers.stand_ins import STAND_IN_COLUMNS, StandIns, try_stand_ins
-from reltask.tables.answers.thresholds import threshold_table
 from reltask.tables.answers.validation import MOST_TESTED_TASKS, Validation, comparison_table, cross_validate
 from reltask.tables.answers.verdicts import NOT_TESTED, TOO_FEW
 from reltask.tables.encoding.encoders import CategoryEncoder, Encoder
 from reltask.tables.fitting import Fitted, fit_method
-from reltask.tables.methods import NO_SOURCES, POOL_METHODS
-from reltask.tables.options import FitOptions
+from reltask.tables.model import Model
+from reltask.tables.options import NO_SOURCES, POOL_METHODS, FitOptions
 from reltask.tables.progress import Progress, progress_of
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
 from reltask.tables.reading.spelling import listed
-from reltask.tables.saved.model import Model
+
+_NO_PREDICTIONS = np.empty((0, 2)), np.empty(0, dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,14 @@ class Findings:
     validation: Validation | None
     stand_ins: StandIns | None
     similarity: Similarity
+    comparison: pd.DataFrame
+    thresholds: pd.DataFrame
     sources: pd.DataFrame
     tasks: pd.DataFrame
     rows: pd.DataFrame
     effects: pd.DataFrame
     predictions: pd.DataFrame
     notes: list[str]
-
-    @property
-    def is_new_task(self) -> bool:
-        return self.target is not None and not len(self.dataset.labelled_rows(self.target))
-
-    @cached_property
-    def comparison(self) -> pd.DataFrame:
-        return comparison_table(self.validation)
-
-    @cached_property
-    def thresholds(self) -> pd.DataFrame:
-        return threshold_table(self.validation, self.options.method)
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -107,29 +97,21 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     fits = progress.run("Fitting", [partial(fit, dataset, own) for own in wanted])
     fitted, pool = fits[0], fits[-1]
 
-    label_probability = pool.estimator.label_probability()
-    estimators, new_task = _task_estimators(fitted, options, target)
-    name = None if target is None else dataset.task_names[target]
-    by_name = {dataset.task_names[task]: own for task, own in estimators.items()}
-    model = Model.of(fitted, options.method, name, by_name, new_task if options.all_tasks else None)
+    estimators, new_task = _task_estimators(fitted, target)
+    model, estimator = _model(fitted, target, estimators, new_task), estimators.get(target)
 
+    label_probability = pool.estimator.label_probability()
     similarity = Similarity.of(pool, label_probability, labelled_target)
-    effects, doubts, likeness = progress.run(
-        "Reading the fit",
-        [
-            partial(effect_table, pool, target),
-            partial(doubt_table, pool, label_probability),
-            partial(likeness_table, pool, similarity, target),
-        ],
-    )
-    validation, stand_ins, verdict = _test(fitted, options, target, progress)
+    steps = [partial(effect_table, pool, target), partial(doubt_table, pool, label_probability)]
+    steps.append(partial(likeness_table, pool, similarity, target))
+    effects, doubts, likeness = progress.run("Reading the fit", steps)
+    validation, stand_ins, verdict = _test(fitted, target, progress)
+    held_out = (validation.log_proba[options.method], validation.labels) if validation else _NO_PREDICTIONS
 
     is_open = (dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target))
-    open_rows = np.flatnonzero(is_open)
-    notes = _notes(dataset, options, open_rows, fitted.encoders)
+    notes = _notes(dataset, options, is_open.sum(), fitted.encoders)
     if not all(own.converged_ for own in estimators.values()):
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
-    estimator = None if target is None else estimators[target]
     return Findings(
         dataset=dataset,
         options=options,
@@ -139,50 +121,62 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
         validation=validation,
         stand_ins=stand_ins,
         similarity=similarity,
-        sources=listings.source_table(dataset, likeness, estimator),
-        tasks=listings.task_table(dataset, similarity, validation, options.method),
-        rows=listings.row_table(dataset, labelled_target, is_open, estimator, doubts),
+        comparison=comparison_table(validation),
+        thresholds=threshold_table(*held_out),
+        sources=listings.source_table(fitted, likeness, estimator),
+        tasks=listings.task_table(fitted, similarity, validation),
+        rows=listings.row_table(dataset, labelled_target, is_open, estimator).join(doubts),
         effects=effects,
-        predictions=listings.prediction_table(fitted, model, estimators, new_task, open_rows),
+        predictions=listings.prediction_table(fitted, model, estimators, new_task, np.flatnonzero(is_open)),
         notes=notes,
     )
 
 
-def _task_estimators(fitted: Fitted, options: FitOptions, target: int | None) -> tuple[dict[int, Any], Any]:
+def _task_estimators(fitted: Fitted, target: int | None) -> tuple[dict[Any, Any], Any]:
     """Those that the model keeps, by task; and that of a new task, if one is needed."""
-    estimator = fitted.estimator
-    has_labels = target in fitted.dataset.tasks[fitted.rows]
-    new_task = estimator.adapt() if options.all_tasks or not has_labels else None
-    estimators = {}
-    if options.all_tasks:
-        estimators = {task: estimator.for_task(task) for task in estimator.tasks_.tolist()}
+    estimator, all_tasks = fitted.estimator, fitted.options.all_tasks
+    new_task = estimator.adapt() if all_tasks or target not in fitted.tasks else None
+    estimators = {task: estimator.for_task(task) for task in estimator.tasks_.tolist()} if all_tasks else {}
     if target is not None:
-        estimators[target] = estimator if has_labels else new_task
+        estimators[target] = estimator if target in fitted.tasks else new_task
     return estimators, new_task
 
 
-def _test(
-    fitted: Fitted, options: FitOptions, target: int | None, progress: Progress
-) -> tuple[Validation | None, StandIns | None, str]:
-    if not options.folds:
+def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_task: Any) -> Model:
+    dataset = fitted.dataset
+    return Model(
+        method=fitted.options.method,
+        target=None if target is None else dataset.task_names[target],
+        task_column=fitted.options.task,
+        label_column=dataset.label_column,
+        item_column=None if dataset.item_names is None else str(dataset.item_names.name),
+        classes=list(dataset.classes),
+        reading=dataset.schema,
+        encoders=fitted.encoders,
+        tasks={dataset.task_names[task]: own.predictive_ for task, own in estimators.items()},
+        new_task=new_task.predictive_ if fitted.options.all_tasks else None,
+        prior=getattr(fitted.estimator, "new_task_prior_", None),
+    )
+
+
+def _test(whole: Fitted, target: int | None, progress: Progress) -> tuple[Validation | None, Any, str]:
+    """Also returns the stand-ins, if they were tried, and the verdict."""
+    if not whole.options.folds:
         return None, None, NOT_TESTED
-    dataset, is_linear = fitted.dataset, getattr(fitted.estimator, "linear_", True)
-    baseline = Baseline(dataset)
-    validation = cross_validate(dataset, options, target, baseline, progress, is_linear)
+    baseline = Baseline(whole.dataset)
+    validation = cross_validate(whole, target, baseline, progress)
     verdict = validation.gains[0].verdict if validation else TOO_FEW
-    if verdict == TOO_FEW and target is not None and options.method in POOL_METHODS:
-        return validation, try_stand_ins(dataset, options, target, baseline, progress), verdict
-    return validation, None, NOT_TESTED if options.method == NO_SOURCES else verdict
+    if verdict == TOO_FEW and target is not None and whole.options.method in POOL_METHODS:
+        return validation, try_stand_ins(whole, target, baseline, progress), verdict
+    return validation, None, NOT_TESTED if whole.options.method == NO_SOURCES else verdict
 
 
-def _notes(dataset: Dataset, options: FitOptions, predicted: Ints, encoders: list[Encoder]) -> list[str]:
+def _notes(dataset: Dataset, options: FitOptions, n_predicted: int, encoders: list[Encoder]) -> list[str]:
     notes, n_tasks = list(dataset.notes), len(dataset.task_names)
-    if unused := np.count_nonzero(dataset.labels == UNLABELLED) - len(predicted):
+    if unused := np.count_nonzero(dataset.labels == UNLABELLED) - n_predicted:
         notes.append(f"Source rows with no label were left out: {unused:,}.")
     if idle := [encoder.column for encoder in encoders if not encoder.width]:
-        notes.append(
-            f"Columns that are constant, or in which nothing repeats, have no effect: {listed(idle)}."
-        )
+        notes.append(f"Columns that are constant, or where nothing repeats, have no effect: {listed(idle)}.")
     for encoder in encoders:
         if isinstance(encoder, CategoryEncoder) and encoder.width:
             cells = dataset.features[encoder.column]

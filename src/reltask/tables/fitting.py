@@ -1,5 +1,6 @@
 """Fits a method to rows of a table: first the encoders, and then the estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,26 +11,46 @@ from reltask.evaluation.unseen_classes import with_unseen_classes
 from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import Encoder, encode, feature_groups, fit_encoders
-from reltask.tables.methods import METHODS, POOL_METHODS
-from reltask.tables.options import FitOptions
+from reltask.tables.options import METHODS, POOL_METHODS, FitOptions
 from reltask.tables.reading.dataset import Dataset
 
 
 @dataclass(frozen=True)
 class Fitted:
     dataset: Dataset
+    options: FitOptions
     rows: Ints  # that it was trained on
     encoders: list[Encoder]
     estimator: Any
 
+    @property
+    def labels(self) -> Ints:
+        return self.dataset.labels[self.rows]
+
+    @property
+    def tasks(self) -> Ints:
+        return self.dataset.tasks[self.rows]
+
     def encode(self, rows: Ints) -> Matrix:
         """The X that the estimator takes."""
-        return encode(self.encoders, self.dataset.features, rows)
+        return encode(self.encoders, self.dataset.features.iloc[rows])
 
     def log_proba(self, estimator: Any, X: Matrix) -> Floats:
         """With a column for every class of the dataset, also one that the training rows lacked."""
-        counts = np.bincount(self.dataset.labels[self.rows], minlength=len(self.dataset.classes))
+        counts = np.bincount(self.labels, minlength=len(self.dataset.classes))
         return with_unseen_classes(estimator.predict_log_proba(X), estimator.classes_, counts)
+
+    def adapting(self, sources: Ints, own: Ints, tested: Ints) -> Callable[[Ints, Ints], Floats]:
+        """Fits only `sources`. What it returns adapts to some `own` rows, and predicts some `tested` ones."""
+        fitted = fit_method(self.dataset, self.options, sources, encoder_rows=np.union1d(sources, own))
+        encoded = np.union1d(own, tested)
+        X, labels = fitted.encode(encoded), self.dataset.labels
+
+        def log_proba(train: Ints, test: Ints) -> Floats:
+            adapted = fitted.estimator.adapt(X[encoded.searchsorted(train)], labels[train])
+            return fitted.log_proba(adapted, X[encoded.searchsorted(test)])
+
+        return log_proba
 
 
 def fit_method(
@@ -49,8 +70,8 @@ def fit_method(
             f"Use {' or '.join(POOL_METHODS)}, or set one class against the rest with --positive."
         )
     seen = rows if encoder_rows is None else encoder_rows
-    encoders = fit_encoders(dataset.features, seen, compact=not is_pool, text_model=options.text_model)
-    X = encode(encoders, dataset.features, rows)
+    encoders = fit_encoders(dataset.features.iloc[seen], compact=not is_pool, text_model=options.text_model)
+    X = encode(encoders, dataset.features.iloc[rows])
 
     estimator = getattr(reltask, METHODS[options.method])(target=int(tasks[0]) if target is None else target)
     offered = {"random_state": options.seed, "verbose": verbose}
@@ -60,4 +81,4 @@ def fit_method(
         estimator.fit(X, y, tasks=tasks, items=dataset.items[rows])
     else:
         estimator.fit(X, y, tasks=tasks)
-    return Fitted(dataset, rows, encoders, estimator)
+    return Fitted(dataset, options, rows, encoders, estimator)

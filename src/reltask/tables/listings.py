@@ -5,22 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reltask.support.arrays import Bools, Floats, Ints
+from reltask.support.arrays import Bools, Ints
 from reltask.tables.answers.baselines import TARGET_ONLY
 from reltask.tables.answers.similarity import Similarity
 from reltask.tables.answers.validation import Validation
 from reltask.tables.fitting import Fitted
+from reltask.tables.model import Model
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
-from reltask.tables.saved.model import Model
 
 TOSS_UP = 0.2  # between the two likeliest classes: 40 to 60% if there are only two
 
 
-def source_table(dataset: Dataset, likeness: pd.DataFrame, estimator: Any) -> pd.DataFrame:
+def source_table(fitted: Fitted, likeness: pd.DataFrame, estimator: Any) -> pd.DataFrame:
     """The most alike first. `likeness` is indexed by task, in the order of the estimator's sources."""
-    numbers, labelled = likeness.index.to_numpy(dtype=np.int64), dataset.labelled_rows()
-    tasks, labels = dataset.tasks[labelled], dataset.labels[labelled]
+    numbers = likeness.index.to_numpy(dtype=np.int64)
+    dataset, tasks, labels = fitted.dataset, fitted.tasks, fitted.labels
     sizes = np.bincount(tasks)[numbers]
     low, high = getattr(estimator, "relevance_interval_", np.full((len(numbers), 2), np.nan)).T
     table = pd.DataFrame({"source": np.array(dataset.task_names, dtype=object)[numbers], "rows": sizes})
@@ -34,11 +34,10 @@ def source_table(dataset: Dataset, likeness: pd.DataFrame, estimator: Any) -> pd
     return table.sort_values("agreement", ascending=False, kind="stable", ignore_index=True)
 
 
-def task_table(
-    dataset: Dataset, similarity: Similarity, validation: Validation | None, method: str
-) -> pd.DataFrame:
+def task_table(fitted: Fitted, similarity: Similarity, validation: Validation | None) -> pd.DataFrame:
     """Each task's group, and its held-out scores if it was tested."""
-    sizes = np.bincount(dataset.tasks[dataset.labelled_rows()], minlength=len(dataset.task_names))
+    dataset, method = fitted.dataset, fitted.options.method
+    sizes = np.bincount(fitted.tasks, minlength=len(dataset.task_names))
     group = {name: number for number, names in enumerate(similarity.members(), 1) for name in names}
     table = pd.DataFrame({"task": dataset.task_names, "rows": sizes})
     table["group"] = table["task"].map(group).astype("Int64")
@@ -52,9 +51,7 @@ def task_table(
     return table.join(pd.DataFrame(by_row).groupby(dataset.tasks[validation.rows]).mean())
 
 
-def row_table(
-    dataset: Dataset, target: int | None, is_predicted: Bools, estimator: Any, doubts: pd.DataFrame
-) -> pd.DataFrame:
+def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimator: Any) -> pd.DataFrame:
     """Every row of the input, in order. `estimator` is the target's, or None if every task is one."""
     is_target = (dataset.tasks == target) | (estimator is None)
     is_unused = dataset.labels == UNLABELLED
@@ -63,8 +60,7 @@ def row_table(
     if target is not None:
         relevance[~is_unused] = getattr(estimator, "row_relevance_", np.nan)
     label = np.array([*dataset.classes, ""], dtype=object)[dataset.labels]
-    identifiers = _identifiers(dataset, np.arange(len(role)))
-    return identifiers.assign(label=label, role=role, relevance=relevance).join(doubts)
+    return _identifiers(dataset, np.arange(len(role))).assign(label=label, role=role, relevance=relevance)
 
 
 def prediction_table(
@@ -73,22 +69,18 @@ def prediction_table(
     """Of the unlabelled `rows`, each for its own task."""
     dataset = fitted.dataset
     table = _identifiers(dataset, rows)
-    proba = model.proba(dataset.features, rows, table["task"].tolist())
+    proba = model.proba(dataset.features.iloc[rows], table["task"].tolist())
     priority = 1 - proba.max(axis=1)  # all that a point estimate can say is where it is least sure
     if len(rows) and hasattr(fitted.estimator, "priority"):
         X, tasks = fitted.encode(rows), dataset.tasks[rows]
         for task in np.unique(tasks).tolist():
             own = np.flatnonzero(tasks == task)
             priority[own] = estimators.get(task, new_task).priority(X[own])
-    return table.join(model.predictions(proba)).assign(priority=priority, toss_up=_are_toss_ups(proba))
+    second, first = np.sort(proba, axis=1)[:, -2:].T
+    return table.join(model.predictions(proba)).assign(priority=priority, toss_up=first - second < TOSS_UP)
 
 
 def _identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:
     tasks = np.array(dataset.task_names, dtype=object)[dataset.tasks[rows]]
     table = pd.DataFrame({"row": dataset.rows[rows], "task": tasks})
     return table if dataset.item_names is None else table.assign(item=dataset.item_names.array[rows])
-
-
-def _are_toss_ups(proba: Floats) -> Bools:
-    ordered = np.sort(proba, axis=1)
-    return ordered[:, -1] - ordered[:, -2] < TOSS_UP

@@ -5,10 +5,18 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from reltask.support.errors import suggest
-from reltask.tables.methods import METHODS, POOL_METHODS
 from reltask.tables.reading.options import TableOptions
 
-MOST_FOLDS = 100
+NO_SOURCES = "single_task"
+POOL_METHODS = ("adaptive", "hierarchical")  # any classes and width, and every task from one fit
+METHODS = {
+    "adaptive": "AdaptiveTransferClassifier",
+    "hierarchical": "HierarchicalClassifier",
+    "rsm": "RelevantSubtaskClassifier",
+    "tcm": "TaskClusteringClassifier",
+    "all_together": "AllTogetherClassifier",
+    NO_SOURCES: "SingleTaskClassifier",
+}
 
 
 class FitOptions(TableOptions):
@@ -16,7 +24,7 @@ class FitOptions(TableOptions):
     all_tasks: bool = False
     method: str = "adaptive"
     text_model: str | None = None
-    folds: int = Field(default=5, ge=0, le=MOST_FOLDS)
+    folds: int = Field(default=5, ge=0, le=100)
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     @model_validator(mode="after")

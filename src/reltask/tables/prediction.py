@@ -9,6 +9,7 @@ import pandas as pd
 
 from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import CategoryEncoder
+from reltask.tables.model import Model
 from reltask.tables.reading.columns import read_columns
 from reltask.tables.reading.files import Table, read_sheet
 from reltask.tables.reading.leaks import gaps_of
@@ -17,7 +18,6 @@ from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.ranges import check_new_rows
 from reltask.tables.reading.sheet import Sheet
 from reltask.tables.reading.spelling import fold, listed
-from reltask.tables.saved.model import Model
 
 Options = TypeVar("Options", bound=FileOptions)
 
@@ -33,7 +33,7 @@ def predict_table(
     notes += check_new_rows(model.reading, features, questions := Questions(options.trust))
     questions.ask()
     tasks = sheet.column(model.task_column).text.tolist() if sheet.has(model.task_column) else None
-    predicted = model.predictions(model.proba(features, np.arange(len(sheet)), tasks), options.threshold)
+    predicted = model.predictions(model.proba(features, tasks), options.threshold)
     notes += category_notes(model, features) + _gap_notes(sheet, features) + _task_notes(model, tasks)
     return identifiers(model, sheet, list(predicted.columns), keep).join(predicted), notes
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -38,18 +38,11 @@ class Progress:
         return results
 
 
-class _CompileNotice(event.Listener):
-    said = False
-
+class _CompileNotice(event.RecordingListener):
     def on_start(self, _: Any) -> None:
-        if not self.said:
-            self.said = True
-            tqdm.write(
-                "Compiling for this machine. That takes up to a minute, on the first run only.", sys.stderr
-            )
-
-    def on_end(self, _: Any) -> None:
-        pass
+        if not self.buffer:
+            tqdm.write("Compiling for this machine. That takes up to a minute, and happens once.", sys.stderr)
+        self.buffer.append(None)
 
 
 @contextmanager
@@ -58,8 +51,7 @@ def progress_of(dataset: Dataset, quiet: bool) -> Iterator[Progress]:
     work = cells * (len(dataset.classes) - 1) + _CELLS_PER_TASK * len(dataset.task_names)
     is_slow = work >= _SLOW_CELLS or (dataset.features.dtypes == "str").any()
     hidden = quiet or not (is_slow or sys.stderr.isatty())
-    notice = _CompileNotice()
-    notice.said = quiet
+    notice = nullcontext() if quiet else event.install_listener("numba:compile", _CompileNotice())
     threads = max(1, min(cpu_count(), _CELLS_AT_ONCE // cells))
-    with event.install_listener("numba:compile", notice), tqdm(total=1, disable=hidden, leave=False) as bar:
+    with notice, tqdm(total=1, disable=hidden, leave=False) as bar:
         yield Progress(bar, threads, is_detailed=not hidden and work >= _LARGE_CELLS)

@@ -62,26 +62,26 @@ CASES = [
     (NearBound("good", EACH), "reproduced"),
     (NearBound("falling", EACH), "not reproduced"),
     (NearBound("wild", Where(["d01"])), "inconclusive"),
-    (Worsens("falling", DOMAINS), "reproduced"),
-    (Worsens("rising", DOMAINS), "not reproduced"),
-    (Worsens("good", DOMAINS), "inconclusive"),
+    (Worsens("falling", EACH), "reproduced"),
+    (Worsens("rising", EACH), "not reproduced"),
+    (Worsens("good", EACH), "inconclusive"),
     (MeanWithin("good", POOLED, low=-0.3), "reproduced"),
     (MeanWithin("good", POOLED, high=-0.3), "not reproduced"),
-    (Exceeds(SCATTER, "wild", ["good", "poor"], DOMAINS), "reproduced"),
-    (Exceeds(SCATTER, "poor", ["good", "wild"], DOMAINS), "not reproduced"),
-    (Exceeds(OVERFIT, "poor", ["good"], DOMAINS), "reproduced"),
-    (Exceeds(OVERFIT, "good", ["poor"], DOMAINS), "not reproduced"),
+    (Exceeds(SCATTER, "wild", ["good", "poor"], POOLED), "reproduced"),
+    (Exceeds(SCATTER, "poor", ["good", "wild"], POOLED), "not reproduced"),
+    (Exceeds(OVERFIT, "poor", ["good"], POOLED), "reproduced"),
+    (Exceeds(OVERFIT, "good", ["poor"], POOLED), "not reproduced"),
 ]
 
 
 @pytest.mark.parametrize(("check", "verdict"), CASES)
 def test_verdict(check, verdict):
-    assert Claim("name", "statement", "exp1", check).judge(Replicates(TABLE), {})[0] == verdict
+    assert Claim("name", "statement", check).judge(Replicates.of(TABLE), {})[0] == verdict
 
 
 def test_five_replicates_are_too_few_to_tell():
-    claim = Claim("name", "statement", "exp1", Better([("a", "b")], Where(["d01"])))
-    verdict, evidence, _ = claim.judge(Replicates(scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001))), {})
+    claim = Claim("name", "statement", Better([("a", "b")], Where(["d01"])))
+    verdict, evidence, _ = claim.judge(Replicates.of(scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001))), {})
     assert verdict == "inconclusive" and "too few to tell" in evidence
 
 
@@ -96,7 +96,7 @@ def test_the_table_lists_every_claim_with_and_without_a_prior(tmp_path):
         rsm=(-0.2, 0.05), tcm=(-0.4, 0.05), rsm_map=(-0.4, 0.05), tcm_map=(-0.2, 0.05), extra=(0, 1)
     )
     claims = claims_of(tmp_path, table)
-    assert len(claims) == len(paper.CLAIMS) and claims.index.is_unique
+    assert len(claims) == sum(map(len, paper.CLAIMS.values())) == 21 and claims.index.is_unique
     assert claims.loc["exp1_rsm_beats_tcm", ["verdict", "verdict_with_prior"]].tolist() == [
         "reproduced",
         "not reproduced",
@@ -140,6 +140,9 @@ def test_shares_and_the_range_that_decides():
 @pytest.mark.parametrize("count", [1, 2])
 def test_too_few_replicates_fail_no_claim_that_is_true(count):
     table = scores(count, steady=(-0.25, 0.01), wild=(-0.25, 2), sure=(0.5, 0))
-    checks = [Exceeds(SCATTER, "wild", ["steady"], DOMAINS[:2]), MeanWithin("sure", Where(["d01"]), low=0.9)]
+    checks = [
+        Exceeds(SCATTER, "wild", ["steady"], Where(DOMAINS[:2], True)),
+        MeanWithin("sure", Where(["d01"]), low=0.9),
+    ]
     for check in checks:
-        assert Claim("name", "statement", "exp1", check).judge(Replicates(table), {})[0] == "inconclusive"
+        assert Claim("name", "statement", check).judge(Replicates.of(table), {})[0] == "inconclusive"

@@ -100,7 +100,7 @@ def test_calibration_pools_the_bins_before_comparing():
 @pytest.mark.parametrize("decimals", [1, 9], ids=["ties", "no ties"])
 def test_signed_rank_matches_scipy(count, decimals):
     differences = np.random.default_rng(count).normal(0.3, 1, count).round(decimals) + 0.05
-    found = statistics.signed_rank(differences).p_value
+    found = statistics.signed_rank(differences)[0]
     assert found == pytest.approx(stats.wilcoxon(differences.round(9)).pvalue, rel=1e-9)
 
 

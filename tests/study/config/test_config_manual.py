@@ -1,6 +1,7 @@
-"""config/README.md lists every key as the schema defines it."""
+"""config/README.md lists every key with the default and range that the schema gives it."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
 def table_of(model):
-    lines = ["| Key | Default | Range | Meaning |", "|---|---|---|---|"]
+    lines = ["| Key | Default | Range |", "|---|---|---|"]
     for name, field in model.model_fields.items():
         default = field.get_default(call_default_factory=True)
         if field.is_required():
@@ -41,12 +42,13 @@ def table_of(model):
             for limit in field.metadata
             if hasattr(limit, kind)
         ]
-        lines.append(f"| `{name}` | {shown} | {', '.join(bounds)} | {field.description} |")
+        lines.append(f"| `{name}` | {shown} | {', '.join(bounds)} |")
     return "\n".join(lines)
 
 
 @pytest.mark.parametrize("section", SECTIONS)
 def test_the_manual_has_the_schemas_table(section):
     manual = (Path(__file__).parents[3] / "config/README.md").read_text(encoding="utf-8")
-    expected = f"### {section}\n\n{table_of(SECTIONS[section])}\n\n"
-    assert expected in manual + "\n", f"config/README.md should hold:\n\n{expected}"
+    table = manual.partition(f"### {section}\n\n")[2].partition("\n\n")[0].strip()
+    without_meanings, meanings = re.subn(r"[^|\n]{3,}\|$", "", table, flags=re.MULTILINE)
+    assert without_meanings == table_of(SECTIONS[section]) and meanings == len(table.splitlines())

@@ -72,7 +72,7 @@ def test_the_spelling_and_order_of_a_grid_change_no_problem(sweep):
 )
 def test_what_goes_on_the_axes(sweep, text, x, facets):
     experiment = sweep(text)
-    found = layout(experiment["domains"], experiment["figure"]["x"])
+    found = layout(experiment)
     assert (found.x, found.facets) == (x, facets)
 
 
@@ -106,10 +106,7 @@ def test_a_mistake_in_a_grid_is_named(load, text, message):
 def test_the_robustness_study_fills_ranges_that_hold_both_sets_of_defaults(load):
     config = load("", CONFIGS / "robustness.yaml")
     study = config.robustness
-    assert (
-        len(study["settings"]) >= 48
-        and {claim.experiment for claim in paper.CLAIMS} == study["ranges_used"].keys()
-    )
+    assert len(study["settings"]) >= 48 and paper.CLAIMS.keys() == study["ranges_used"].keys()
     for name, span in study["ranges"].items():
         scale = math.log if span["log"] else float
         values = sorted(scale(setting[name]) for setting in study["settings"])

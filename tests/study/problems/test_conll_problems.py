@@ -15,9 +15,10 @@ from reltask.sequences import Cascade, JointLabeller, LinearChainCRF
 from reltask.study.analysis.claims.claim import Replicates
 from reltask.study.analysis.claims.sequences import CLAIMS
 from reltask.study.fitting import labelling
+from reltask.study.fitting.labelling import words_and_labels
+from reltask.study.problems.base import Seeds
 from reltask.study.problems.conll import read_conll
-from reltask.study.problems.seeds import Seeds
-from reltask.study.problems.sequences import Settings, generate, unpack
+from reltask.study.problems.sequences import SequencesSettings, generate
 from reltask.support.errors import UserError
 
 COLUMNS = ["word", "pos", "chunk"]
@@ -37,7 +38,7 @@ def as_conll(X, y):
 
 
 def problem(replicate=0, corpora=None, **settings):
-    (made,) = generate(Settings(**settings), [Seeds(1, "exp", "domain", replicate)], corpora or {})
+    (made,) = generate(SequencesSettings(**settings), [Seeds(1, "exp", "domain", replicate)], corpora or {})
     return made
 
 
@@ -83,7 +84,7 @@ def test_another_encoding_and_bilou_tags(tmp_path, encoding):
     text = "Zoë N U-PER\nin P O\nNew N B-LOC\nTown N L-LOC\n\n"
     (tmp_path / "train.txt").write_text(text + text.replace("in", "at"), encoding=encoding)
     made = problem(train_file=str(tmp_path / "train.txt"), encoding=encoding, sentences=1)
-    [words], [labels] = unpack(made, "train")
+    [words], [labels] = words_and_labels(made["train"])
     assert words[0] == "Zoë" and [tag for _, tag in labels] == ["S-PER", "O", "B-LOC", "E-LOC"]
 
 
@@ -118,14 +119,17 @@ def test_the_public_corpus_keeps_noun_phrases_and_its_whole_test_set(tmp_path, t
     first, again, second = (
         problem(at, {"conll2000": tmp_path / "corpus.zip"}, sentences=5) for at in (0, 0, 1)
     )
-    assert unpack(first, "test") == (
+    assert words_and_labels(first["test"]) == (
         [["Zoë", "paid"], ["#", "5"], ["1"]],
         [[("NNP", "B-NP"), ("VBD", "O")], [("#", "B-NP"), ("CD", "I-NP")], [("LS", "O")]],
     )
-    assert unpack(first, "train") == unpack(again, "train") != unpack(second, "train")
-    assert len(unpack(first, "train")[0]) == 5
-    assert all(array.dtype != object for array in first.values())
-    assert Settings().corpora() == ["conll2000"]
+    assert (
+        words_and_labels(first["train"])
+        == words_and_labels(again["train"])
+        != words_and_labels(second["train"])
+    )
+    assert len(words_and_labels(first["train"])[0]) == 5
+    assert SequencesSettings().corpora() == ["conll2000"]
 
 
 def test_own_files_name_their_columns_and_keep_every_type_of_chunk(saved):
@@ -137,10 +141,15 @@ def test_own_files_name_their_columns_and_keep_every_type_of_chunk(saved):
         "label_columns": ["tag", "entity"],
         "sentences": 1,
     }
-    assert unpack(problem(**settings), "train") == ([["Ada", "Oslo"]], [[("NNP", "B-PER"), ("NNP", "B-LOC")]])
-    assert unpack(problem(**settings, chunk_types=["LOC"]), "train")[1] == [[("NNP", "O"), ("NNP", "B-LOC")]]
-    assert Settings(**settings).corpora() == []
-    assert [path.name for path in Settings(**settings).files()] == ["train.txt", "test.txt"]
+    assert words_and_labels(problem(**settings)["train"]) == (
+        [["Ada", "Oslo"]],
+        [[("NNP", "B-PER"), ("NNP", "B-LOC")]],
+    )
+    assert words_and_labels(problem(**settings, chunk_types=["LOC"])["train"])[1] == [
+        [("NNP", "O"), ("NNP", "B-LOC")]
+    ]
+    assert SequencesSettings(**settings).corpora() == []
+    assert [path.name for path in SequencesSettings(**settings).files()] == ["train.txt", "test.txt"]
     with pytest.raises(UserError, match="replicates: 1"):
         problem(replicate=1, **settings)
 
@@ -148,9 +157,11 @@ def test_own_files_name_their_columns_and_keep_every_type_of_chunk(saved):
 def test_a_held_out_sentence_is_never_trained_on_even_if_the_file_repeats_it(saved):
     path = saved("".join(f"w{number % 20} NN B-NP\n\n" for number in range(100)))
     made = problem(train_file=path, sentences=80)
-    train, test = ({words[0] for words in unpack(made, part)[0]} for part in ("train", "test"))
+    train, test = ({words[0] for words in words_and_labels(made[part])[0]} for part in ("train", "test"))
     assert (len(train), len(test), train & test) == (16, 4, set())
-    assert unpack(problem(1, train_file=path, sentences=80), "test") != unpack(made, "test")
+    assert words_and_labels(problem(1, train_file=path, sentences=80)["test"]) != words_and_labels(
+        made["test"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -185,7 +196,7 @@ def test_testing_on_the_training_file_is_refused(saved):
 )
 def test_settings_that_contradict_each_other_are_refused(settings, message):
     with pytest.raises(ValidationError, match=message):
-        Settings(**settings)
+        SequencesSettings(**settings)
 
 
 def test_reading_the_config_imports_nothing_slow():
@@ -247,4 +258,4 @@ def test_claims_follow_the_scores(step, verdict):
         for replicate in range(8)
         for rank, method in enumerate(order)
     )
-    assert {claim.judge(Replicates(table), {}).verdict for claim in CLAIMS} == {verdict}
+    assert {claim.judge(Replicates.of(table), {})[0] for claim in CLAIMS} == {verdict}

@@ -9,8 +9,8 @@ from reltask.study.config.load import load_config
 from reltask.study.config.yaml_files import from_command_line
 from reltask.study.fitting.methods import fit
 from reltask.study.problems import own_worlds, reuters
+from reltask.study.problems.base import Seeds
 from reltask.study.problems.kinds import generate
-from reltask.study.problems.seeds import Seeds
 from reltask.support.errors import UserError
 
 
@@ -94,7 +94,7 @@ def test_users_are_simulated_on_an_own_corpus(tmp_path):
     ]
     pd.DataFrame({"Topic": np.take(topics, numbers), "Text": texts}).to_csv(tmp_path / "posts.csv", sep=";")
     sizes = {"tasks": 3, "source_rows": 50, "test_rows": 300, "dimensions": 2, "words": 100}
-    settings = reuters.Settings(corpus=str(tmp_path / "posts.csv"), topic="café", **sizes)
+    settings = reuters.ReutersSettings(corpus=str(tmp_path / "posts.csv"), topic="café", **sizes)
     (problem,) = reuters.generate(settings, [Seeds(0, "e", "d", 0)], {})
     rows = [int(name.removeprefix("row ")) - 1 for name in problem["test_documents"]]
     assert (problem["y_test"] == (numbers[rows] == 1)).all() and problem["X"].shape == (120, 2)

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from reltask.study.problems import reuters
+from reltask.study.problems.base import Seeds
 from reltask.study.problems.corpora.catalogue import write_archive
 from reltask.study.problems.news import read_news, write_news
 from reltask.study.problems.news_features import SHRINKAGE, discriminant_axes
-from reltask.study.problems.seeds import Seeds
 from reltask.support.errors import UserError
 
 TOPICS = ["acq", "earn", "grain", "crude"]
@@ -42,7 +42,9 @@ def corpus(tmp_path_factory):
 
 
 def generate(corpus, **settings):
-    return next(reuters.generate(reuters.Settings(**SMALL | settings), [SEEDS], {"reuters": corpus[0]}))
+    return next(
+        reuters.generate(reuters.ReutersSettings(**SMALL | settings), [SEEDS], {"reuters": corpus[0]})
+    )
 
 
 def test_no_test_document_or_copy_of_one_reaches_features_or_training(corpus):
@@ -54,7 +56,7 @@ def test_no_test_document_or_copy_of_one_reaches_features_or_training(corpus):
 
 
 def test_test_documents_do_not_influence_the_training_rows(corpus):
-    news, settings = read_news(corpus[0]), reuters.Settings(**SMALL, min_words=0)
+    news, settings = read_news(corpus[0]), reuters.ReutersSettings(**SMALL, min_words=0)
     before = reuters._problem(settings, news, SEEDS)
 
     def scrambled(part):

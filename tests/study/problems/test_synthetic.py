@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from worlds import world
 
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Seeds
 
 shares = st.floats(0, 1)
 

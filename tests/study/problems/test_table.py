@@ -12,8 +12,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from reltask import HierarchicalClassifier
 from reltask.study.fitting.classification import score
-from reltask.study.problems.seeds import Seeds
-from reltask.study.problems.table import Settings, generate
+from reltask.study.problems.base import Seeds
+from reltask.study.problems.table import TableSettings, generate
 from reltask.support.errors import UserError
 
 
@@ -34,7 +34,7 @@ def problems(tmp_path, frame):
 
     def problems(replicates=range(3), **settings):
         seeds = [Seeds(1, "mine", "domain", replicate) for replicate in replicates]
-        return list(generate(Settings(path=str(tmp_path / "table.csv"), **settings), seeds, {}))
+        return list(generate(TableSettings(path=str(tmp_path / "table.csv"), **settings), seeds, {}))
 
     return problems
 
@@ -96,7 +96,9 @@ def test_copies_stay_on_one_side_and_the_note_reaches_the_problem(tmp_path):
     rng = np.random.default_rng(0)
     own = pd.DataFrame(rng.standard_normal((60, 4))).add_prefix("x").assign(label=rng.integers(2, size=60))
     pd.concat([own.assign(task=task) for task in "ab"]).to_csv(tmp_path / "copies.csv", index=False)
-    [problem] = generate(Settings(path=str(tmp_path / "copies.csv"), target="a"), [Seeds(1, "e", "d", 0)], {})
+    [problem] = generate(
+        TableSettings(path=str(tmp_path / "copies.csv"), target="a"), [Seeds(1, "e", "d", 0)], {}
+    )
     assert set(problem["X"][:, 0]).isdisjoint(problem["X_test"][:, 0]) and (problem["tasks"] == 1).any()
     assert "120 rows have a copy" in " ".join(problem["notes"])
 
@@ -113,7 +115,7 @@ def test_a_method_gets_the_full_features_if_it_can_take_them(tmp_path):
     texts = [" ".join(f"word{number}" for number in rng.integers(200, size=8)) for _ in range(300)]
     rows = pd.DataFrame({"task": list("abc") * 100, "label": rng.integers(2, size=300), "text": texts})
     rows.to_csv(tmp_path / "texts.csv", index=False)
-    settings = Settings(path=str(tmp_path / "texts.csv"), text=["text"])
+    settings = TableSettings(path=str(tmp_path / "texts.csv"), text=["text"])
     [problem] = generate(settings, [Seeds(1, "e", "d", 0)], {})
     methods = [HierarchicalClassifier(0), LogisticRegression(), RandomForestClassifier(3), GaussianNB()]
     *full, compact = (score(method, problem, None)["features"] for method in methods)

@@ -162,7 +162,7 @@ def test_numbers(read, values, expected):
 def test_codes_are_named_and_can_be_confirmed_or_kept(read):
     table = with_column([-999, 35, 61] + [40] * 57)
     assert "'extra' has -999 in 1 cell (line 2)" in read(table).notes[0]
-    assert not read(table, missing=[-999.0]).notes
+    assert not read(table, missing=["-999.0"]).notes
     assert read(table, numeric=["extra"]).features["extra"][0] == -999
     unsure = read(with_column([1, 2, 3, 4, 5, 9]))
     assert "has 9 in 10 cells" in unsure.notes[0] and unsure.features["extra"].max() == 9

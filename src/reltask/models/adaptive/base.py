@@ -152,10 +152,10 @@ class PoolClassifier(TaskClassifier):
         It is Cohen's kappa for probabilities, and is negative for tasks that oppose each other.
         """
         rows = compared_rows(self.feature_space().rows, len(self.tasks_))
-        return kappa(np.array(list(self.rules([(task, rows) for task in range(len(self.tasks_))]))))
+        return kappa(np.array(list(self.rules((task, rows) for task in self.tasks_))))
 
-    def rules(self, requests: Iterable[tuple[int, Ints]]) -> Iterator[Floats]:
-        """For each position in `tasks_` and training rows: the probabilities at that task's mean weights.
+    def rules(self, requests: Iterable[tuple[Any, Ints]]) -> Iterator[Floats]:
+        """For each task and positions of training rows: the probabilities at that task's mean weights.
 
         The rows' scores are those of the folds that did not see them.
         """
@@ -164,7 +164,7 @@ class PoolClassifier(TaskClassifier):
         for task, rows in requests:
             if rows is not asked:
                 asked, X, design = rows, space.rows.X[places[rows]], space.design(places[rows])
-            predictive = self._fit_of(self._numbers[task])[0].predictive
+            predictive = self._fit_of(self._numbers[self.tasks_.searchsorted(task)])[0].predictive
             yield predictive.proba_at_means(X, {space.feature_map: design})
 
     @property

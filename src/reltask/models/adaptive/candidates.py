@@ -21,7 +21,7 @@ from reltask.models.adaptive.features.regression import N_FOLDS, Regression
 from reltask.models.adaptive.features.scores import Coordinates
 from reltask.models.adaptive.pool.placement import place
 from reltask.models.adaptive.predictive import Average, Candidate, Components, FeatureMap, Scores
-from reltask.models.adaptive.rows import TaskRows, dense
+from reltask.models.adaptive.rows import TaskRows, dense, side_by_side
 from reltask.models.logits import margins_of
 from reltask.support.arrays import Array, Floats, Matrix
 
@@ -130,10 +130,7 @@ def _alone(rows: TaskRows, prior: TaskPrior) -> _Option | None:
     if not blocks:
         return None
     parts = [block.features(rows.X) for block in blocks]
-    is_sparse = any(map(sparse.issparse, parts))
-    features = (
-        sparse.hstack(list(map(sparse.csr_array, parts)), format="csr") if is_sparse else np.hstack(parts)
-    )
+    features = side_by_side(parts)
     reduced, to_features = features, None
     if len(rows.labels) <= min(_FEW_ROWS, features.shape[1]):
         # The weights lie in the span of the rows, where the problem is small and well conditioned.

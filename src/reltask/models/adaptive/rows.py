@@ -90,6 +90,13 @@ def dense(X: Matrix) -> Floats:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def side_by_side(parts: list[Matrix]) -> Matrix:
+    """A CSR array if any part is sparse."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts))
+
+
 def spread_rows(n_rows: int, most: int) -> Ints:
     """At most so many rows, evenly spaced."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.int64)

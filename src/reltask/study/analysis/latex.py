@@ -2,17 +2,17 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping
 
 import pandas as pd
 
 from reltask.study.analysis import tables
+from reltask.study.analysis.statistics import A_IS_BETTER, B_IS_BETTER
 from reltask.study.analysis.variants import Variants
 from reltask.study.fitting.metrics import BOUND, METRICS, Metric, headline
 
 _METHODS_ACROSS = 4  # as many as fit an article's text width
 _ROWS_DOWN = 40  # likewise, its height
-_ARROWS = {tables.A_IS_BETTER: r"^{\downarrow}", tables.B_IS_BETTER: r"^{\uparrow}"}  # a is the reference
+_ARROWS = {A_IS_BETTER: r"^{\downarrow}", B_IS_BETTER: r"^{\uparrow}"}  # a is the reference
 _ESCAPES = {
     **{mark: rf"\{mark}" for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[]*"},  # after a line break these would be read as its options
@@ -37,13 +37,9 @@ def summary_tex(replicates: pd.DataFrame, overall: pd.DataFrame, variants: Varia
         str(domain): _cells(own, metric, list(variants.labels), reference)
         for domain, own in replicates.groupby("domain", sort=False)
     }
-    tests = overall[overall["method_a"] == reference].to_dict("records")
-    last_rows = {
-        "gain over all domains": {
-            test["method_b"]: f"${_number(-test['mean_difference'], '+')}$" for test in tests
-        },
-        "$p$": {test["method_b"]: f"{test['p_holm']:.3f}".replace("0.000", "$<0.001$") for test in tests},
-    }
+    tests = overall[overall["method_a"] == reference].set_index("method_b")
+    gains = {own: f"${_number(-loss, '+')}$" for own, loss in tests["mean_difference"].items()}
+    p_values = {own: f"{p:.3f}".replace("0.000", "$<0.001$") for own, p in tests["p_holm"].items()}
 
     blocks, methods, domains = [], list(labels), list(rows)
     for top in range(0, len(domains), _ROWS_DOWN):
@@ -51,11 +47,10 @@ def summary_tex(replicates: pd.DataFrame, overall: pd.DataFrame, variants: Varia
             across = methods[left : left + _METHODS_ACROSS]
             lines = [rf"\begin{{tabular}}{{l{'r' * len(across)}}}", r"\toprule"]
             lines += [_line("domain", {own: _text(labels[own]) for own in across}, across), r"\midrule"]
-            lines += [
-                _line(_text(domain), rows[domain], across) for domain in domains[top : top + _ROWS_DOWN]
-            ]
-            if tests and top + _ROWS_DOWN >= len(domains):
-                lines += [r"\midrule", *(_line(title, cells, across) for title, cells in last_rows.items())]
+            lines += [_line(_text(domain), rows[domain], across) for domain in domains[top:][:_ROWS_DOWN]]
+            if gains and top + _ROWS_DOWN >= len(domains):
+                lines += [r"\midrule", _line("gain over all domains", gains, across)]
+                lines += [_line("$p$", p_values, across)]
             blocks.append("\n".join([*lines, r"\bottomrule", r"\end{tabular}"]))
     head = (
         f"% Mean of: {metric[name].label}. After each, half its 95% interval.\n"
@@ -75,7 +70,7 @@ def _cells(
 
     summary = tables.summary_table(domain, metric).dropna(subset="mean").set_index("method").to_dict("index")
     best = max(summary.keys() & methods, key=lambda own: (summary[own]["mean"], own), default=reference)
-    is_clear = set(conclusions(str(best)).values()) == {tables.A_IS_BETTER}
+    is_clear = set(conclusions(str(best)).values()) == {A_IS_BETTER}
     arrows, cells = conclusions(reference), {}
     for method, row in summary.items():
         cell = rf"\mathbf{{{_number(row['mean'])}}}" if method == best and is_clear else _number(row["mean"])
@@ -85,7 +80,7 @@ def _cells(
     return cells
 
 
-def _line(title: str, cells: Mapping[str, str], methods: list[str]) -> str:
+def _line(title: str, cells: dict, methods: list[str]) -> str:
     return " & ".join([title, *(cells.get(method, "--") for method in methods)]) + r" \\"
 
 

@@ -1,6 +1,7 @@
 """Intervals and paired tests that keep infinite scores and do not mistake rounding for a difference."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,23 +12,31 @@ from reltask.support.arrays import Floats
 
 LEVEL = 0.05
 TIE_DECIMALS = 9
-# Where scipy's `wilcoxon` turns to the normal approximation. It gives the same p-values, far slower.
+A_IS_BETTER, B_IS_BETTER, TOO_FEW = "a is better", "b is better", "too few to tell"
+# Where scipy's `wilcoxon` turns to the normal approximation. It gives the same p-values, but takes up to
+# half a second for a small sample with ties.
 _MOST_EXACT, _MOST_EXACT_WITH_TIES = 50, 13
 
 
 class Estimate(NamedTuple):
     value: float
-    low: float
-    high: float
+    low: float = math.nan
+    high: float = math.nan
 
     def within(self, least: float, most: float) -> "Estimate":
         """Cuts the interval to the values that the quantity can have, which loses no coverage."""
         return Estimate(self.value, max(self.low, least), min(self.high, most))
 
 
-class SignedRank(NamedTuple):
-    p_value: float  # two-sided
-    direction: int  # 1 if the positive differences outrank the negative ones, -1 if the reverse, else 0
+class PairedTest(NamedTuple):
+    median_difference: float
+    p_value: float
+    p_holm: float
+    n: int
+    mean_difference: float
+    ci_low: float
+    ci_high: float
+    conclusion: str
 
 
 def mean_interval(values: Floats) -> Estimate:
@@ -35,14 +44,9 @@ def mean_interval(values: Floats) -> Estimate:
     with np.errstate(invalid="ignore"):
         mean = float(values.mean()) if len(values) else math.nan
     if len(values) < 2 or not math.isfinite(mean):
-        return Estimate(mean, math.nan, math.nan)
-    half_width = _t_quantile(len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
+        return Estimate(mean)
+    half_width = stdtrit(len(values) - 1, 1 - LEVEL / 2) * values.std(ddof=1) / math.sqrt(len(values))
     return Estimate(mean, mean - half_width, mean + half_width)
-
-
-@cache
-def _t_quantile(freedom: int) -> float:
-    return float(stdtrit(freedom, 1 - LEVEL / 2))
 
 
 def median(values: Floats) -> float:
@@ -54,7 +58,7 @@ def median_interval(values: Floats) -> Estimate:
     """The median and the order statistics that cover it at 95% or more; NaN below six values."""
     excluded = int((bdtr(np.arange(len(values)), len(values), 0.5) < LEVEL / 2).sum()) - 1
     if excluded < 0:
-        return Estimate(median(values), math.nan, math.nan)
+        return Estimate(median(values))
     ordered = np.sort(values)
     return Estimate(median(values), float(ordered[excluded]), float(ordered[-1 - excluded]))
 
@@ -66,12 +70,26 @@ def paired_differences(a: Floats, b: Floats) -> Floats:
     return differences[~np.isnan(differences)]
 
 
-def signed_rank(differences: Floats) -> SignedRank:
-    """Wilcoxon's test. Differences that agree to nine decimals are tied, and zeros are dropped."""
+def paired_tests(family: Sequence[Floats], higher_is_better: bool = True) -> list[PairedTest]:
+    """Wilcoxon's test on each sample of differences a - b, with Holm's correction for the family."""
+    ranked = [signed_rank(differences) for differences in family]
+    adjusted = holm(np.array([p_value for p_value, _ in ranked]))
+    tests = []
+    for differences, (p_value, direction), p_holm in zip(family, ranked, adjusted, strict=True):
+        n, mean = len(differences), mean_interval(differences)
+        conclusion = TOO_FEW if too_few(n, len(family)) else "no difference found"
+        if p_holm < LEVEL:
+            conclusion = A_IS_BETTER if (direction > 0) == higher_is_better else B_IS_BETTER
+        tests.append(PairedTest(median(differences), p_value, p_holm, n, *mean, conclusion))
+    return tests
+
+
+def signed_rank(differences: Floats) -> tuple[float, int]:
+    """The two-sided p-value, and the sign that outranks the other. Rounding is a tie; zeros are dropped."""
     rounded = np.round(differences, TIE_DECIMALS)
     rounded = rounded[rounded != 0]
     if not len(rounded):
-        return SignedRank(1.0, 0)
+        return 1.0, 0
     _, tie, ties = np.unique(np.abs(rounded), return_inverse=True, return_counts=True)
     doubled_ranks = (2 * np.cumsum(ties) - ties + 1)[tie]  # whole numbers, even where ranks are shared
     balance = int(doubled_ranks @ np.sign(rounded))
@@ -80,7 +98,7 @@ def signed_rank(differences: Floats) -> SignedRank:
         p_value = min(1.0, 2 * _null_distribution(tuple(sorted(doubled_ranks.tolist())))[lesser_sum])
     else:
         p_value = math.erfc(abs(balance) / math.sqrt(2 * float(np.square(doubled_ranks, dtype=float).sum())))
-    return SignedRank(float(p_value), int(np.sign(balance)))
+    return float(p_value), int(np.sign(balance))
 
 
 @cache

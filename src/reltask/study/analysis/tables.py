@@ -1,6 +1,6 @@
 """An experiment's tables, each computed from its per-replicate scores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from reltask.study.analysis.variants import Pairs
 from reltask.study.fitting.metrics import BOUND, Metric
 from reltask.support.arrays import Floats
 
-A_IS_BETTER, B_IS_BETTER = "a is better", "b is better"
+_TEST_COLUMNS = ["method_a", "method_b", *statistics.PairedTest._fields]
 
 
 def domains_above_the_bound(replicates: pd.DataFrame, metric: str) -> list[str]:
@@ -29,89 +29,49 @@ def summary_table(replicates: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd
             values = values[~np.isnan(values)]
             if len(values) or metrics[metric].tested:
                 mean = statistics.mean_interval(values).within(*metrics[metric].limits)
-                rows.append(
-                    {
-                        "domain": domain,
-                        "method": method,
-                        "metric": metric,
-                        "mean": mean.value,
-                        "median": statistics.median(values),
-                        "ci_low": mean.low,
-                        "ci_high": mean.high,
-                        "n": len(values),
-                        "n_infinite": int(np.isinf(values).sum()),
-                    }
-                )
-    return pd.DataFrame(rows)
+                counts = len(values), np.isinf(values).sum()
+                rows.append((domain, method, metric, mean[0], statistics.median(values), *mean[1:], *counts))
+    columns = ["domain", "method", "metric", "mean", "median", "ci_low", "ci_high", "n", "n_infinite"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def wilcoxon_table(replicates: pd.DataFrame, metrics: Mapping[str, Metric], pairs: Pairs) -> pd.DataFrame:
     """Holm's family is one domain's comparisons on one metric."""
-    tested = {name: metric for name, metric in metrics.items() if metric.tested}
     rows = [
-        {"domain": domain, "metric": metric} | row
-        for domain, metric, by_method in _scores(replicates, tested)
-        for row in _paired_tests(by_method, pairs, metrics[metric].higher_is_better)
+        (domain, metric, *row)
+        for domain, metric, by_method in _scores(replicates, [own for own in metrics if metrics[own].tested])
+        for row in _tests(by_method, pairs, metrics[metric].higher_is_better)
     ]
-    columns = (
-        "domain metric method_a method_b median_difference p_value p_holm n mean_difference ci_low ci_high"
-    )
-    return pd.DataFrame(rows, columns=[*columns.split(), "conclusion"])
+    return pd.DataFrame(rows, columns=["domain", "metric", *_TEST_COLUMNS])
 
 
 def overall_table(replicates: pd.DataFrame, metric: str, pairs: Pairs) -> pd.DataFrame:
     """The same tests with each domain's mean as one observation, as Demsar (2006) recommends."""
     means = replicates.groupby(["domain", "method"], sort=False)[metric].mean().unstack()
-    rows = _paired_tests({method: own.to_numpy() for method, own in means.items()}, pairs, True)
+    rows = _tests({method: own.to_numpy() for method, own in means.items()}, pairs, True)
     columns = ["method_a", "method_b", "mean_difference", "ci_low", "ci_high", "p_value", "p_holm", "n"]
-    return pd.DataFrame(rows, columns=columns).rename(columns={"n": "domains"})
+    return pd.DataFrame(rows, columns=_TEST_COLUMNS)[columns].rename(columns={"n": "domains"})
 
 
-def _paired_tests(scores: Mapping[Any, Floats], pairs: Pairs, higher_is_better: bool) -> list[dict[str, Any]]:
+def _tests(scores: Mapping[Any, Floats], pairs: Pairs, higher_is_better: bool) -> list[tuple]:
     samples = {(a, b): statistics.paired_differences(scores[a], scores[b]) for a, b in pairs}
     samples = {pair: differences for pair, differences in samples.items() if len(differences)}
-    tests = [statistics.signed_rank(differences) for differences in samples.values()]
-    adjusted = statistics.holm(np.array([test.p_value for test in tests]))
-    rows = []
-    for ((a, b), differences), test, p_holm in zip(samples.items(), tests, adjusted, strict=True):
-        if p_holm < statistics.LEVEL:
-            conclusion = A_IS_BETTER if (test.direction > 0) == higher_is_better else B_IS_BETTER
-        elif statistics.too_few(len(differences), len(samples)):
-            conclusion = "too few to tell"
-        else:
-            conclusion = "no difference found"
-        mean = statistics.mean_interval(differences)
-        rows.append(
-            {
-                "method_a": a,
-                "method_b": b,
-                "median_difference": statistics.median(differences),
-                "p_value": test.p_value,
-                "p_holm": p_holm,
-                "n": len(differences),
-                "mean_difference": mean.value,
-                "ci_low": mean.low,
-                "ci_high": mean.high,
-                "conclusion": conclusion,
-            }
-        )
-    return rows
+    tests = statistics.paired_tests(list(samples.values()), higher_is_better)
+    return [(*pair, *test) for pair, test in zip(samples, tests, strict=True)]
 
 
 def regret_table(replicates: pd.DataFrame, metric: str) -> pd.DataFrame:
     """How far each method's mean lies below the best mean of its domain."""
     rows = []
-    for domain, _, by_method in _scores(replicates[replicates["method"] != BOUND], {metric: None}):
+    for domain, _, by_method in _scores(replicates[replicates["method"] != BOUND], [metric]):
         scored = {method: values for method, values in by_method.items() if not np.isnan(values).all()}
         best = max(scored, key=lambda method: float(np.nanmean(scored[method])), default="")
         for method, values in scored.items():
             differences = statistics.paired_differences(scored[best], values)
-            rows.append(
-                (domain, method, metric, best, *statistics.mean_interval(differences), len(differences))
-            )
-    return pd.DataFrame(
-        rows, columns=["domain", "method", "metric", "best", "regret", "ci_low", "ci_high", "n"]
-    )
+            regret = statistics.mean_interval(differences)
+            rows.append((domain, method, metric, best, *regret, len(differences)))
+    columns = ["domain", "method", "metric", "best", "regret", "ci_low", "ci_high", "n"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def ranking_table(regret: pd.DataFrame) -> pd.DataFrame:
@@ -140,9 +100,7 @@ def calibration_table(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _scores(
-    replicates: pd.DataFrame, metrics: Mapping[str, Any]
-) -> Iterator[tuple[Any, str, dict[Any, Floats]]]:
+def _scores(replicates: pd.DataFrame, metrics: Iterable[str]) -> Iterator[tuple[Any, str, dict[Any, Floats]]]:
     """For each domain and metric, each method's scores in the order of the replicates."""
     for domain, rows in replicates.groupby("domain", sort=False):
         places = sorted(rows.groupby("method").indices.items())

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from reltask.study.config.experiment import Domain, Params
-from reltask.study.config.grids import SETTING, Point, domain_name, spelled
+from reltask.study.config.experiment import SETTING, Domain, Params
+from reltask.study.config.grids import Point, domain_name, spelled
 from reltask.study.config.schema import (
     ConfigError,
     DomainParams,

@@ -5,6 +5,8 @@ It is plain data, and has one form in a rule's `params`, in the jobs and in prov
 
 from typing import Any, TypedDict
 
+SETTING = "setting"  # the key that numbers the points of `robustness`
+
 Params = dict[str, Any]
 
 
@@ -36,6 +38,12 @@ class Experiment(TypedDict):
     reference: str
     domains: dict[str, Domain]
     figure: Params
+
+
+class Robustness(TypedDict):
+    ranges: dict[str, Params]
+    settings: list[Params]  # a value from each range; numbered from 1
+    ranges_used: dict[str, list[str]]  # by experiment
 
 
 def sharing_problems(experiment: Experiment) -> dict[str, dict[str, Domain]]:

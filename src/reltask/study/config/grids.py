@@ -5,7 +5,7 @@ A key of a point is a setting of the experiment's kind, or `OWNER.PARAMETER` for
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -13,9 +13,7 @@ from typing import Any
 from reltask.study.config.experiment import Params
 from reltask.study.config.schema import MAX_DOMAINS, ConfigError, RangeSection
 from reltask.study.config.yaml_files import resolved
-from reltask.study.problems.seeds import Seeds
-
-SETTING = "setting"  # the key that numbers the points of `robustness`
+from reltask.study.problems.base import Seeds
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ def _at(span: RangeSection, share: float) -> float:
 
 
 def domain_name(base: str, values: Params) -> str:
-    parts: Sequence[str] = [base, *(f"{key}={spelled(value)}" for key, value in values.items())]
+    parts = [base, *(f"{key}={spelled(value)}" for key, value in values.items())]
     return ", ".join(filter(None, parts))
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reltask.study.config.experiment import Domain
+from reltask.study.config.experiment import Domain, Experiment
 from reltask.study.config.grids import spelled
-from reltask.support.errors import UserError, suggest
+from reltask.study.config.schema import ConfigError, require
 
 DOMAIN = "domain"  # the axis of the entries under `domains`
 _LEAST_NUMBERED = 4
@@ -23,6 +23,16 @@ class Layout:
         """Numbers in rising order, and anything else as the config lists it."""
         found = _levels(self.values, key)
         return sorted(found) if all(map(is_number, found)) else found
+
+    def panels(self, keys: Sequence[str]) -> dict[str, list[str]]:
+        """By its title, the domains of each combination of the values of `keys`."""
+        panels: dict[str, list[str]] = {}
+        ranks = {(key, spelled(level)): rank for key in keys for rank, level in enumerate(self.levels(key))}
+        shown = {name: [(key, spelled(own[key])) for key in keys] for name, own in self.values.items()}
+        for name in sorted(shown, key=lambda name: [ranks[pair] for pair in shown[name]]):
+            title = ", ".join(value if key == DOMAIN else f"{key} = {value}" for key, value in shown[name])
+            panels.setdefault(title, []).append(name)
+        return panels
 
     def heat_map_rows(self, methods: int) -> str | None:
         """The key that joins `x` in a heat map of the gain over the reference, if there is to be one."""
@@ -49,10 +59,10 @@ def varied(domains: Mapping[str, Domain]) -> dict[str, dict[str, Any]]:
     return {name: {key: own.get(key) for key in keys if key not in repeats} for name, own in values.items()}
 
 
-def layout(domains: Mapping[str, Domain], x: str | None) -> Layout:
+def layout(experiment: Experiment) -> Layout:
+    domains, x = experiment["domains"], experiment["figure"]["x"]
     values = {name: _own_values(own) | {DOMAIN: own["base"]} for name, own in domains.items()}
-    first = next(iter(domains.values()))
-    swept = list(first["point"])
+    swept = list(next(iter(domains.values()))["point"])
     axes = [key for key in [*swept, DOMAIN] if len(_levels(values, key)) > 1]
     if x is None:
         on_grid = [key for key in axes if key != DOMAIN]
@@ -61,23 +71,18 @@ def layout(domains: Mapping[str, Domain], x: str | None) -> Layout:
         else:
             x = max(on_grid, key=lambda key: (len(_levels(values, key)), "." not in key))
     elif x not in swept:
+        path = f"experiments.{experiment['name']}.figure.x"
         numeric = [key for key in values[next(iter(values))] if all(map(is_number, _levels(values, key)))]
-        if x not in numeric:
-            raise UserError(
-                f"there is no numeric setting or grid key {x!r}. {suggest(x, [*numeric, *swept])}"
-            )
+        require(x, [*numeric, *swept], path, "numeric setting or grid key")
         # The setting stands for the domains' names, together with the others if it cannot alone.
         axes = [key for key in axes if key != DOMAIN]
         if not _tell_apart(values, [x, *axes]):
             axes += [key for key in next(iter(varied(domains).values())) if key not in swept]
         if not _tell_apart(values, [x, *axes]):
-            raise UserError(
-                f"two domains have the same {x!r}, and differ in nothing else that could be drawn."
-            )
+            raise ConfigError(path, f"two domains have the same {x!r}, and differ in nothing to draw.")
     facets = [key for key in axes if key != x and len(_levels(values, key)) > 1]
-    return Layout(
-        x, facets, {name: {key: own.get(key) for key in [x, *facets]} for name, own in values.items()}
-    )
+    drawn = {name: {key: own.get(key) for key in [x, *facets]} for name, own in values.items()}
+    return Layout(x, facets, drawn)
 
 
 def is_number(value: Any) -> bool:

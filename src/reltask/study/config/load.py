@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from reltask.study.config.domains import DomainMaker, Places, natural_order
-from reltask.study.config.experiment import Experiment, Method, Params
+from reltask.study.config.experiment import Experiment, Method, Params, Robustness
 from reltask.study.config.grids import Point, grid_points, space_filling
 from reltask.study.config.layout import layout
 from reltask.study.config.schema import (
@@ -30,12 +30,6 @@ MAX_FITS = 10**6
 ROBUSTNESS = "robustness"  # its key in the config, and its folder
 # These keep their colours whatever else a config holds. A variant with a prior has its plain method's.
 _OUR_METHODS = ["rsm", "tcm", "single_task", "all_together", "tcm_plain", "adaptive", "hierarchical"]
-
-
-class Robustness(TypedDict):
-    ranges: dict[str, Params]
-    settings: list[Params]  # a value from each range; numbered from 1
-    ranges_used: dict[str, list[str]]  # by experiment
 
 
 @dataclass(frozen=True)
@@ -230,10 +224,7 @@ def _sweeps(
 
 def _check_figure(experiment: Experiment, path: str) -> None:
     figure = experiment["figure"]
-    try:
-        layout(experiment["domains"], figure["x"])
-    except UserError as error:
-        raise ConfigError(f"{path}.x", str(error)) from None
+    layout(experiment)  # raises if `x` will not do
     if figure["y_limits"] and figure["y_limits"][0] >= figure["y_limits"][1]:
         raise ConfigError(f"{path}.y_limits", "the lower limit comes first.")
     if figure["schematic"] and experiment["kind"] != "synthetic":

@@ -16,7 +16,10 @@ from reltask.study.fitting.metrics import BOUND
 from reltask.study.problems.base import Problem
 from reltask.support.arrays import Array, Floats, Matrix
 
-Predictor = Callable[[Matrix], Floats]  # of log-probabilities
+_BY_ROW = ("X", "X_compact", "y", "tasks", "items")
+_TESTED = {"X": "X_test", "X_compact": "X_test_compact", "y": "y_test"}
+
+LogProba = Callable[[Matrix], Floats]  # of log-probabilities
 
 
 def unsuitable(estimator: Any, rows: str | None) -> str | None:
@@ -29,7 +32,8 @@ def unsuitable(estimator: Any, rows: str | None) -> str | None:
 
 
 def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
-    y, tasks, n_classes = problem["y"], problem["tasks"], _n_classes(problem)
+    y, tasks = problem["y"], problem["tasks"]
+    n_classes = 1 + int(max(1, y.max(), problem["y_test"].max()))
     X, X_test = _inputs(estimator, problem)
     accepted = parameters_of(type(estimator).fit)
     rows = rows or ("tasks" if "tasks" in accepted else "target")
@@ -55,10 +59,8 @@ def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
         scores["features"] = X.shape[1]
     if rows == "tasks" and "relevant" in problem and not fallback:
         scores |= _relevance_scores(estimator, problem["relevant"], tasks)
-    return scores | {
-        "converged": all(getattr(one, "converged_", True) for one in fitted),
-        "fallback": fallback,
-    }
+    converged = all(getattr(one, "converged_", True) for one in fitted)
+    return scores | {"converged": converged, "fallback": fallback}
 
 
 def training_folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Problem, int]]:
@@ -69,30 +71,21 @@ def training_folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> 
         train, test = np.flatnonzero(fold_of != fold), np.flatnonzero((fold_of == fold) & of_target)
         if not of_target[train].any():
             return
-        part: Problem = {
-            name: problem[name][train]
-            for name in ("X", "X_compact", "y", "tasks", "items")
-            if name in problem
-        }
-        part |= {"X_test": problem["X"][test], "y_test": problem["y"][test]}
-        if "X_compact" in problem:
-            part["X_test_compact"] = problem["X_compact"][test]
-        if "feature_groups" in problem:
-            part["feature_groups"] = problem["feature_groups"]
-        yield part, len(test)
+        part = {name: problem[name][train] for name in _BY_ROW if name in problem}
+        part |= {tested: problem[name][test] for name, tested in _TESTED.items() if name in problem}
+        yield part | {name: problem[name] for name in ["feature_groups"] if name in problem}, len(test)
 
 
 def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:
     """The bound: the score of the true probabilities."""
     if "true_logits" not in problem:
         return {}
-    logits = problem["true_logits"]
-    log_proba = log_expit(np.outer(logits, [-1, 1])) if logits.ndim == 1 else log_softmax(logits, axis=1)
-    return {BOUND: _test_scores(log_proba, problem["y_test"]) | {"converged": True, "fallback": False}}
+    scores = _test_scores(_from_logits(problem["true_logits"]), problem["y_test"])
+    return {BOUND: scores | {"converged": True, "fallback": False}}
 
 
-def _n_classes(problem: Problem) -> int:
-    return max(2, 1 + int(problem["y"].max()), 1 + int(problem["y_test"].max()))
+def _from_logits(logits: Floats) -> Floats:
+    return log_expit(np.outer(logits, [-1, 1])) if logits.ndim == 1 else log_softmax(logits, axis=1)
 
 
 def _tag(estimator: Any, read: Callable[[Any], bool], default: bool) -> bool:
@@ -117,7 +110,7 @@ def _inputs(estimator: Any, problem: Problem) -> tuple[Matrix, Matrix]:
 
 def _fit(
     estimator: Any, X: Matrix, y: Array, extra: dict[str, Array], n_classes: int
-) -> tuple[Predictor, bool]:
+) -> tuple[LogProba, bool]:
     """Also returns whether it fell back to smoothed base rates, for rows of one class that it cannot fit."""
     counts = np.bincount(y, minlength=n_classes)
     present = np.flatnonzero(counts)
@@ -140,7 +133,7 @@ def _fit(
 
 def _each_against_the_rest(
     estimators: list[Any], X: Matrix, y: Array, extra: dict[str, Array]
-) -> tuple[Predictor, bool]:
+) -> tuple[LogProba, bool]:
     fits = [_fit(one, X, (y == label).astype(y.dtype), extra, 2) for label, one in enumerate(estimators)]
 
     def predict(inputs: Matrix) -> Floats:
@@ -155,18 +148,13 @@ def _log_proba(estimator: Any, X: Matrix, n_classes: int) -> Floats:
             log_proba = np.array(estimator.predict_log_proba(X), dtype=float)
         else:
             log_proba = np.log(np.asarray(estimator.predict_proba(X), dtype=float))
-    if (
-        log_proba.shape != (X.shape[0], n_classes)
-        or not (np.abs(np.exp(log_proba).sum(axis=1) - 1) < 1e-4).all()
-    ):
+    proba = np.exp(log_proba)
+    if proba.shape != (X.shape[0], n_classes) or not (np.abs(proba.sum(axis=1) - 1) < 1e-4).all():
         raise ValueError(f"the predictions are not {n_classes} probabilities per row that sum to one")
     # Most logistic models take log(1 - sigmoid), which rounds to -inf although their logit is finite.
     if np.isinf(log_proba).any() and hasattr(estimator, "decision_function"):
-        logits = np.asarray(estimator.decision_function(X))
-        exact = log_expit(np.outer(logits, [-1, 1])) if n_classes == 2 else log_softmax(logits, axis=1)
-        if exact.shape == log_proba.shape and np.allclose(
-            np.exp(exact), np.exp(log_proba), rtol=0, atol=1e-12
-        ):
+        exact = _from_logits(np.asarray(estimator.decision_function(X)))
+        if exact.shape == proba.shape and np.abs(np.exp(exact) - proba).max() <= 1e-12:
             return exact
     return log_proba
 

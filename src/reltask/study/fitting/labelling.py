@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from reltask.evaluation.folds import deal_folds
 from reltask.sequences.spans import span_f1
 from reltask.study.problems.base import Problem
-from reltask.study.problems.sequences import pack, unpack
+from reltask.study.problems.sequences import Sentence
 
 
 def unsuitable(estimator: type, rows: str | None) -> str | None:
@@ -27,8 +28,8 @@ def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
     """`np_f1` is of the last task and `pos_accuracy` of the first. A labeller that predicts only some tasks,
     the last among them, lists their positions in `tasks_`.
     """
-    estimator.fit(*unpack(problem, "train"))
-    words, truth = unpack(problem, "test")
+    estimator.fit(*words_and_labels(problem["train"]))
+    words, truth = words_and_labels(problem["test"])
     predicted = [
         [(labels,) if isinstance(labels, str) else tuple(labels) for labels in sentence]
         for sentence in estimator.predict(words)
@@ -39,13 +40,7 @@ def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
     if tasks[-1] != last or shape != [[len(tasks)] * len(sentence) for sentence in words]:
         raise ValueError("the predictions are not one label per word and task, ending with the last task")
 
-    right = np.array(
-        [
-            [label == wanted[task] for label, task in zip(found, tasks, strict=True)]
-            for sentences in zip(predicted, truth, strict=True)
-            for found, wanted in zip(*sentences, strict=True)
-        ]
-    )
+    right = np.array(list(chain(*predicted))) == np.array(list(chain(*truth)))[:, tasks]
     chunks = ([[labels[-1] for labels in sentence] for sentence in part] for part in (truth, predicted))
     return {
         "pos_accuracy": 100 * right[:, 0].mean() if tasks[0] == 0 < last else math.nan,
@@ -57,16 +52,16 @@ def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
 
 def training_folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Problem, int]]:
     """Problems that test on some of the training sentences, each with their number. For tuning."""
-    sentences = [
-        [(word, *labels) for word, labels in zip(*sentence, strict=True)]
-        for sentence in zip(*unpack(problem, "train"), strict=True)
-    ]
+    sentences = problem["train"]
     fold_of = deal_folds(np.arange(len(sentences)), np.full(len(sentences), True), n_folds, rng)
     for fold in np.unique(fold_of) if len(sentences) > 1 else []:
-        train, test = (
-            [sentences[at] for at in np.flatnonzero(own)] for own in (fold_of != fold, fold_of == fold)
-        )
-        yield pack("train", train, []) | pack("test", test, []), len(test)
+        test = list(compress(sentences, fold_of == fold))
+        yield {"train": list(compress(sentences, fold_of != fold)), "test": test}, len(test)
+
+
+def words_and_labels(sentences: list[Sentence]) -> tuple[list[list[str]], list[list[tuple[str, ...]]]]:
+    words = [[token[0] for token in sentence] for sentence in sentences]
+    return words, [[token[1:] for token in sentence] for sentence in sentences]
 
 
 def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import random
 import sys
 import time
 import warnings
@@ -17,15 +16,14 @@ import numpy as np
 
 from reltask.study.config.experiment import Domain, Experiment, Method, Params
 from reltask.study.fitting.metrics import TUNED, headline
-from reltask.study.problems.base import Problem
+from reltask.study.problems.base import Problem, Seeds
 from reltask.study.problems.kinds import settings_of
-from reltask.study.problems.seeds import Seeds
 from reltask.support.sources import import_named
 
 TARGET = 0  # the target's number in every problem
 _TUNING_FOLDS = 5
 
-Scores = dict[str, Any]
+Record = dict[str, Any]
 
 
 def scoring_module(experiment: Experiment) -> ModuleType:
@@ -65,16 +63,15 @@ def parameters_of(function: Any) -> frozenset[str]:
 
 def fit(
     experiment: Experiment, domain: Domain, name: str, problem: Problem, seeds: Seeds
-) -> tuple[Any, Scores]:
+) -> tuple[Any, Record]:
     """The fitted estimator and its scores, with the `seconds` taken apart from loading or compiling code."""
     method, scoring = experiment["methods"][name], scoring_module(experiment)
     estimator_class, random_state = import_named(method["estimator"], "class"), seeds.random_state("fit")
     defaults = settings_of(experiment, domain).method_defaults()
 
-    def fit_and_score(tuned: Params, problem: Problem) -> tuple[Any, Scores]:
+    def fit_and_score(tuned: Params, problem: Problem) -> tuple[Any, Record]:
         # An estimator that draws from a global generator, or writes to its input, must not affect the next.
-        random.seed(random_state)
-        np.random.seed(random_state)  # noqa: NPY002
+        seeds.set_global("fit")
         estimator = build(estimator_class, domain["method_params"][name] | tuned, defaults, random_state)
         own_copy = {name: array.copy() for name, array in problem.items()}
         with warnings.catch_warnings(record=True, action="always") as caught, _unchecked(estimator_class):

@@ -40,14 +40,9 @@ def score_batches(
         settings = settings_of(experiment, next(iter(domains.values())))
         own_files = {str(path): input_digest(path) for path in settings.files()}
         files |= own_files
-        key = digest(
-            [experiment["seed"], experiment["name"], experiment["kind"], problems, settings.model_dump()],
-            [
-                own_files,
-                [CORPORA[name].digest for name in settings.corpora()],
-                generator_code(experiment).digest,
-            ],
-        )
+        names = [experiment["seed"], experiment["name"], experiment["kind"], problems]
+        contents = [own_files, [CORPORA[name].digest for name in settings.corpora()]]
+        key = digest(names, settings.model_dump(), contents, generator_code(experiment).digest)
         batch = _CachedBatch(experiment, domains, range(start, stop), caches / f"{key}-{start}.json")
         batch.fill(corpora, check_unchanged)
         records += batch.records()

@@ -9,7 +9,6 @@ from pathlib import Path
 _VERDICTS = ("reproduced", "inconclusive", "not reproduced")
 _ROUTINE_EVENTS = {"job_info", "job_started", "job_finished", "group_info", "shellcmd", "run_info"}
 _ROUTINE_STARTS = ("Select jobs to execute", "Execute ", "Complete log(s)", "Elapsed time")
-_PROGRESS_LINES = 10
 _EXPERIMENTS_NAMED = 12
 
 
@@ -20,17 +19,13 @@ def say(text: str) -> None:
 class FewLines(logging.Filter):
     """Drops the routine lines about each job, and lets progress through once in each tenth."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._tenths = 0
+    _tenths = 0
 
     def filter(self, record: logging.LogRecord) -> bool:
         event = str(getattr(record, "event", ""))
         if event == "progress":
-            before, self._tenths = (
-                self._tenths,
-                _PROGRESS_LINES * vars(record)["done"] // vars(record)["total"],
-            )
+            before = self._tenths
+            self._tenths = 10 * vars(record)["done"] // vars(record)["total"]
             return self._tenths > before
         return event not in _ROUTINE_EVENTS and not str(record.msg).startswith(_ROUTINE_STARTS)
 

@@ -27,9 +27,7 @@ def result_files(experiment: Experiment) -> list[str]:
     has = {
         "calibration": experiment["scoring"] == "classification",
         "schematic": experiment["figure"]["schematic"],
-        "heatmap": layout(experiment["domains"], experiment["figure"]["x"]).heat_map_rows(
-            len(experiment["methods"])
-        ),
+        "heatmap": layout(experiment).heat_map_rows(len(experiment["methods"])),
     }
     optional = [name for name in OPTIONAL_FILES if has[Path(name).stem]]
     return [*SCORE_FILES, *_TABLES, "timings.csv", *_FIGURES, *optional]

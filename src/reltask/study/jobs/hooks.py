@@ -21,9 +21,8 @@ def default_config(workflow: Any) -> str:
 def overlays(workflow: Any, config: Mapping[str, Any]) -> tuple[list[Path], Mapping[str, Any]]:
     """The config's files, and its last overlay. Snakemake's merge cannot remove a key, and respells some."""
     if not workflow.modifier.is_main_snakefile():
-        return [
-            Path(workflow.sourcecache.get_path(workflow.current_basedir.join("config/config.yaml")))
-        ], config
+        default = workflow.sourcecache.get_path(workflow.current_basedir.join("config/config.yaml"))
+        return [Path(default)], config
     given = dict(workflow.config_settings.config)
     for argument in workflow.config_settings.config_args or []:
         key, _, text = argument.partition("=")

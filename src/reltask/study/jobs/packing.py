@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from reltask.study.config.experiment import Domain, Experiment, sharing_problems
@@ -65,15 +65,9 @@ def _batches(experiment: Experiment, problems: str, domains: list[Domain]) -> di
     for name, method in experiment["methods"].items():
         variants = len({spelled(domain["method_params"][name]) for domain in domains})
         tuning = _FITS_PER_CANDIDATE * math.prod(map(len, method["tune"].values())) if method["tune"] else 0
-        fits += (
-            variants
-            * (1 + tuning)
-            * (1 if method["estimator"] in _PAPER_ESTIMATORS else _OTHER_ESTIMATOR_COST)
-        )
+        cost = 1 if method["estimator"] in _PAPER_ESTIMATORS else _OTHER_ESTIMATOR_COST
+        fits += variants * (1 + tuning) * cost
     per_problem = settings.generation_cost + fits * max(1.0, settings.cells() / PAPER_CELLS)
     per_problem = _LARGE_JOB if size == 1 else per_problem
-    return {
-        (problems, start, stop): min(_LARGE_JOB, (stop - start) * per_problem)
-        for start in range(0, replicates, size)
-        if (stop := min(start + size, replicates))
-    }
+    ends = pairwise([*range(0, replicates, size), replicates])
+    return {(problems, start, stop): min(_LARGE_JOB, (stop - start) * per_problem) for start, stop in ends}

@@ -3,14 +3,12 @@
 import gc
 import logging
 import os
-import shutil
 import signal
 import sys
 import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from reltask.study.jobs.files import JOBS_LOCK, STORE
 from reltask.study.jobs.fingerprints import input_digest, job_key
 from reltask.support.errors import UserError
-from reltask.support.locks import lock
+from reltask.support.files import lock
 from reltask.support.outputs import write_outputs
 from reltask.support.sources import source_digest
 
@@ -51,8 +49,8 @@ def running(snakemake: Any) -> Iterator[Path]:
         with lock(store_of(snakemake) / JOBS_LOCK, shared=True), tempfile.TemporaryDirectory() as scratch:
             check_unchanged(snakemake)
             yield Path(scratch)
-            writers = {path.name: partial(shutil.copyfile, Path(scratch, path.name)) for path in outputs}
-            write_outputs(outputs[0].parent, writers, [], "results_dir", check_unchanged(snakemake))
+            contents = {path.name: Path(scratch, path.name).read_bytes() for path in outputs}
+            write_outputs(outputs[0].parent, contents, key=check_unchanged(snakemake))
     except Exception as error:
         traceback.print_exc()
         cause = error if isinstance(error, UserError | OSError) else f"{type(error).__name__}: {error}"

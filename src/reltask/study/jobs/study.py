@@ -19,8 +19,7 @@ from reltask.study.jobs.files import JOBS_LOCK, STORE, result_files, tables_of
 from reltask.study.jobs.fingerprints import Code, commit, job_key
 from reltask.study.jobs.packing import parts
 from reltask.support.errors import UserError
-from reltask.support.files import read_json, remove_partial_files
-from reltask.support.locks import lock
+from reltask.support.files import lock, read_json, remove_partial_files
 from reltask.support.outputs import forget_missing, has_lost_a_file, is_current
 
 # The submitting process looks the commit up once. A node may lack git, or start after the next commit.

@@ -2,29 +2,57 @@
 
 `kind: NAME` in the config means the module `reltask.study.problems.NAME`, which defines
 
-    class Settings(ProblemSettings)
+    class NameSettings(ProblemSettings)
     def generate(settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]
 
 `generate` yields one problem per entry of `seeds`, each a function of its own seeds alone. Reading the
 config imports the module, so it imports slow libraries only inside functions.
 """
 
+import hashlib
+import json
+import random
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+import numpy as np
+from pydantic import ConfigDict
 
-# Named arrays, dense or sparse. `notes`, if there are any, are sentences for the report.
+from reltask.support.plain_data import PlainData
+
+# Named arrays, or lists of sentences. `notes`, if there are any, go into the report.
 Problem = dict[str, Any]
 PAPER_CELLS = 15_000  # the numbers in one of the paper's problems
 
 
-class StrictModel(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+@dataclass(frozen=True)
+class Seeds:
+    """A replicate's random streams, one for each purpose. They depend on names, never on order."""
+
+    seed: int
+    experiment: str
+    domain: str
+    replicate: int
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng(int.from_bytes(self._digest(purpose)))
+
+    def random_state(self, purpose: str) -> int:
+        """A seed in the range that scikit-learn takes."""
+        return int.from_bytes(self._digest(purpose)[:4]) >> 1
+
+    def set_global(self, purpose: str) -> None:
+        random.seed(self.random_state(purpose))
+        np.random.seed(self.random_state(purpose))  # noqa: NPY002
+
+    def _digest(self, purpose: str) -> bytes:
+        names = json.dumps([self.seed, self.experiment, self.domain, self.replicate, purpose])
+        return hashlib.sha256(names.encode()).digest()
 
 
-class ProblemSettings(StrictModel):
-    """One domain's settings. Each field's description goes into the config's manual."""
+class ProblemSettings(PlainData):
+    """One domain's settings. config/README.md explains each."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 

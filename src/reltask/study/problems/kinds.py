@@ -6,8 +6,7 @@ from pathlib import Path
 
 from reltask.study.config.experiment import Domain, Experiment
 from reltask.study.problems import own_worlds
-from reltask.study.problems.base import Problem, ProblemSettings
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.errors import UserError, suggest
 
 KINDS = ("reuters", "sequences", "synthetic", "table")
@@ -19,7 +18,7 @@ def module_of(kind: str) -> str:
 
 def settings_model(kind: str) -> type[ProblemSettings]:
     if kind in KINDS:
-        return import_module(module_of(kind)).Settings
+        return getattr(import_module(module_of(kind)), f"{kind.title()}Settings")
     if "." not in kind:
         raise UserError(f"there is no kind {kind!r}. {suggest(kind, KINDS)} Yours is named MODULE.FUNCTION.")
     return own_worlds.settings_model(kind)
@@ -36,9 +35,8 @@ def generate(
     seeds = [Seeds(experiment["seed"], experiment["name"], name, replicate) for replicate in replicates]
     try:
         if kind in KINDS:
-            problems = import_module(module_of(kind)).generate(
-                settings_of(experiment, domain), seeds, corpora
-            )
+            settings = settings_of(experiment, domain)
+            problems = import_module(module_of(kind)).generate(settings, seeds, corpora)
         else:
             problems = (own_worlds.generate(kind, domain["settings"], own) for own in seeds)
         yield from zip(seeds, problems, strict=True)

@@ -10,10 +10,14 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from reltask.study.problems.corpora.catalogue import read_archive
 from reltask.support.arrays import Bools
-from reltask.support.files import atomic_path
+from reltask.support.errors import UserError
+from reltask.tables.reading.options import FileOptions
+from reltask.tables.reading.spelling import fold
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,12 @@ def read_news(path: Path) -> News:
 
 def write_news(news: News, path: Path) -> None:
     counts = {part: getattr(news.counts, part) for part in ("data", "indices", "indptr", "shape")}
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, names=news.names, topics=news.topics, has_topic=news.has_topic, **counts)
+    np.savez(path, names=news.names, topics=news.topics, has_topic=news.has_topic, **counts)
 
 
 def stemmed(texts: dict[str, str], topics_of: dict[str, list[str]], stopwords: Container[str]) -> News:
     """`texts` and `topics_of` are by the document's name."""
-    # Slow to import, and only one job needs them.
-    from nltk.stem import PorterStemmer
-    from sklearn.feature_extraction import DictVectorizer
+    from nltk.stem import PorterStemmer  # slow to import, and only one job needs it
 
     stem = cache(PorterStemmer().stem)
 
@@ -66,3 +67,22 @@ def stemmed(texts: dict[str, str], topics_of: dict[str, list[str]], stopwords: C
         topics,
         np.array([[topic in topics_of[name] for topic in topics] for name in names]),
     )
+
+
+@lru_cache(maxsize=1)
+def read_corpus(path: Path) -> News:
+    """A table with the columns `text` and `topic`. A text on several rows has the topics of them all."""
+    from reltask.tables.reading.files import read_sheet  # slow to import
+
+    try:
+        sheet = read_sheet(path, ["text", "topic"], FileOptions())
+        rows = list(zip(sheet.column("text").text, sheet.column("topic").text, strict=True))
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    names: dict[str, str] = {}
+    topics_of: dict[str, list[str]] = {}
+    for number, (text, topic) in enumerate(rows, 1):
+        topics = topics_of.setdefault(names.setdefault(text, f"row {number}"), [])
+        if topic and fold(topic) not in topics:
+            topics.append(fold(topic))
+    return stemmed({name: text for text, name in names.items()}, topics_of, ENGLISH_STOP_WORDS)

@@ -2,15 +2,13 @@
 
 import copy
 import inspect
-import random
 from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import Field, create_model
 
-from reltask.study.problems.base import Problem, ProblemSettings
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.errors import UserError, suggest
 from reltask.support.sources import import_named
 
@@ -36,8 +34,7 @@ def settings_model(kind: str) -> type[ProblemSettings]:
 
 def generate(kind: str, settings: dict[str, Any], seeds: Seeds) -> Problem:
     # A function that draws from a global generator still gives each replicate its own problem.
-    random.seed(seeds.random_state("world"))
-    np.random.seed(seeds.random_state("world"))  # noqa: NPY002
+    seeds.set_global("world")
     keywords = {name: copy.deepcopy(value) for name, value in settings.items() if value is not None}
     try:
         returned = import_named(kind, "function")(seeds.rng("world"), **keywords)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from pydantic import Field
 
-from reltask.study.problems.base import Problem, ProblemSettings
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.errors import UserError, suggest
 from reltask.tables.reading.spelling import fold
 
@@ -16,30 +15,22 @@ if TYPE_CHECKING:
     from reltask.study.problems.news import News
 
 
-class Settings(ProblemSettings):
+class ReutersSettings(ProblemSettings):
     default_replicates: ClassVar[int] = 10
     generation_cost: ClassVar[float] = 15
 
-    corpus: str | None = Field(
-        None, description="A table with the columns `text` and `topic`, in place of Reuters"
-    )
-    topic: str = Field("acq", description="The category that the user of interest likes")
-    tasks: int = Field(
-        10, ge=2, le=50, description="Users; the others own the most frequent other categories, one each"
-    )
-    relevance: float = Field(0.5, ge=0, le=1, description="Mean chance that another user follows `topic`")
-    concentration: float = Field(
-        10.0, gt=0, le=1e9, description="a + b of the Beta distribution that each user's chance is drawn from"
-    )
-    target_rows: int = Field(20, ge=1, le=10_000, description="Documents that the user of interest labels")
-    source_rows: int = Field(150, ge=1, le=10_000, description="Documents that each other user labels")
-    test_rows: int = Field(2000, ge=1, le=10_000, description="Test documents of the user of interest")
-    feature_share: float = Field(
-        0.4, ge=0.01, lt=1, description="Share of the corpus set aside for choosing words and fitting LDA"
-    )
-    words: int = Field(500, ge=50, le=5000, description="Stems kept, by their chi-squared with the topics")
-    min_words: int = Field(3, ge=0, le=100, description="A document with fewer of those stems is dropped")
-    dimensions: int = Field(5, ge=1, le=50, description="Dimensions left by linear discriminant analysis")
+    corpus: str | None = None
+    topic: str = "acq"  # the target's interest
+    tasks: int = Field(10, ge=2, le=50)
+    relevance: float = Field(0.5, ge=0, le=1)  # the mean chance that another user follows `topic`
+    concentration: float = Field(10.0, gt=0, le=1e9)  # a + b of that chance's Beta distribution
+    target_rows: int = Field(20, ge=1, le=10_000)
+    source_rows: int = Field(150, ge=1, le=10_000)
+    test_rows: int = Field(2000, ge=1, le=10_000)
+    feature_share: float = Field(0.4, ge=0.01, lt=1)  # of the corpus, set aside to learn features
+    words: int = Field(500, ge=50, le=5000)
+    min_words: int = Field(3, ge=0, le=100)
+    dimensions: int = Field(5, ge=1, le=50)
 
     def corpora(self) -> list[str]:
         return [] if self.corpus else ["reuters"]
@@ -51,16 +42,12 @@ class Settings(ProblemSettings):
         return (self.target_rows + (self.tasks - 1) * self.source_rows + self.test_rows) * self.dimensions
 
 
-def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
-    # Slow to import, and reading the config needs neither.
-    if settings.corpus:
-        from reltask.study.problems.own_corpus import read_corpus
+def generate(
+    settings: ReutersSettings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]
+) -> Iterator[Problem]:
+    from reltask.study.problems.news import read_corpus, read_news  # reading the config does not need them
 
-        news = read_corpus(Path(settings.corpus))
-    else:
-        from reltask.study.problems.news import read_news
-
-        news = read_news(corpora["reuters"])
+    news = read_corpus(Path(settings.corpus)) if settings.corpus else read_news(corpora["reuters"])
     name = settings.corpus or "Reuters"
     if fold(settings.topic) not in news.topics:
         raise UserError(f"{name} has no topic {settings.topic!r}. {suggest(settings.topic, news.topics)}")
@@ -71,7 +58,7 @@ def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, P
     return (_problem(settings, news, replicate) for replicate in seeds)
 
 
-def _problem(settings: Settings, news: "News", seeds: Seeds) -> Problem:
+def _problem(settings: ReutersSettings, news: "News", seeds: Seeds) -> Problem:
     from reltask.study.problems.news_features import features
 
     liked = news.topics.index(fold(settings.topic))
@@ -82,18 +69,11 @@ def _problem(settings: Settings, news: "News", seeds: Seeds) -> Problem:
 
     shuffled = seeds.rng("documents").permutation(len(news.names))
     fitting, others = np.split(shuffled, [round(settings.feature_share * len(shuffled))])
-    X, dense_enough = features(
-        news.counts,
-        fitting,
-        classes[fitting],
-        words=settings.words,
-        min_words=settings.min_words,
-        dimensions=settings.dimensions,
-    )
+    sizes = settings.model_dump(include={"words", "min_words", "dimensions"})
+    X, dense_enough = features(news.counts, fitting, classes[fitting], **sizes)
     usable = others[dense_enough[others]]
-    tasks = np.repeat(
-        range(settings.tasks), [settings.target_rows, *[settings.source_rows] * (settings.tasks - 1)]
-    )
+    n_rows = [settings.target_rows, *[settings.source_rows] * (settings.tasks - 1)]
+    tasks = np.repeat(range(settings.tasks), n_rows)
     if len(usable) < settings.test_rows + len(tasks):
         raise UserError(
             f"The tasks and the test set need {settings.test_rows + len(tasks):,} documents, but only "
@@ -103,9 +83,8 @@ def _problem(settings: Settings, news: "News", seeds: Seeds) -> Problem:
 
     chance = np.full(settings.tasks, settings.relevance)
     if 0 < settings.relevance < 1:
-        chance = seeds.rng("users").beta(
-            settings.concentration * chance, settings.concentration * (1 - chance)
-        )
+        a, b = settings.concentration * chance, settings.concentration * (1 - chance)
+        chance = seeds.rng("users").beta(a, b)
     relevant = (tasks == 0) | (seeds.rng("labels").random(len(tasks)) < chance[tasks])
     names = np.array(news.names)
     return {

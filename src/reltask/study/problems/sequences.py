@@ -3,16 +3,13 @@
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from reltask.study.problems.base import Problem, ProblemSettings
+from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.study.problems.conll import MAX_BYTES, Token, read_conll
-from reltask.study.problems.seeds import Seeds
 from reltask.support.errors import UserError, suggest
 
 MAX_LABELS = 500
@@ -25,43 +22,23 @@ _BYTES_PER_TOKEN = 12
 _CHUNK_TAG = re.compile(r"O|[BIESLU](-.+)?")
 _IOBES_OF_BILOU = {"L": "E", "U": "S"}
 
-Sentence = list[tuple[str, ...]]  # each token's word, then its labels
+Sentence = tuple[tuple[str, ...], ...]  # each token's word, then its labels
 
 
-class Settings(ProblemSettings):
+class SequencesSettings(ProblemSettings):
     scoring: ClassVar[str] = "labelling"
     default_replicates: ClassVar[int] = 8
     replicates_per_job: ClassVar[int] = 1
 
-    sentences: int = Field(
-        223,
-        ge=1,
-        le=100_000,
-        description="Training sentences, drawn for each replicate; CoNLL-2000 has 8,936",
-    )
-    train_file: str | None = Field(None, description="Your own CoNLL file, in place of CoNLL-2000")
-    test_file: str | None = Field(
-        None, description="Your own test sentences; by default each replicate holds some out of `train_file`"
-    )
-    encoding: str = Field("utf-8", description="Text encoding of your files")
-    test_share: float = Field(
-        0.2, gt=0, lt=1, description="Share of `train_file` that is held out if there is no `test_file`"
-    )
-    columns: list[str] = Field(
-        _CONLL2000_COLUMNS, min_length=2, max_length=100, description="A name for each column of your files"
-    )
-    word_column: str = Field("word", description="The column that holds the words")
-    label_columns: list[str] | None = Field(
-        None,
-        min_length=1,
-        max_length=MAX_TASKS,
-        description="The tasks in pipeline order, ending with chunks; by default every column but the words",
-    )
-    chunk_types: list[str] | None = Field(
-        None,
-        max_length=MAX_LABELS,
-        description="Types of chunk to keep; `[]` is all. By default NP, or all in your own files",
-    )
+    sentences: int = Field(223, ge=1, le=100_000)
+    train_file: str | None = None
+    test_file: str | None = None
+    encoding: str = "utf-8"
+    test_share: float = Field(0.2, gt=0, lt=1)
+    columns: list[str] = Field(_CONLL2000_COLUMNS, min_length=2, max_length=100)
+    word_column: str = "word"
+    label_columns: list[str] | None = Field(None, min_length=1, max_length=MAX_TASKS)
+    chunk_types: list[str] | None = Field(None, max_length=MAX_LABELS)
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
@@ -94,7 +71,9 @@ class Settings(ProblemSettings):
         return (self.sentences * _TOKENS_PER_SENTENCE + test_tokens) * (1 + len(self.tasks()))
 
 
-def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
+def generate(
+    settings: SequencesSettings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]
+) -> Iterator[Problem]:
     pool, *tests = (_sentences(content, name, settings) for name, content in _contents(settings, corpora))
     kept = settings.chunk_types
     if kept is None:
@@ -113,36 +92,18 @@ def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, P
                 "Give this size an experiment of its own, with `replicates: 1`."
             )
         drawn = replicate.rng("training sentences").permutation(len(available))[: settings.sentences]
-        yield pack("train", [available[at] for at in drawn], kept) | pack("test", test, kept)
+        yield {"train": _only(kept, [available[at] for at in drawn]), "test": _only(kept, test)}
 
 
-def unpack(problem: Problem, part: str) -> tuple[list[list[str]], list[list[tuple[str, ...]]]]:
-    """The words and the labels of a problem's "train" or "test" sentences."""
-    strings = problem[f"{part}_strings"].tolist()
-    tokens = [[strings[at] for at in token] for token in problem[f"{part}_tokens"].tolist()]
-    sentences = [tokens[start:stop] for start, stop in pairwise(problem[f"{part}_bounds"].tolist())]
-    words = [[token[0] for token in sentence] for sentence in sentences]
-    return words, [[tuple(token[1:]) for token in sentence] for sentence in sentences]
-
-
-def pack(part: str, sentences: Sequence[Sentence], kept: Sequence[str]) -> Problem:
-    numbers: dict[str, int] = {}
-    tokens = [
-        [
-            numbers.setdefault(field, len(numbers))
-            for field in (*fields, chunk if not kept or chunk[2:] in kept else "O")
-        ]
+def _only(kept: Sequence[str], sentences: Sequence[Sentence]) -> list[Sentence]:
+    """A chunk of another type becomes O. With no type named, all are kept."""
+    return [
+        tuple((*fields, chunk if not kept or chunk[2:] in kept else "O") for *fields, chunk in sentence)
         for sentence in sentences
-        for *fields, chunk in sentence
     ]
-    return {
-        f"{part}_strings": np.array(list(numbers)),
-        f"{part}_tokens": np.array(tokens, dtype=np.int32),
-        f"{part}_bounds": np.cumsum([0, *map(len, sentences)]),
-    }
 
 
-def _contents(settings: Settings, corpora: Mapping[str, Path]) -> Iterator[tuple[str, bytes]]:
+def _contents(settings: SequencesSettings, corpora: Mapping[str, Path]) -> Iterator[tuple[str, bytes]]:
     if settings.train_file is None:
         with zipfile.ZipFile(corpora["conll2000"]) as archive:
             yield from ((f"CoNLL-2000's {name}", archive.read(name)) for name in ("train.txt", "test.txt"))
@@ -155,7 +116,7 @@ def _contents(settings: Settings, corpora: Mapping[str, Path]) -> Iterator[tuple
         yield str(path), path.read_bytes()
 
 
-def _sentences(content: bytes, name: str, settings: Settings) -> list[Sentence]:
+def _sentences(content: bytes, name: str, settings: SequencesSettings) -> list[Sentence]:
     wanted = [settings.columns.index(column) for column in (settings.word_column, *settings.tasks())]
 
     def select(token: Token) -> tuple[str, ...]:
@@ -164,18 +125,14 @@ def _sentences(content: bytes, name: str, settings: Settings) -> list[Sentence]:
                 f"{name}, line {token.line}: {chunk!r} in column {settings.tasks()[-1]!r} is no chunk tag. "
                 "The last of `label_columns` must hold O, or B-, I-, E-, S-, L- or U- and a type, as in B-NP."
             )
-        return (
-            *[token.fields[at] for at in wanted[:-1]],
-            _IOBES_OF_BILOU.get(chunk[0], chunk[0]) + chunk[1:],
-        )
+        role = _IOBES_OF_BILOU.get(chunk[0], chunk[0])
+        return *(token.fields[at] for at in wanted[:-1]), role + chunk[1:]
 
-    return [
-        list(map(select, sentence))
-        for sentence in read_conll(content, name, settings.columns, settings.encoding)
-    ]
+    sentences = read_conll(content, name, settings.columns, settings.encoding)
+    return [tuple(map(select, sentence)) for sentence in sentences]
 
 
-def _check_labels(sentences: Sequence[Sentence], settings: Settings, kept: Sequence[str]) -> None:
+def _check_labels(sentences: Sequence[Sentence], settings: SequencesSettings, kept: Sequence[str]) -> None:
     labels: set[str] = set()
     for at, task in enumerate(settings.tasks(), 1):
         labels = {token[at] for sentence in sentences for token in sentence}

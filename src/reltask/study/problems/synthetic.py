@@ -8,53 +8,35 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from reltask.models.logits import contrasts, flattening
-from reltask.study.problems.base import Problem, ProblemSettings
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.arrays import Array, Floats, Matrix
 
 _SENTINEL, _SENTINEL_SHARE, _OTHER_UNIT = 99999.0, 0.01, 1000.0
 
 
-class Settings(ProblemSettings):
-    features: int = Field(5, ge=2, le=10_000, description="Input dimensions")
-    classes: int = Field(2, ge=2, le=100, description="Classes; beyond two, a softmax labels the rows")
-    tasks: int = Field(10, ge=1, le=10_000, description="Tasks, counting the target")
-    clusters: int = Field(
-        3, ge=1, le=100, description="Task s belongs to cluster s mod this; the target is 0"
-    )
-    target_rows: int = Field(10, ge=1, le=1_000_000, description="Training rows of the target")
-    source_rows: int = Field(100, ge=1, le=1_000_000, description="Rows of each source")
-    test_rows: int = Field(2000, ge=1, le=1_000_000, description="Test rows, all of the target")
-    weight_norm: float = Field(8.0, gt=0, le=1000, description="Length of every true weight vector")
-    input_noise: float = Field(0.1, ge=0, le=1000, description="Deviation of the noise added after labelling")
-    relevance: float = Field(
-        0.5, ge=0, le=1, description="Chance that its first component labels a source's row"
-    )
-    spread: float = Field(
-        0.0, ge=0, le=1, description="Moves each source's second component from its cluster's to its own"
-    )
-    drift: float = Field(
-        0.0, ge=0, le=1, description="Moves each other cluster's first component from the target's to its own"
-    )
-    deviation: float = Field(
-        0.0, ge=0, le=1, description="Moves both components of each source towards a direction of its own"
-    )
-    flipped: float = Field(0.0, ge=0, le=1, description="Share of the sources whose labels are inverted")
-    input_shift: float = Field(0.0, ge=0, le=1000, description="Distance of each source's input mean from 0")
-    positive_rate: float = Field(0.5, gt=0, lt=1, description="Share of positive labels, set by an intercept")
-    density: float = Field(
-        1.0, gt=0, le=1, description="Share of the inputs that are not zero; below 1, X is sparse"
-    )
-    curvature: float = Field(
-        0.0, ge=0, le=1, description="Moves every logit from the inputs to their squares"
-    )
-    spoiled: float = Field(
-        0.0, ge=0, le=1, description="Share of the sources with a feature in other units, or cells of 99999"
-    )
-    kindred: int | None = Field(
-        None, ge=0, le=10_000, description="If set, only so many sources are in the target's cluster"
-    )
+class SyntheticSettings(ProblemSettings):
+    features: int = Field(5, ge=2, le=10_000)
+    classes: int = Field(2, ge=2, le=100)
+    tasks: int = Field(10, ge=1, le=10_000)  # counting the target
+    clusters: int = Field(3, ge=1, le=100)  # task s belongs to cluster s mod this
+    target_rows: int = Field(10, ge=1, le=1_000_000)
+    source_rows: int = Field(100, ge=1, le=1_000_000)
+    test_rows: int = Field(2000, ge=1, le=1_000_000)
+    weight_norm: float = Field(8.0, gt=0, le=1000)
+    input_noise: float = Field(0.1, ge=0, le=1000)
+    relevance: float = Field(0.5, ge=0, le=1)  # the chance that its first component labels a row
+    spread: float = Field(0.0, ge=0, le=1)  # turns second components from the cluster's to the task's
+    drift: float = Field(0.0, ge=0, le=1)  # turns first components from the target's to the cluster's
+    deviation: float = Field(0.0, ge=0, le=1)  # turns both components of a source away from its cluster's
+    flipped: float = Field(0.0, ge=0, le=1)  # the share of sources with inverted labels
+    input_shift: float = Field(0.0, ge=0, le=1000)
+    positive_rate: float = Field(0.5, gt=0, lt=1)
+    density: float = Field(1.0, gt=0, le=1)
+    curvature: float = Field(0.0, ge=0, le=1)  # moves the logits from the inputs to their squares
+    spoiled: float = Field(0.0, ge=0, le=1)  # the share of sources with other units or wild cells
+    kindred: int | None = Field(None, ge=0, le=10_000)
 
+    # the sources in the target's cluster
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         if self.positive_rate != 0.5 and (self.classes > 2 or self.curvature or self.density < 1):
@@ -71,12 +53,14 @@ class Settings(ProblemSettings):
         return {"n_clusters": self.clusters}
 
 
-def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
+def generate(
+    settings: SyntheticSettings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]
+) -> Iterator[Problem]:
     intercept = _intercept(settings)
     return (_problem(settings, intercept, replicate) for replicate in seeds)
 
 
-def _problem(settings: Settings, intercept: float, seeds: Seeds) -> Problem:
+def _problem(settings: SyntheticSettings, intercept: float, seeds: Seeds) -> Problem:
     weights, follows_target = _weights(settings, seeds.rng("weights"))
     sources = np.arange(1, settings.tasks)
     flipped = seeds.rng("flips").permutation(sources)[: round(settings.flipped * len(sources))]
@@ -123,7 +107,7 @@ def _problem(settings: Settings, intercept: float, seeds: Seeds) -> Problem:
     }
 
 
-def _terms(settings: Settings, inputs: Floats) -> Floats:
+def _terms(settings: SyntheticSettings, inputs: Floats) -> Floats:
     """What the weights multiply. Each has a variance of one."""
     if settings.curvature:
         angle = settings.curvature * np.pi / 2
@@ -131,13 +115,13 @@ def _terms(settings: Settings, inputs: Floats) -> Floats:
     return inputs / np.sqrt(settings.density)
 
 
-def _class_weights(settings: Settings, weights: Floats) -> Floats:
+def _class_weights(settings: SyntheticSettings, weights: Floats) -> Floats:
     """(features, classes). The gap between two classes is about as steep as a two-class logit."""
     free = weights.reshape(settings.classes - 1, -1).T
     return np.sqrt(settings.classes - 1) * free @ contrasts(settings.classes).T
 
 
-def _best_logits(settings: Settings, noisy: Floats, weights: Floats, intercept: float) -> Floats:
+def _best_logits(settings: SyntheticSettings, noisy: Floats, weights: Floats, intercept: float) -> Floats:
     """The target's log-odds given the noisy inputs, which no method can beat in expectation.
 
     Given its noisy value z, an input is N(z / (1 + s^2), s^2 / (1 + s^2)), where s is `input_noise`. That
@@ -160,7 +144,7 @@ def _best_logits(settings: Settings, noisy: Floats, weights: Floats, intercept: 
     return log_proba - log_proba.mean(axis=1, keepdims=True)
 
 
-def _stored(settings: Settings, inputs: Floats) -> Matrix:
+def _stored(settings: SyntheticSettings, inputs: Floats) -> Matrix:
     if settings.density == 1:
         return inputs
     from scipy.sparse import csr_array
@@ -168,7 +152,7 @@ def _stored(settings: Settings, inputs: Floats) -> Matrix:
     return csr_array(inputs)
 
 
-def _weights(settings: Settings, rng: np.random.Generator) -> tuple[Floats, Array]:
+def _weights(settings: SyntheticSettings, rng: np.random.Generator) -> tuple[Floats, Array]:
     """Weights (tasks, 2, size), and whether each is the target's, give or take `deviation`."""
     size = settings.features * (settings.classes - 1)
     target = _directions(rng, size)
@@ -204,7 +188,7 @@ def _unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _intercept(settings: Settings) -> float:
+def _intercept(settings: SyntheticSettings) -> float:
     """The intercept at which `positive_rate` of the target's labels are positive."""
     if settings.positive_rate == 0.5:
         return 0.0

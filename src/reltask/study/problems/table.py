@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from reltask.study.problems.base import Problem, ProblemSettings
-from reltask.study.problems.seeds import Seeds
+from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
@@ -18,46 +17,34 @@ from reltask.tables.reading.options import TableOptions
 if TYPE_CHECKING:
     from reltask.tables.reading.dataset import Dataset
 
-_GUESSED_CELLS = 100_000
 _REUSE = (
     "Every replicate draws its rows from the same table, so replicates are not independent. Intervals and "
     "p-values describe this table, and are too sure about new data."
 )
 
 
-class Settings(ProblemSettings, TableOptions):
-    path: str = Field(description="The table: CSV, TSV, either one gzipped, Parquet, xlsx or Stata")
-    target: str | None = Field(
-        None, description="Task to predict; by default each replicate draws one of the tasks large enough"
-    )
-    target_rows: int = Field(20, ge=1, le=limits.ROWS, description="Training rows of the target")
-    test_rows: int = Field(2000, ge=1, le=limits.ROWS, description="Most test rows, all of the target")
-    least_test_rows: int = Field(
-        5, ge=1, le=limits.ROWS, description="A target needs this many labelled rows beyond `target_rows`"
-    )
-    sources: int | None = Field(
-        None, ge=0, le=limits.TASKS, description="Most sources, drawn for each replicate; by default all"
-    )
-    source_rows: int | None = Field(
-        None, ge=1, le=limits.ROWS, description="Most rows of each source, likewise; by default all"
-    )
-    flag_missing: bool = Field(True, description="Add a feature that says where a number is missing")
-    text_model: str | None = Field(
-        None, description="Sentence-embedding model for text, by hub name or folder"
-    )
+class TableSettings(ProblemSettings, TableOptions):
+    path: str
+    target: str | None = None
+    target_rows: int = Field(20, ge=1, le=limits.ROWS)
+    test_rows: int = Field(2000, ge=1, le=limits.ROWS)
+    least_test_rows: int = Field(5, ge=1, le=limits.ROWS)
+    sources: int | None = Field(None, ge=0, le=limits.TASKS)
+    source_rows: int | None = Field(None, ge=1, le=limits.ROWS)
+    flag_missing: bool = True
+    text_model: str | None = None
 
     def files(self) -> list[Path]:
         return [Path(self.path)]
 
     def cells(self) -> int:
-        """A guess, since a rule may not have made the table yet."""
-        return _GUESSED_CELLS
+        return 100_000  # a guess, since a rule may not have made the table yet
 
 
-def generate(settings: Settings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]) -> Iterator[Problem]:
-    from reltask.tables.reading.dataset import (
-        read_dataset,  # pandas is slow to import, and the config needs none
-    )
+def generate(
+    settings: TableSettings, seeds: Sequence[Seeds], corpora: Mapping[str, Path]
+) -> Iterator[Problem]:
+    from reltask.tables.reading.dataset import read_dataset  # reading the config does not need pandas
 
     try:
         dataset = read_dataset(Path(settings.path), settings, settings.target)
@@ -82,11 +69,11 @@ def _notes(dataset: "Dataset") -> list[str]:
     return [f"How the columns were read. {' '.join(read)}", *dataset.notes, _REUSE]
 
 
-def _targets(settings: Settings, dataset: "Dataset") -> Ints:
+def _targets(settings: TableSettings, dataset: "Dataset") -> Ints:
     sizes = np.bincount(dataset.tasks[dataset.labelled_rows()], minlength=len(dataset.task_names))
-    candidates = (
-        np.arange(len(sizes)) if settings.target is None else np.array([dataset.task_number(settings.target)])
-    )
+    candidates = np.arange(len(sizes))
+    if settings.target is not None:
+        candidates = candidates[[dataset.task_number(settings.target)]]
     needed = settings.target_rows + settings.least_test_rows
     if (largest := sizes[candidates].max()) < needed:
         task = "largest task" if settings.target is None else f"target {settings.target!r}"
@@ -97,15 +84,11 @@ def _targets(settings: Settings, dataset: "Dataset") -> Ints:
     return candidates[sizes[candidates] >= needed]
 
 
-def _problem(settings: Settings, dataset: "Dataset", target: int, seeds: Seeds) -> Problem:
-    from threadpoolctl import threadpool_limits
-
+def _problem(settings: TableSettings, dataset: "Dataset", target: int, seeds: Seeds) -> Problem:
     own, test = _split_target(settings, dataset, target, seeds.rng("target rows"))
     parts = [own, *_source_rows(settings, dataset, target, test, seeds.rng("source rows"))]
     train = np.concatenate(parts)
-    with threadpool_limits(limits=1):
-        inputs = _inputs(settings, dataset, train, test)
-    return inputs | {
+    return _inputs(settings, dataset, train, test) | {
         "items": dataset.items[train],
         "y": dataset.labels[train].astype(np.int8),
         "tasks": np.repeat(np.arange(len(parts)), list(map(len, parts))),
@@ -117,18 +100,16 @@ def _problem(settings: Settings, dataset: "Dataset", target: int, seeds: Seeds) 
     }
 
 
-def _inputs(settings: Settings, dataset: "Dataset", train: Ints, test: Ints) -> Problem:
+def _inputs(settings: TableSettings, dataset: "Dataset", train: Ints, test: Ints) -> Problem:
     """The full features, and if those are sparse, compact ones for the methods that need dense input."""
     from scipy import sparse
 
     from reltask.tables.encoding.encoders import encode, feature_groups, fit_encoders
 
     def encoded(compact: bool) -> tuple[list, Matrix, Matrix]:
-        features = dataset.features
-        encoders = fit_encoders(
-            features, train, settings.flag_missing, compact=compact, text_model=settings.text_model
-        )
-        return encoders, encode(encoders, features, train), encode(encoders, features, test)
+        training, tested = dataset.features.iloc[train], dataset.features.iloc[test]
+        encoders = fit_encoders(training, compact, settings.text_model, settings.flag_missing)
+        return encoders, encode(encoders, training), encode(encoders, tested)
 
     encoders, X, X_test = encoded(compact=False)
     inputs = {"X": X, "X_test": X_test, "feature_groups": feature_groups(encoders, X)}
@@ -139,7 +120,7 @@ def _inputs(settings: Settings, dataset: "Dataset", train: Ints, test: Ints) -> 
 
 
 def _split_target(
-    settings: Settings, dataset: "Dataset", target: int, rng: np.random.Generator
+    settings: TableSettings, dataset: "Dataset", target: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """Deals the target's items, in random order, to training until it is full, and then to the test."""
     rows = rng.permutation(dataset.labelled_rows(target))
@@ -159,7 +140,7 @@ def _split_target(
 
 
 def _source_rows(
-    settings: Settings, dataset: "Dataset", target: int, test: Ints, rng: np.random.Generator
+    settings: TableSettings, dataset: "Dataset", target: int, test: Ints, rng: np.random.Generator
 ) -> list[Ints]:
     rows = rng.permutation(dataset.labelled_rows())
     rows = rows[(dataset.tasks[rows] != target) & ~np.isin(dataset.items[rows], dataset.items[test])]

@@ -31,12 +31,7 @@ class Grid:
     page_rows: int = PAGE_ROWS
 
     @classmethod
-    def of(
-        cls,
-        table: pd.DataFrame,
-        labels: Mapping[str, Mapping[str, str]] | None = None,
-        names: Sequence[str] = (),
-    ) -> "Grid":
+    def of(cls, table: pd.DataFrame, labels: Mapping | None = None, names: Sequence[str] = ()) -> "Grid":
         """`labels` are by column. The first column and those in `names` say which row is which."""
         columns, cells = [], []
         for name, values in table.items():
@@ -45,11 +40,8 @@ class Grid:
             numeric = is_numeric_dtype(values) and not is_bool_dtype(values)
             distinct = [] if numeric else [cell for cell in dict.fromkeys(cells[-1]) if cell]
             choices = distinct if 1 < len(distinct) <= min(_MOST_CHOICES, len(table) // 2) else []
-            columns.append(
-                GridColumn(
-                    str(name), numeric, rounded, choices, (labels or {}).get(str(name), {}), name in names
-                )
-            )
+            own_labels = (labels or {}).get(name, {})
+            columns.append(GridColumn(str(name), numeric, rounded, choices, own_labels, name in names))
         return cls(columns, list(zip(*cells, strict=True)))
 
     def for_script(self) -> dict[str, object]:

@@ -2,11 +2,10 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -20,21 +19,14 @@ def render(package: str, template: str, **values: Any) -> str:
     return _environment(package).get_template(template).render(values)
 
 
-@dataclass(frozen=True)
-class Picture:
+def picture(stem: Path) -> dict[str, str]:
     """A figure in both of its formats, as addresses that hold the file."""
-
-    png: str
-    pdf: str
-
-    @classmethod
-    def of(cls, stem: Path) -> Self:
-        formats = ((".png", "image/png"), (".pdf", "application/pdf"))
-        return cls(*(_embedded(stem.with_suffix(suffix), kind) for suffix, kind in formats))
+    kinds = {"png": "image/png", "pdf": "application/pdf"}
+    return {own: embedded(stem.with_suffix(f".{own}").read_bytes(), kind) for own, kind in kinds.items()}
 
 
-def _embedded(path: Path, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+def embedded(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 @cache

@@ -8,6 +8,7 @@ import numpy as np
 
 from reltask.support.arrays import Floats, Matrix
 from reltask.tables.encoding.encoders import CategoryEncoder, NumberEncoder
+from reltask.tables.encoding.text import WordsEncoder
 from reltask.tables.fitting import Fitted
 from reltask.tables.reading.schema import Column
 
@@ -31,23 +32,24 @@ def changes(fitted: Fitted, X: Matrix, spread: Floats) -> Iterator[Change]:
     usual = np.asarray(X.sum(axis=0)) / np.maximum((X != 0).sum(axis=0), 1)  # a word's weight where it occurs
     first = 0
     for encoder in fitted.encoders:
-        names, name = encoder.names(), encoder.column
+        name, own = encoder.column, slice(first, first + encoder.width)
         if isinstance(encoder, NumberEncoder):
             values = dataset.features[name].to_numpy()
             yield Change(name, COLUMN, *_number_change(name, columns[name], values, spread[first]))
-            yield from (Change(flag, COLUMN, f"{name} missing", 1) for flag in names[1:])
+            if encoder.flags_missing:
+                yield Change(f"{name} is missing", COLUMN, f"{name} missing", 1)
         elif isinstance(encoder, CategoryEncoder):
             levels = [level or "(empty)" for level in encoder.levels]
             for level in levels[: encoder.width]:
                 change = f"{name} “{level}” rather than “{levels[0]}”"
                 yield Change(f"{name} = {level}, not {levels[0]}", COLUMN, change, 1, first)
+        elif isinstance(encoder, WordsEncoder):
+            for term, step in zip(encoder.terms(), usual[own], strict=True):
+                yield Change(f"{name} has {term}", WORD, f"“{term}” in {name}", step)
         else:
-            for at, own in enumerate(names, first):
-                if own.startswith(prefix := f"{name} has "):
-                    yield Change(own, WORD, f"“{own.removeprefix(prefix)}” in {name}", usual[at])
-                else:
-                    yield Change(own, EMBEDDING, "one standard deviation more", spread[at])
-        first += len(names)
+            for number, step in enumerate(spread[own], 1):
+                yield Change(f"{name}, embedding {number}", EMBEDDING, "one standard deviation more", step)
+        first = own.stop
 
 
 def _number_change(name: str, column: Column, values: Floats, spread: float) -> tuple[str, float]:

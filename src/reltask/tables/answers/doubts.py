@@ -10,6 +10,7 @@ labels are right, that bound flags at most 0.3 of a class, and in practice a few
 import numpy as np
 import pandas as pd
 
+from reltask.evaluation.metrics import cross_counts
 from reltask.support.arrays import Floats, Ints
 from reltask.tables.fitting import Fitted
 
@@ -18,27 +19,23 @@ _OF_A_GUESS, _OF_THE_BASE_RATE = 0.2, 0.3
 
 def doubt_table(pool: Fitted, label_probability: Floats) -> pd.DataFrame:
     """A row for each of the dataset's. `label_probability` is for the labelled ones."""
-    dataset, estimator = pool.dataset, pool.estimator
-    labels, tasks = dataset.labels[pool.rows], np.searchsorted(estimator.tasks_, dataset.tasks[pool.rows])
+    dataset, labels, tasks = pool.dataset, pool.labels, pool.tasks
     bounds = np.minimum(_OF_A_GUESS / len(dataset.classes), _OF_THE_BASE_RATE * _base_rates(labels, tasks))
     doubted = np.flatnonzero(label_probability < bounds)
 
     n_rows = len(dataset.labels)
     probability, suggested = np.full(n_rows, np.nan), np.full(n_rows, "", dtype=object)
     probability[pool.rows] = label_probability
-    by_task = pd.Series(doubted).groupby(tasks[doubted])
-    requests = [(task, rows.to_numpy()) for task, rows in by_task]
-    for (_, rows), proba in zip(requests, estimator.rules(requests), strict=True):
+    requests = [(task, rows.to_numpy()) for task, rows in pd.Series(doubted).groupby(tasks[doubted])]
+    for (_, rows), proba in zip(requests, pool.estimator.rules(requests), strict=True):
         proba[np.arange(len(rows)), labels[rows]] = -1
         suggested[pool.rows[rows]] = np.array(dataset.classes, dtype=object)[proba.argmax(axis=1)]
-    return pd.DataFrame(
-        {"label_probability": probability, "doubtful": suggested != "", "suggested_label": suggested}
-    )
+    table = pd.DataFrame({"label_probability": probability})
+    return table.assign(doubtful=suggested != "", suggested_label=suggested)
 
 
 def _base_rates(labels: Ints, tasks: Ints) -> Floats:
     """For each row, its label's share among its task's other rows, with one more row of all tasks' shares."""
-    counts = np.zeros((tasks.max() + 1, labels.max() + 1))
-    np.add.at(counts, (tasks, labels), 1)
+    counts = cross_counts(tasks, labels)
     overall = counts.sum(axis=0) / len(labels)
     return (counts[tasks, labels] - 1 + overall[labels]) / counts.sum(axis=1)[tasks]

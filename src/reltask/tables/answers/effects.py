@@ -5,8 +5,6 @@ features enter through their cross-fitted scores. Those others, such as words, a
 intervals. They get the predictor's own slopes, and no interval.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
@@ -29,15 +27,6 @@ _MOST_WORK = 5e8
 _FEWEST_TASKS, _MOST_TASKS, _MOST_ROWS = 12, 1000, 100_000
 
 
-@dataclass(frozen=True)
-class _Estimates:
-    """Each is (1 or classes, features), per unit. The last two are NaN where there is no interval."""
-
-    slopes: Floats
-    errors: Floats
-    degrees_of_freedom: Floats
-
-
 def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
     """The target's effects, or with no target the shared ones.
 
@@ -49,13 +38,13 @@ def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
     step, against = features.pop("step").to_numpy(), features.pop("against").to_numpy()
     shown = np.flatnonzero((spread > 1e-12 * np.abs(X.mean(axis=0))) & (against != np.arange(len(against))))
 
-    found = _estimates(pool, target, against)
-    table = features.iloc[np.tile(shown, len(found.slopes))].reset_index(drop=True)
+    estimates = _estimates(pool, target, against)
+    slopes, errors, freedom = estimates[:, :, shown].reshape(3, -1)
+    for_each_class = np.tile(shown, estimates.shape[1])
+    table = features.iloc[for_each_class].reset_index(drop=True)
+    step, spread = step[for_each_class], spread[for_each_class]
     if len(classes) > 2:
         table.insert(1, "class", np.repeat(classes, len(shown)))
-    slopes, errors = found.slopes[:, shown].ravel(), found.errors[:, shown].ravel()
-    freedom = found.degrees_of_freedom[:, shown].ravel()
-    step, spread = (np.tile(own[shown], len(found.slopes)) for own in (step, spread))
 
     reach = stats.t.ppf(0.975, freedom) * errors
     ends = {"": slopes, "_low": slopes - reach, "_high": slopes + reach}
@@ -73,14 +62,15 @@ def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
     return table.iloc[np.lexsort((-size, np.isnan(reach), kind))].reset_index(drop=True)
 
 
-def _estimates(pool: Fitted, target: int | None, against: Ints) -> _Estimates:
+def _estimates(pool: Fitted, target: int | None, against: Ints) -> Floats:
+    """(3, 1 or classes, features): slopes per unit, and where known their errors and degrees of freedom."""
     estimator, space = pool.estimator, pool.estimator.feature_space()
-    slopes = (estimator if target in estimator.tasks_ else estimator.adapt()).coef_
-    slopes = slopes - np.where(against < 0, 0, slopes[:, against])
-    found = _Estimates(slopes, np.full(slopes.shape, np.nan), np.full(slopes.shape, np.nan))
+    coefficients = (estimator if target in estimator.tasks_ else estimator.adapt()).coef_
+    slopes, errors, freedom = found = np.full((3, *coefficients.shape), np.nan)
+    slopes[:] = coefficients - np.where(against < 0, 0, coefficients[:, against])
 
     numbers = next((fit.scores.block for fit in space.fits if space.group_of(fit) == NUMBERS), None)
-    tasks = pool.dataset.tasks[pool.rows[space.rows.order]]
+    tasks = pool.tasks[space.rows.order]
     if not isinstance(numbers, DenseBlock) or not (fitted := _random_slopes(space, numbers, tasks, target)):
         return found
     n_classes, columns = space.rows.n_classes, numbers.columns
@@ -90,10 +80,9 @@ def _estimates(pool: Fitted, target: int | None, against: Ints) -> _Estimates:
     per_unit[is_level] -= per_unit[np.searchsorted(columns, against[columns][is_level])]
     for label, contrast in enumerate(contrasts(n_classes) if n_classes > 2 else np.ones((1, 1))):
         combinations = np.kron(per_unit, contrast)
-        found.slopes[label, columns] = combinations @ fitted.mean
-        found.errors[label, columns] = np.sqrt((combinations @ fitted.covariance * combinations).sum(axis=1))
-    freedom = fitted.degrees_of_freedom.reshape(-1, n_classes - 1).min(axis=1)
-    found.degrees_of_freedom[:, columns] = freedom[: numbers.width]
+        slopes[label, columns] = combinations @ fitted.mean
+        errors[label, columns] = np.sqrt((combinations @ fitted.covariance * combinations).sum(axis=1))
+    freedom[:, columns] = fitted.degrees_of_freedom.reshape(-1, n_classes - 1).min(axis=1)[: numbers.width]
     return found
 
 

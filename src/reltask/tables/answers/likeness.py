@@ -49,21 +49,19 @@ def in_words(agreement: Floats, low: Floats, high: Floats) -> np.ndarray:
 
 def _checks(pool: Fitted, target: int, sources: Ints) -> Floats:
     """(sources, 4): the ends of the interval on the target's rows, and of that on the source's."""
-    estimator, labels = pool.estimator, pool.dataset.labels[pool.rows]
-    tasks = np.searchsorted(estimator.tasks_, pool.dataset.tasks[pool.rows])
-    order = estimator.feature_space().rows.order  # does not depend on how the table was sorted
-    by_task = pd.Series(order).groupby(tasks[order])
+    rules, labels = pool.estimator.rules, pool.labels
+    order = pool.estimator.feature_space().rows.order  # does not depend on how the table was sorted
+    by_task = pd.Series(order).groupby(pool.tasks[order])
     rows_of = {task: rows.to_numpy()[:: -(-len(rows) // _MOST_ROWS)] for task, rows in by_task}
-    own, *others = np.searchsorted(estimator.tasks_, [target, *sources]).tolist()
 
-    on_target = estimator.rules((task, rows_of[own]) for task in [own, *others])
+    on_target = rules((task, rows_of[target]) for task in [target, *sources])
     targets_rule = next(on_target)
-    first = [_interval(labels[rows_of[own]], targets_rule, rule) for rule in on_target]
-    second = [
-        _interval(labels[rows_of[task]], *estimator.rules([(task, rows_of[task]), (own, rows_of[task])]))
-        for task in others
-    ]
-    return np.hstack([first, second])
+    ends = []
+    for source, sources_rule in zip(sources, on_target, strict=True):
+        rows = rows_of[source]
+        first = _interval(labels[rows_of[target]], targets_rule, sources_rule)
+        ends.append(first + _interval(labels[rows], *rules([(source, rows), (target, rows)])))
+    return np.array(ends)
 
 
 def _interval(labels: Ints, own: Floats, other: Floats) -> tuple[float, float]:

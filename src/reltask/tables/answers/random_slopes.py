@@ -34,14 +34,6 @@ class Slopes(NamedTuple):
     degrees_of_freedom: Floats  # (D,): of a t interval, since few tasks leave tau uncertain
 
 
-class _Expansion(NamedTuple):
-    """The log-likelihood near some weights is a constant + shift' w - w' precision w / 2."""
-
-    log_likelihood: float
-    precision: Floats
-    shift: Floats
-
-
 def fit_slopes(others: Sequence[Task], target: Task | None, n_classes: int, design_effect: float) -> Slopes:
     """The weights of the `target`, which may have no rows, or with no target the shared ones.
 
@@ -126,7 +118,8 @@ def _shortened(step: Floats) -> Floats:
     return step / np.maximum(np.abs(step).max(axis=-1, keepdims=True) / _LONGEST_STEP, 1)
 
 
-def _expand(task: Task, weights: Floats, n_classes: int) -> _Expansion:
+def _expand(task: Task, weights: Floats, n_classes: int) -> tuple[float, Floats, Floats]:
+    """The log-likelihood, precision and shift: near `weights`, it is c + shift' w - w' precision w / 2."""
     (n_rows, n_columns), basis = task.X.shape, contrasts(n_classes)
     n_logits = n_classes - 1
     log_proba = log_softmax(task.X @ weights.reshape(n_columns, n_logits) @ basis.T, axis=1)
@@ -141,4 +134,4 @@ def _expand(task: Task, weights: Floats, n_classes: int) -> _Expansion:
     blocks = np.tensordot(weighted, task.X, (0, 0)).reshape(n_columns, n_logits, n_logits, n_columns)
     precision = blocks.transpose(0, 1, 3, 2).reshape(len(weights), len(weights))
     log_likelihood = log_proba[np.arange(n_rows), task.labels].sum()
-    return _Expansion(log_likelihood, precision, gradient.ravel() + precision @ weights)
+    return log_likelihood, precision, gradient.ravel() + precision @ weights

@@ -1,6 +1,7 @@
 """How good are the held-out predictions? Each score has a 95% interval, in which an item counts once."""
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from reltask.evaluation import metrics
@@ -8,6 +9,7 @@ from reltask.support.arrays import Floats, Ints
 from reltask.tables.answers.verdicts import standard_error
 
 SCORES = ("log_likelihood", "accuracy", "auc", "brier")
+_THRESHOLDS = np.append([0.001, 0.002, 0.005], np.arange(1, 100) / 100)
 _Z = stats.norm.ppf(0.975)
 
 
@@ -35,6 +37,15 @@ def held_out_scores(
     }
     ends = ("", "_low", "_high")
     return {name + end: value for name in SCORES for end, value in zip(ends, found[name], strict=True)}
+
+
+def threshold_table(log_proba: Floats, labels: Ints) -> pd.DataFrame:
+    """What each threshold catches and costs. It is empty with more than two classes, or no positive row."""
+    thresholds = _THRESHOLDS if log_proba.shape[1] == 2 and labels.any() else _THRESHOLDS[:0]
+    is_flagged = np.exp(log_proba[:, 1]) >= thresholds[:, None]
+    flagged, caught = is_flagged.sum(axis=1), is_flagged[:, labels == 1].sum(axis=1)
+    table = pd.DataFrame({"threshold": thresholds, "recall": caught / labels.sum()})
+    return table.assign(precision=caught / np.where(flagged > 0, flagged, np.nan), flagged=flagged)
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:

@@ -39,22 +39,20 @@ class Similarity:
 
     @classmethod
     def of(cls, pool: Fitted, label_probability: Floats, target: int | None) -> Self:
-        dataset, estimator = pool.dataset, pool.estimator
-        labels, row_tasks = dataset.labels[pool.rows], dataset.tasks[pool.rows]
-        sizes = np.where(estimator.tasks_ == target, np.inf, np.bincount(row_tasks)[estimator.tasks_])
-        chosen = np.sort(np.argsort(-sizes, kind="stable")[:MOST_TASKS])
+        estimator, labels = pool.estimator, pool.labels
+        sizes = np.where(estimator.tasks_ == target, np.inf, np.bincount(pool.tasks)[estimator.tasks_])
+        chosen = np.sort(estimator.tasks_[np.argsort(-sizes, kind="stable")[:MOST_TASKS]])
         rows = compared_rows(estimator.feature_space().rows, len(chosen))
         proba = np.array(list(estimator.rules((task, rows) for task in chosen)))
         agreement = kappa(proba)
 
         likelihoods = np.log(label_probability + 1e-300)
-        has_signal = signal(likelihoods, labels, row_tasks) > _LEAST_SIGNAL
+        has_signal = signal(likelihoods, labels, pool.tasks) > _LEAST_SIGNAL
         gains = likelihoods[rows] - np.log(proba[:, np.arange(len(rows)), labels[rows]].mean(axis=0) + 1e-300)
         tasks_differ = gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
         order, groups = cluster(agreement, has_signal and tasks_differ)
-        tasks = estimator.tasks_[chosen][order]
-        names = [dataset.task_names[task] for task in tasks]
-        return cls(tasks, names, agreement[np.ix_(order, order)], groups, has_signal)
+        names = [pool.dataset.task_names[task] for task in chosen[order]]
+        return cls(chosen[order], names, agreement[np.ix_(order, order)], groups, has_signal)
 
     def table(self) -> pd.DataFrame:
         names = np.array(self.names, dtype=object)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,7 @@ import pandas as pd
 from reltask.support.arrays import Bools, Floats, Ints
 from reltask.tables.answers.baselines import TARGET_ONLY, Baseline, best_strength
 from reltask.tables.answers.verdicts import Gain, signal
-from reltask.tables.fitting import fit_method
-from reltask.tables.options import FitOptions
+from reltask.tables.fitting import Fitted
 from reltask.tables.progress import Progress
 from reltask.tables.reading.dataset import Dataset
 
@@ -40,50 +40,34 @@ class _StandIn:
     test: Ints
 
 
-def try_stand_ins(
-    dataset: Dataset, options: FitOptions, target: int, baseline: Baseline, progress: Progress
-) -> StandIns | None:
+def try_stand_ins(whole: Fitted, target: int, baseline: Baseline, progress: Progress) -> StandIns | None:
     """None unless enough tasks are large enough."""
-    rng = np.random.default_rng([options.seed, 1])
+    dataset, rng = whole.dataset, np.random.default_rng([whole.options.seed, 1])
     is_test = (rng.random(dataset.items.max() + 1) < _TESTED_SHARE)[dataset.items]
     trials = _trials(dataset, target, is_test, rng)
     if len(trials) < LEAST_TASKS:
         return None
-    labelled = dataset.labelled_rows()
-    labelled = labelled[rng.permutation(len(dataset.task_names))[dataset.tasks[labelled]] < _MOST_SOURCES]
-    groups = [trials[first::_POOLS] for first in range(min(_POOLS, len(trials)))]
-    pools = []
-    for group in groups:
+    labelled = whole.rows[rng.permutation(len(dataset.task_names))[whole.tasks] < _MOST_SOURCES]
+    steps = []
+    for group in filter(None, (trials[first::_POOLS] for first in range(_POOLS))):
         tested_items = dataset.items[np.concatenate([trial.test for trial in group])]
         others = ~np.isin(dataset.tasks[labelled], [trial.task for trial in group])
-        pools.append(labelled[others & ~np.isin(dataset.items[labelled], tested_items)])
-        if len(np.unique(dataset.labels[pools[-1]])) < len(dataset.classes):
+        sources = labelled[others & ~np.isin(dataset.items[labelled], tested_items)]
+        if not dataset.has_every_class(sources):
             return None
-
-    steps = [
-        partial(_try_group, dataset, options, baseline, *pair) for pair in zip(groups, pools, strict=True)
-    ]
-    ours, alone = zip(
-        *(pair for found in progress.run("Trying stand-ins", steps) for pair in found), strict=True
-    )
-    return _summary(dataset, [trial for group in groups for trial in group], ours, alone)
+        steps.append(partial(_try_group, whole, baseline, group, sources))
+    return _summary(dataset, *zip(*chain(*progress.run("Trying stand-ins", steps)), strict=True))
 
 
-def _try_group(
-    dataset: Dataset, options: FitOptions, baseline: Baseline, group: list[_StandIn], pool: Ints
-) -> list[tuple[Floats, Floats]]:
-    """For each trial, the log-probabilities of its test rows with the rows of the `pool`, and alone."""
-    drawn = [rows for trial in group for rows in trial.draws]
-    fitted = fit_method(dataset, options, pool, encoder_rows=np.unique(np.concatenate([pool, *drawn])))
-    encoded = np.unique(np.concatenate([*drawn, *(trial.test for trial in group)]))
-    X, found = fitted.encode(encoded), []
+def _try_group(whole: Fitted, baseline: Baseline, group: list[_StandIn], sources: Ints) -> list[tuple]:
+    """Each trial, with the log-probabilities of its test rows given the `sources`, and alone."""
+    drawn = np.concatenate([rows for trial in group for rows in trial.draws])
+    predict = whole.adapting(sources, drawn, np.concatenate([trial.test for trial in group]))
+    found = []
     for trial in group:
-        ours, alone = [], []
-        for rows in trial.draws:
-            adapted = fitted.estimator.adapt(X[encoded.searchsorted(rows)], dataset.labels[rows])
-            ours.append(fitted.log_proba(adapted, X[encoded.searchsorted(trial.test)]))
-            alone.append(baseline.log_proba(rows, trial.test))
-        found.append((np.concatenate(ours), np.concatenate(alone, axis=1)))
+        ours = np.concatenate([predict(rows, trial.test) for rows in trial.draws])
+        alone = np.concatenate([baseline.log_proba(rows, trial.test) for rows in trial.draws], axis=1)
+        found.append((trial, ours, alone))
     return found
 
 
@@ -102,7 +86,7 @@ def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Genera
 
 
 def _summary(
-    dataset: Dataset, trials: list[_StandIn], ours: Sequence[Floats], alone: Sequence[Floats]
+    dataset: Dataset, trials: Sequence[_StandIn], ours: Sequence[Floats], alone: Sequence[Floats]
 ) -> StandIns:
     labels = [np.tile(dataset.labels[trial.test], len(trial.draws)) for trial in trials]
     strength = best_strength(np.concatenate(alone, axis=1), np.concatenate(labels))
@@ -113,9 +97,8 @@ def _summary(
         total_signal += signal(likelihood[0], truth, np.zeros_like(truth))
         sizes = (dataset.task_names[trial.task], len(trial.draws[0]), len(trial.test))
         rows.append((*sizes, *(both.argmax(axis=2) == truth).mean(axis=1), np.subtract(*likelihood).mean()))
-    table = pd.DataFrame(rows, columns=STAND_IN_COLUMNS).sort_values(
-        "gain", ascending=False, ignore_index=True
-    )
+    table = pd.DataFrame(rows, columns=STAND_IN_COLUMNS)
+    table = table.sort_values("gain", ascending=False, ignore_index=True)
     gains = table["gain"].to_numpy()
     error = gains.std(ddof=1) / np.sqrt(len(gains))
     return StandIns(table, Gain.of(TARGET_ONLY, float(gains.mean()), error, len(gains), total_signal > 0))

@@ -14,9 +14,8 @@ from reltask.support.arrays import Bools, Floats, Ints
 from reltask.tables.answers.baselines import POOLED, STRENGTHS, TARGET_ONLY, Baseline, best_strength
 from reltask.tables.answers.scores import SCORES, held_out_scores
 from reltask.tables.answers.verdicts import Gain, gain, signal
-from reltask.tables.fitting import fit_method
-from reltask.tables.methods import POOL_METHODS
-from reltask.tables.options import FitOptions
+from reltask.tables.fitting import Fitted, fit_method
+from reltask.tables.options import POOL_METHODS
 from reltask.tables.progress import Progress
 from reltask.tables.reading.dataset import Dataset
 
@@ -28,9 +27,7 @@ _MOST_REFITTED_ROWS = 4000  # the table's labels times the repeats, if each fold
 _FEW_ROWS = 20  # of a target: they teach a kernel or trees next to nothing
 _LEAST_SHARED = 0.8  # of all labels, for one fit of the sources to serve every fold
 
-Predictor = Callable[
-    [Bools], Floats
-]  # from the rows that are held out, to the tested ones' log-probabilities
+Predictor = Callable[[Bools], Floats]  # from the held-out rows to the tested ones' log-probabilities
 
 
 @dataclass(frozen=True)
@@ -60,18 +57,14 @@ def comparison_table(validation: Validation | None) -> pd.DataFrame:
 
 
 def cross_validate(
-    dataset: Dataset,
-    options: FitOptions,
-    target: int | None,
-    baseline: Baseline,
-    progress: Progress,
-    is_linear: bool,
+    whole: Fitted, target: int | None, baseline: Baseline, progress: Progress
 ) -> Validation | None:
     """With no target, every task is tested. None if there are not two items to deal into folds.
 
     A model that is not linear learns much from the target's rows before the pool, so each fold refits it.
     """
-    labelled, rng = dataset.labelled_rows(), np.random.default_rng(options.seed)
+    dataset, options, labelled = whole.dataset, whole.options, whole.rows
+    rng = np.random.default_rng(options.seed)
     tested = _rows_of_all_tasks(dataset, rng) if target is None else dataset.labelled_rows(target)
     n_items = len(np.unique(dataset.items[tested]))
     if (n_folds := min(options.folds, n_items)) < 2:
@@ -79,14 +72,13 @@ def cross_validate(
     repeats = -(-_PREDICTIONS_WANTED // (len(tested) * (len(dataset.classes) - 1)))
     repeats = 1 if n_folds == n_items else min(repeats, MOST_REPEATS)
     sources = labelled[~np.isin(dataset.items[labelled], dataset.items[tested])]
-    adds_little = is_linear or len(tested) < _FEW_ROWS
-    if target is not None and adds_little and _can_serve_every_fold(dataset, options, sources):
-        [predict] = progress.run(
-            "Fitting the sources", [partial(_adapting, dataset, options, sources, tested)]
-        )
+    adds_little = getattr(whole.estimator, "linear_", True) or len(tested) < _FEW_ROWS
+    can_be_shared = options.method in POOL_METHODS and len(sources) >= _LEAST_SHARED * len(labelled)
+    if target is not None and adds_little and can_be_shared and dataset.has_every_class(sources):
+        [predict] = progress.run("Fitting the sources", [partial(_adapting, whole, sources, tested)])
     else:
         repeats = max(1, min(repeats, _MOST_REFITTED_REPEATS, _MOST_REFITTED_ROWS // len(labelled)))
-        predict = partial(_refitted, dataset, options, tested, target)
+        predict = partial(_refitted, whole, tested, target)
 
     is_tested = np.isin(np.arange(len(dataset.items)), tested)
     deals = [deal_folds(dataset.items, is_tested, n_folds, rng) for _ in range(repeats)]
@@ -117,44 +109,26 @@ def _rows_of_all_tasks(dataset: Dataset, rng: np.random.Generator) -> Ints:
     return labelled[np.isin(dataset.tasks[labelled], chosen)]
 
 
-def _can_serve_every_fold(dataset: Dataset, options: FitOptions, sources: Ints) -> bool:
-    """`sources` are the labelled rows on none of the target's items."""
-    return (
-        options.method in POOL_METHODS
-        and len(sources) >= _LEAST_SHARED * len(dataset.labelled_rows())
-        and len(np.unique(dataset.labels[sources])) == len(dataset.classes)
-    )
+def _adapting(whole: Fitted, sources: Ints, tested: Ints) -> Predictor:
+    predict = whole.adapting(sources, tested, tested)
+    return lambda held_out: predict(tested[~held_out[tested]], tested[held_out[tested]])
 
 
-def _adapting(dataset: Dataset, options: FitOptions, sources: Ints, tested: Ints) -> Predictor:
-    fitted = fit_method(dataset, options, sources, encoder_rows=np.union1d(sources, tested))
-    X, y = fitted.encode(tested), dataset.labels[tested]
-
-    def predict(held_out: Bools) -> Floats:
-        train, test = np.flatnonzero(~held_out[tested]), np.flatnonzero(held_out[tested])
-        return fitted.log_proba(fitted.estimator.adapt(X[train], y[train]), X[test])
-
-    return predict
-
-
-def _refitted(
-    dataset: Dataset, options: FitOptions, tested: Ints, target: int | None, held_out: Bools
-) -> Floats:
-    labelled = dataset.labelled_rows()
+def _refitted(whole: Fitted, tested: Ints, target: int | None, held_out: Bools) -> Floats:
+    dataset, labelled = whole.dataset, whole.rows
     train, test = labelled[~held_out[labelled]], tested[held_out[tested]]
     counts = np.bincount(dataset.labels[train], minlength=len(dataset.classes))
     if np.count_nonzero(counts) < 2:  # nothing to learn but which class is the common one
         return with_unseen_classes(np.zeros((len(test), 1)), np.flatnonzero(counts), counts)
-    fitted = fit_method(dataset, options, train, target)
+    fitted = fit_method(dataset, whole.options, train, target)
     X, pool = fitted.encode(test), fitted.estimator
     if target is not None:
         return fitted.log_proba(pool, X)
     log_proba = np.empty((len(test), len(counts)))
     for task in np.unique(dataset.tasks[test]):
         rows = np.flatnonzero(dataset.tasks[test] == task)
-        log_proba[rows] = fitted.log_proba(
-            pool.for_task(task) if task in pool.tasks_ else pool.adapt(), X[rows]
-        )
+        estimator = pool.for_task(task) if task in pool.tasks_ else pool.adapt()
+        log_proba[rows] = fitted.log_proba(estimator, X[rows])
     return log_proba
 
 
@@ -169,8 +143,5 @@ def _validation(dataset: Dataset, rows: Ints, models: dict[str, Floats], fold_of
     )
     ours = next(iter(likelihood.values()))
     has_signal = signal(ours, labels, tasks) > 0
-    gains = [
-        gain(name, ours - likelihood[name], items, labels, folds, has_signal)
-        for name in (TARGET_ONLY, POOLED)
-    ]
+    gains = [gain(own, ours - likelihood[own], items, labels, folds, has_signal) for own in list(models)[1:]]
     return Validation(folds, len(fold_of), rows, labels, log_proba, likelihood, scores, gains, has_signal)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import xlogy
 
+from reltask.evaluation.metrics import cross_counts
 from reltask.support.arrays import Floats, Ints
 
 HELPED, HURT, NO_DIFFERENCE = "helped", "hurt", "no real difference"
@@ -70,7 +71,6 @@ def standard_error(by_row: Floats, items: Ints, labels: Ints, folds: int) -> flo
 
 def signal(log_likelihoods: Floats, labels: Ints, tasks: Ints) -> float:
     """How much better, in total, the rows were predicted than by their own task's share of each class."""
-    counts = np.zeros((tasks.max() + 1, labels.max() + 1))
-    np.add.at(counts, (tasks, labels), 1)
+    counts = cross_counts(tasks, labels)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return float(log_likelihoods.sum() - xlogy(counts, shares).sum())

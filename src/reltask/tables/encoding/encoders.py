@@ -6,21 +6,15 @@ methods need few dense features, and get compact ones.
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from reltask.models.adaptive.features.blocks import (
-    EMBEDDING,
-    LEVELS,
-    NUMBERS,
-    WORDS,
-    guess_groups,
-    usual_range,
-)
+from reltask.models.adaptive.features import blocks
+from reltask.models.adaptive.rows import side_by_side
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
@@ -41,6 +35,7 @@ def _least_rows(n_rows: int, compact: bool) -> int:
 class NumberEncoder(PlainData):
     """The number, or the training mean where it is missing; then, if `flags_missing`, whether it was."""
 
+    takes: ClassVar[str] = "number"
     kind: Literal["number"] = "number"
     column: str
     mean: float
@@ -54,7 +49,7 @@ class NumberEncoder(PlainData):
         n_filled = len(values) - gaps.sum(axis=0)
         if not compact:  # one wild cell must not be what fills the gaps
             medians = np.nan_to_num(values[n_filled // 2, np.arange(len(n_filled))])
-            values = values.clip(*usual_range(np.where(gaps, medians, values))[:2])
+            values = values.clip(*blocks.usual_range(np.where(gaps, medians, values))[:2])
         means = np.nansum(values, axis=0) / np.maximum(n_filled, 1)
         flags = np.minimum(n_filled, len(values) - n_filled) >= _least_rows(len(values), compact)
         return {
@@ -66,12 +61,10 @@ class NumberEncoder(PlainData):
     def width(self) -> int:
         return 1 + self.flags_missing
 
-    def names(self) -> list[str]:
-        return [self.column, f"{self.column} is missing"][: self.width]
-
     @staticmethod
-    def encode_all(encoders: Sequence["NumberEncoder"], numbers: pd.DataFrame) -> Floats:
-        gaps = np.isnan(values := numbers.to_numpy(dtype=float))
+    def encode_all(encoders: Sequence["NumberEncoder"], features: pd.DataFrame) -> Floats:
+        values = features[[encoder.column for encoder in encoders]].to_numpy(dtype=float)
+        gaps = np.isnan(values)
         flagged = np.flatnonzero([encoder.flags_missing for encoder in encoders])
         filled = np.where(gaps, [encoder.mean for encoder in encoders], values)
         return np.insert(filled, flagged + 1, gaps[:, flagged], axis=1) if len(flagged) else filled
@@ -83,6 +76,7 @@ class CategoryEncoder(PlainData):
     Any other value is an average row's: it has the `shares`, or zeros if the indicators are sparse.
     """
 
+    takes: ClassVar[str] = "category"
     kind: Literal["category"] = "category"
     column: str
     levels: list[str]
@@ -114,12 +108,6 @@ class CategoryEncoder(PlainData):
     def is_sparse(self) -> bool:
         return self.every_level and len(self.levels) > _FEW_LEVELS
 
-    def names(self) -> list[str]:
-        shown = [level or "(empty)" for level in self.levels]
-        if self.every_level:
-            return [f"{self.column} = {level}" for level in shown]
-        return [f"{self.column} = {level}, not {shown[0]}" for level in shown[1:]]
-
     def level_numbers(self, cells: pd.Series) -> Ints:
         """-1 for a value that is none of the levels."""
         return match_levels(self.levels, cells.cat.categories.tolist())[cells.cat.codes]
@@ -138,16 +126,15 @@ Encoder = Annotated[
 
 
 def fit_encoders(
-    features: pd.DataFrame, rows: Ints, flag_missing: bool = True, *, compact: bool = False,
-    text_model: str | None = None,
-) -> list[Encoder]:  # fmt: skip
+    features: pd.DataFrame, compact: bool = False, text_model: str | None = None, flag_missing: bool = True
+) -> list[Encoder]:
     """One for each column. With a `text_model`, a text column has a second, for its embedding."""
     encoders: list[Encoder] = []
-    numbers = NumberEncoder.fit_all(features.select_dtypes(float).iloc[rows], flag_missing, compact)
+    numbers = NumberEncoder.fit_all(features.select_dtypes(float), flag_missing, compact)
     for name in features.columns:
         if name in numbers:
             encoders.append(numbers[name])
-        elif (cells := features[name].iloc[rows]).dtype == "category":
+        elif (cells := features[name]).dtype == "category":
             encoders.append(CategoryEncoder.fit(cells, compact))
         else:
             encoders.append((CompactTextEncoder if compact else WordsEncoder).fit(cells))
@@ -156,9 +143,7 @@ def fit_encoders(
     if text_model and not any(isinstance(encoder, EmbeddingEncoder) for encoder in encoders):
         raise UserError("--text-model needs a column of text. Name one with --text.")
     if not any(encoder.width for encoder in encoders):
-        raise UserError(
-            "No category or word occurs in two training rows and varies, so there are no features."
-        )
+        raise UserError("There are no features: no category or word recurs and varies in the training rows.")
     dense_encoders = [encoder for encoder in encoders if not _is_sparse(encoder)]
     if width := sum(encoder.width for encoder in dense_encoders):
         widest = max(dense_encoders, key=lambda encoder: encoder.width)
@@ -166,40 +151,30 @@ def fit_encoders(
         if compact:
             wide = f"{advice} The methods adaptive and hierarchical take any number."
             limits.check(width, MOST_COMPACT_FEATURES, "features after encoding", wide)
-        limits.check(width * len(rows), limits.CELLS, "cells after encoding", advice)
+        limits.check(width * len(features), limits.CELLS, "cells after encoding", advice)
     return encoders
-
-
-def feature_names(encoders: Sequence[Encoder]) -> list[str]:
-    return [name for encoder in encoders for name in encoder.names()]
 
 
 def feature_groups(encoders: Sequence[Encoder], X: Matrix) -> Array:
     """The estimators' `feature_groups` for X, which these encoders made."""
     widths = [encoder.width for encoder in encoders]
-    named = {"words": WORDS, "embedding": EMBEDDING, "category": LEVELS}
-    groups = np.repeat([named.get(encoder.kind, NUMBERS) for encoder in encoders], widths).astype("U16")
-    numbers = np.flatnonzero(groups == NUMBERS)
-    groups[(groups == LEVELS) & ~np.repeat(list(map(_is_sparse, encoders)), widths)] = NUMBERS
-    groups[numbers] = guess_groups(X, numbers)
+    named = {"words": blocks.WORDS, "embedding": blocks.EMBEDDING, "category": blocks.LEVELS}
+    groups = np.repeat([named.get(own.kind, blocks.NUMBERS) for own in encoders], widths).astype("U16")
+    numbers = np.flatnonzero(groups == blocks.NUMBERS)
+    groups[(groups == blocks.LEVELS) & ~np.repeat(list(map(_is_sparse, encoders)), widths)] = blocks.NUMBERS
+    groups[numbers] = blocks.guess_groups(X, numbers)
     return groups
 
 
-def encode(encoders: Sequence[Encoder], features: pd.DataFrame, rows: Ints) -> Matrix:
+def encode(encoders: Sequence[Any], features: pd.DataFrame) -> Matrix:
     """A CSR array if any encoder is sparse."""
     parts: list[Matrix] = []
-    for _, run in groupby(encoders, lambda encoder: encoder.kind):
-        alike = list(run)
-        if numbers := [own for own in alike if isinstance(own, NumberEncoder)]:
-            parts.append(
-                NumberEncoder.encode_all(numbers, features[[own.column for own in numbers]].iloc[rows])
-            )
-        parts += [
-            own.encode(features[own.column].iloc[rows]) for own in alike if not isinstance(own, NumberEncoder)
-        ]
-    if any(map(sparse.issparse, parts)):
-        return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
-    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts))
+    for kind, run in groupby(encoders, lambda encoder: encoder.kind):
+        if kind == "number":
+            parts.append(NumberEncoder.encode_all(list(run), features))
+        else:
+            parts += [encoder.encode(features[encoder.column]) for encoder in run]
+    return side_by_side(parts)
 
 
 def _is_sparse(encoder: Encoder) -> bool:

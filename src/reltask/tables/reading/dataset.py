@@ -39,13 +39,15 @@ class Dataset:
     items: Ints  # rows that share a number stay on one side of a split
     item_names: pd.Series | None  # the item column, under its name
     rows: Ints  # each row's number in the table, from 1
-    task_column: str
     label_column: str
     columns: pd.DataFrame  # how each column of the table was read
     notes: list[str]  # what else the user should know of that
 
     def task_number(self, name: str) -> int:
         return task_number(self.task_names, name)
+
+    def has_every_class(self, rows: Ints) -> bool:
+        return len(np.unique(self.labels[rows])) == len(self.classes)
 
     def labelled_rows(self, task: int | None = None) -> Ints:
         labelled = self.labels != UNLABELLED
@@ -141,7 +143,6 @@ def read_dataset(
         items=items,
         item_names=item_names,
         rows=rows + 1,
-        task_column=options.task,
         label_column=label_column,
         columns=columns,
         notes=notes,

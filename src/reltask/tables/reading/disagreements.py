@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from reltask.evaluation.metrics import cross_counts
 from reltask.support.arrays import Ints
 from reltask.tables.reading.leaks import Labelled
 from reltask.tables.reading.questions import Questions
@@ -21,8 +22,7 @@ def check_classes(column: str, labelled: Labelled, task_names: Sequence[str], qu
     A small task may lack a class by chance, so the gap must be unlikely given how common those others are.
     """
     classes = np.array(labelled.classes, dtype=object)
-    counts = np.zeros((len(task_names), len(classes)))
-    np.add.at(counts, (labelled.tasks, labelled.labels), 1)
+    counts = cross_counts(labelled.tasks, labelled.labels, (len(task_names), len(classes)))
     never_together = counts.T @ counts == 0
     for label in np.flatnonzero(counts.sum(axis=0) > 1) if len(classes) > 2 else []:
         uses = counts[:, label] > 0

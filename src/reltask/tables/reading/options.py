@@ -1,62 +1,36 @@
-"""What a user says about a table. The commands, `fit_table` and `kind: table` share it; it imports little."""
+"""What a user says about a table. `reltask fit --help` and config/README.md describe each option."""
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field
+
+from reltask.support.plain_data import PlainData
 
 
-class FileOptions(BaseModel):
+class FileOptions(PlainData):
     """How the file was saved, for the cases where that cannot be seen from the file."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
-
-    encoding: str | None = Field(
-        None, description="Text encoding. UTF-8, UTF-16 and Windows-1252 are detected; name any other"
-    )
-    separator: Literal[",", ";", "|", "tab", "space"] | None = Field(
-        None, description="What separates the cells; detected by default"
-    )
-    decimal: Literal[".", ","] | None = Field(
-        None, description="Decimal mark; by default taken from the numbers"
-    )
-    sheet: str | None = Field(None, description="Sheet of a workbook; by default all with the columns")
-    missing: list[str] = Field(
-        [], description="More spellings of a missing value, such as -999; COL=CODE for one column of numbers"
-    )
-
-    @field_validator("missing", mode="before")
-    @classmethod
-    def _spell_numbers(cls, codes: object) -> object:
-        if not isinstance(codes, list):
-            return codes
-        return [str(code) if type(code) in (int, float) else code for code in codes]
+    encoding: str | None = None
+    separator: Literal[",", ";", "|", "tab", "space"] | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    missing: list[str] = []
 
 
 class TableOptions(FileOptions):
     """What each column is. One that is not named here is recognised by its name and its cells."""
 
-    task: str = Field("task", description="Column that names each row's task")
-    label: str = Field("label", description="Column with each row's class")
-    task_columns: list[str] = Field(
-        [], description="In place of `task` and `label`: one column of labels for each task"
-    )
-    positive: str | None = Field(
-        None,
-        description="The positive class. Two classes need it, unless they are like yes/no or 1/0; "
-        "with more, it stands against the rest",
-    )
-    item: str | None = Field(
-        None,
-        description="Column whose value never stands on both sides of a split; by default any `item`",
-    )
-    features: list[str] = Field([], description="Use only these columns, and those named with their kind")
-    ignore: list[str] = Field([], description="Columns to leave out")
-    text: list[str] = Field([], description="Columns of free text")
-    categorical: list[str] = Field([], description="Columns to take as categories, whatever they look like")
-    numeric: list[str] = Field([], description="Columns to take as numbers, with no code such as 999 guessed")
-    trust: list[str] = Field(
-        [], description="Columns that a question was about, and that are right as they are"
-    )
+    task: str = "task"
+    label: str = "label"
+    task_columns: list[str] = []
+    positive: str | None = None
+    item: str | None = None
+    features: list[str] = []
+    ignore: list[str] = []
+    text: list[str] = []
+    categorical: list[str] = []
+    numeric: list[str] = []
+    trust: list[str] = []
 
 
 class PredictOptions(FileOptions):

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from reltask.support.plain_data import PlainData
 from reltask.tables.reading import limits
-from reltask.tables.reading.rules import MISSING
 
 Kind = Literal["number", "boolean", "duration", "date", "vector", "category", "text"]
 
@@ -17,9 +16,7 @@ class Column(PlainData):
     name: str
     kind: Kind
     unit: str | None = None  # of a number, as its cells spelled it
-    magnitude: int | None = Field(
-        default=None, ge=-400, le=400
-    )  # the power of ten nearest to a typical number
+    magnitude: int | None = Field(default=None, ge=-400, le=400)  # of a typical number, as a power of ten
     codes: list[float] = []  # that stood for a missing value in the fit
     codes_below: float | None = None  # version 2 took any usual code for one if it lay below this,
     codes_above: float | None = None  # or above this
@@ -29,10 +26,9 @@ class Column(PlainData):
     width: int | None = Field(default=None, ge=1, le=limits.COLUMNS)  # of a vector
     not_missing: list[str] = []  # spellings such as NA that are values of this category
 
-    @classmethod
-    def of_version_1(cls, name: str, kind: Kind) -> "Column":
-        """In a model of version 1, only an empty cell is a missing category or text."""
-        return cls(name=name, kind=kind, not_missing=[] if kind == "number" else sorted(MISSING))
+    @property
+    def encoded_as(self) -> str:
+        return self.kind if self.kind in ("category", "text") else "number"
 
     def feature_names(self) -> list[str]:
         return [self.name] if self.width is None else [f"{self.name}[{at}]" for at in range(self.width)]

@@ -14,7 +14,7 @@ from reltask.tables.answers.verdicts import MARGIN
 from reltask.tables.findings import Findings
 from reltask.tables.listings import TOSS_UP
 from reltask.tables.reading.roles import summary
-from reltask.tables.report.plots import Forest, HeatMap, ThresholdCurves, calibration, confusion
+from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion, threshold_curves
 from reltask.tables.report.sentences import Sentences
 
 _MOST_BARS = 15
@@ -44,21 +44,21 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         margin=MARGIN,
         toss_up=TOSS_UP,
         scores=findings.comparison.to_dict("records"),
-        gains=validation and Forest.of_differences(findings.comparison, "model", "gain"),
+        gains=validation and Forest.of(findings.comparison, "model", "gain"),
         stand_ins=Grid.of(findings.stand_in_table),
         calibration=validation and calibration(validation.log_proba[method], validation.labels),
         confusion=validation and confusion(validation.log_proba[method], validation.labels, dataset.classes),
-        curves=validation and len(thresholds) and ThresholdCurves.of(thresholds, len(validation.rows)),
+        curves=validation and threshold_curves(thresholds, len(validation.rows)),
         thresholds=Grid.of(thresholds[thresholds["flagged"] > 0]),
-        agreement=Forest.of_agreement(sources.head(_MOST_BARS)),
+        agreement=Forest.of(sources.head(_MOST_BARS), "source", "agreement"),
         sources=Grid.of(sources.dropna(axis=1, how="all")),
         heat_map=findings.options.all_tasks and HeatMap.of(findings.similarity),
         tasks=Grid.of(tasks.dropna(axis=1, how="all")),
-        doubtful=_by_task(_leading(doubtful, "label", "suggested_label")),
+        doubtful=_by_task(doubtful, "label", "suggested_label"),
         effects=_effects(columns[:_MOST_BARS]),
         words=_effects(words.sort_values("odds_ratio", ascending=False, kind="stable")),
         coefficients=Grid.of(findings.coefficients.head(_MOST_EFFECTS).dropna(axis=1, how="all")),
-        predictions=_by_task(_leading(predictions, "prediction")),
+        predictions=_by_task(predictions, "prediction"),
         readings=summary(dataset.columns, most=40),
         provenance=[*origin, *_settings(findings)],
     )
@@ -67,24 +67,18 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
 def _effects(table: pd.DataFrame) -> Forest | None:
     if "class" in table:
         table = table.assign(change=table["change"] + " \u2192 " + table["class"])
-    return Forest.of_ratios(table, "change", "odds_ratio") if len(table) else None
+    return Forest.of(table, "change", "odds_ratio") if len(table) else None
 
 
-def _leading(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """These come right after the row and its task, where a narrow screen still shows them."""
-    return table[list(dict.fromkeys(["row", "task", *columns, *map(str, table)]))]
-
-
-def _by_task(table: pd.DataFrame) -> Grid:
+def _by_task(table: pd.DataFrame, *leading: str) -> Grid:
     """Every task can be chosen. A table too long for a page keeps as many first rows of each task."""
+    table = table[list(dict.fromkeys(["row", "task", *leading, *map(str, table)]))]  # for narrow screens
     if len(table) > _MOST_ROWS:
         rank = table.groupby("task").cumcount()
         table = table[rank < max(1, rank.sort_values().iloc[_MOST_ROWS])]
     grid, tasks = Grid.of(table), sorted(set(table["task"]))
-    choices = tasks if len(tasks) > 1 else []
-    return replace(
-        grid, columns=[replace(own, choices=choices) if own.name == "task" else own for own in grid.columns]
-    )
+    grid.columns[1] = replace(grid.columns[1], choices=tasks if len(tasks) > 1 else [])
+    return grid
 
 
 def _settings(findings: Findings) -> list[tuple[str, str]]:

@@ -1,25 +1,18 @@
 """What `reltask fit` found, in sentences. The report and the terminal say the same."""
 
 import math
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
+from reltask.tables.answers import verdicts
 from reltask.tables.answers.baselines import TARGET_ONLY
 from reltask.tables.answers.likeness import ALIKE, CANNOT_TELL, PARTLY, UNLIKE
-from reltask.tables.answers.verdicts import (
-    HELPED,
-    HURT,
-    LEAST_ITEMS,
-    LEAST_PER_CLASS,
-    NO_DIFFERENCE,
-    NOT_TESTED,
-    TOO_FEW,
-    Gain,
-)
+from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, NOT_TESTED, TOO_FEW, Gain
 from reltask.tables.findings import Findings
-from reltask.tables.methods import NO_SOURCES
+from reltask.tables.options import NO_SOURCES
 from reltask.tables.reading.spelling import counted
-from reltask.tables.report.wording import Wording, joined
 
 _HEADLINES = {
     HELPED: "Transfer helped.",
@@ -36,6 +29,7 @@ _ON_STAND_INS = {
 }
 _AGAINST = {HELPED: "better", HURT: "worse"}
 _WANTED_RECALL = 0.75
+_MOST_NAMES = 5
 
 
 def _supports(verdict: str, ours: int, alone: int) -> bool:
@@ -50,13 +44,32 @@ def _ratio(value: float) -> str:
     return np.format_float_positional(value, precision=2, fractional=False, trim="-")
 
 
-class Sentences(Wording):
-    """Each method gives one statement, or "" where there is none to make."""
+class Sentences:
+    """Each method gives one statement in the table's own words, or "" where there is none to make."""
 
     def __init__(self, findings: Findings) -> None:
-        super().__init__(findings.dataset, findings.target)
         self.findings, self.dataset = findings, findings.dataset
         self.validation, self.method = findings.validation, findings.options.method
+        dataset, target, items = findings.dataset, findings.target, findings.dataset.item_names
+        self.task, self.row = _noun(findings.options.task, "task"), "row"
+        if items is not None and items.iloc[dataset.labelled_rows(target)].is_unique:
+            self.row = _noun(str(items.name), "row")
+        self.tasks, self.rows = _plural(self.task), _plural(self.row)
+        self.target = "" if target is None else self.named([dataset.task_names[target]])
+        self.label = "the label" if dataset.label_column.lower() == "label" else f"“{dataset.label_column}”"
+        self.outcome = self.being(dataset.classes[1]) if len(dataset.classes) == 2 else self.label
+
+    def being(self, name: str) -> str:
+        return f"the label “{name}”" if self.label == "the label" else f"{self.label} being “{name}”"
+
+    def named(self, tasks: Sequence[str]) -> str:
+        """A bare 3 or b would not read as a name."""
+        if all(len(name) > 2 and not name[0].isdigit() for name in tasks):
+            return joined(tasks)
+        return f"{self.tasks if len(tasks) > 1 else self.task} {joined(tasks)}"
+
+    def count(self, number: int, kind: str = "") -> str:
+        return f"{number:,} {kind}{self.row if number == 1 else self.rows}"
 
     def summary(self) -> list[str]:
         """For the terminal."""
@@ -90,9 +103,8 @@ class Sentences(Wording):
             return f"The {n_tasks:,} {self.tasks} have {has}."
         others = n_tasks - bool(len(own))
         rest = f"{others:,} other {self.tasks} have" if others > 1 else f"other {self.task} has"
-        return (
-            f"The target, {self.target}, has {has}. The {rest} {counted(len(labelled) - len(own), 'label')}."
-        )
+        their_labels = counted(len(labelled) - len(own), "label")
+        return f"The target, {self.target}, has {has}. The {rest} {their_labels}."
 
     def verdict(self) -> str:
         if self.method == NO_SOURCES:
@@ -112,14 +124,12 @@ class Sentences(Wording):
                 else f"With the other {self.tasks}, the probabilities given to held-out labels were "
                 f"{_AGAINST[verdict]} than without them."
             )
-        if self.findings.is_new_task:
-            sentences.append(
-                f"With no labels of its own, {self.target} is predicted as a new {self.task} would be."
-            )
+        if self.target and not len(self.dataset.labelled_rows(self.findings.target)):
+            sentences.append(f"With no labels yet, {self.target} is predicted as a new {self.task} would be.")
         elif verdict == TOO_FEW and (validation is None or math.isnan(validation.gains[0].low)):
             sentences.append(
-                f"A verdict needs {LEAST_ITEMS} different labelled {self.rows}, with "
-                f"{LEAST_PER_CLASS} in each of two classes."
+                f"A verdict needs {verdicts.LEAST_ITEMS} different labelled {self.rows}, with "
+                f"{verdicts.LEAST_PER_CLASS} in each of two classes."
             )
         return sentences
 
@@ -154,11 +164,9 @@ class Sentences(Wording):
         )
         if not math.isnan(own.auc):
             sentence += f", and the AUC is {own.auc:.2f} ({own.auc_low:.2f} to {own.auc_high:.2f})"
-        if self.validation.has_signal:
-            return f"{sentence}."
-        return (
-            f"{sentence}. Its probabilities were no better there than a guess from how common each class is."
-        )
+        if not self.validation.has_signal:
+            sentence += ". Its probabilities were no better there than a guess from how common each class is"
+        return f"{sentence}."
 
     def never_predicted(self) -> str:
         if self.validation is None:
@@ -248,8 +256,25 @@ class Sentences(Wording):
         table = self.findings.predictions
         if table.empty:
             return ""
-        classes = joined(
-            [f"“{name}” for {count:,}" for name, count in table["prediction"].value_counts().items()]
-        )
+        counts = table["prediction"].value_counts()
+        classes = joined([f"“{name}” for {count:,}" for name, count in counts.items()])
         whose = "the" if self.findings.options.all_tasks else f"{self.target}'s"
         return f"Of {whose} {self.count(len(table), 'unlabelled ')}, the model predicts {classes}."
+
+
+def joined(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _noun(column: str, default: str) -> str:
+    """`WorkerId` and `clinic_name` name a worker and a clinic; `Q1` names nothing."""
+    stem = re.sub(r"[ _.]?(Id|ID)$|[ _.](id|name|no|nr|number|code)$", "", column)
+    return stem.lower() if re.fullmatch(r"[A-Za-z][a-z]{2,}", stem) and not stem.endswith("s") else default
+
+
+def _plural(noun: str) -> str:
+    if noun.endswith(("x", "ch", "sh")):
+        return f"{noun}es"
+    return f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"

@@ -1,1 +1,1 @@
-"""model.json: what it holds, and how its earlier versions are read."""
+"""model.json: the form in which a model is shared."""

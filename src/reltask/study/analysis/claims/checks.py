@@ -1,247 +1,185 @@
 """The kinds of test that a claim can have. Each claim is a Holm family of its own."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from reltask.study.analysis import statistics
-from reltask.study.analysis.claims.claim import (
-    INCONCLUSIVE,
-    NOT_REPRODUCED,
-    REPRODUCED,
-    Finding,
-    Scores,
-    Subject,
-)
+from reltask.study.analysis.claims.claim import VERDICTS, Finding, Replicates, Subject
+from reltask.study.analysis.variants import Pairs
 from reltask.study.fitting.metrics import BOUND, METRICS
 from reltask.support.arrays import Floats
 
-_LEAST_FOR_A_SPREAD = 2  # replicates in a domain
+SCATTER, OVERFIT = "distance from the domain's median", "drop from training to test score"
+REPRODUCED, INCONCLUSIVE, NOT_REPRODUCED = VERDICTS
+_SIGNIFICANCE = "Wilcoxon signed-rank, Holm-adjusted p < 0.05."
+_EQUAL_WITHIN, _NEAR_WITHIN = 0.03, 0.08  # of log-likelihood
 
 
-@dataclass(frozen=True)
-class Where:
+class Where(NamedTuple):
     """Domains, tested one by one or pooled."""
 
     domains: Sequence[str]
     pooled: bool = False
 
-    def groups(self) -> list[tuple[str, Sequence[str]]]:
-        return [(self._span, self.domains)] if self.pooled else [(name, [name]) for name in self.domains]
+    @property
+    def span(self) -> str:
+        return self.domains[0] if len(self.domains) == 1 else f"{self.domains[0]} to {self.domains[-1]}"
 
     def __str__(self) -> str:
         if len(self.domains) == 1:
-            return f"at {self._span}"
-        return f"pooled over {self._span}" if self.pooled else f"in each of {self._span}"
+            return f"at {self.span}"
+        return f"pooled over {self.span}" if self.pooled else f"in each of {self.span}"
 
-    @property
-    def _span(self) -> str:
-        return self.domains[0] if len(self.domains) == 1 else f"{self.domains[0]} to {self.domains[-1]}"
+    def differences(self, table: Replicates, pairs: Pairs) -> dict[Subject, Floats]:
+        groups = [self] if self.pooled else [Where([name]) for name in self.domains]
+        return {
+            Subject(table.name(a), table.name(b), group.span): table.differences(a, b, group.domains)
+            for group in groups
+            for a, b in pairs
+        }
 
 
-@dataclass(frozen=True)
-class Better:
+class Better(NamedTuple):
     """Fails if a pair is significantly the other way round, or equal within `margin`."""
 
-    pairs: Sequence[tuple[str, str]]
+    pairs: Pairs
     where: Where
-    margin: float = 0.03
+    margin: float = _EQUAL_WITHIN
 
-    @property
-    def description(self) -> str:
-        pairs = ", ".join(f"{a} > {b}" for a, b in self.pairs)
-        return f"{pairs}, {self.where}: Wilcoxon signed-rank, Holm-adjusted p < 0.05."
+    def __str__(self) -> str:
+        return f"{', '.join(map(' > '.join, self.pairs))}, {self.where}: {_SIGNIFICANCE}"
 
-    def findings(self, scores: Scores) -> list[Finding]:
-        return _positive(_paired(scores, self.pairs, self.where), self.margin)
+    def findings(self, table: Replicates) -> list[Finding]:
+        return _positive(self.where.differences(table, self.pairs), "median", self.margin)
 
 
-@dataclass(frozen=True)
-class Equal:
-    pairs: Sequence[tuple[str, str]]
+class Equal(NamedTuple):
+    pairs: Pairs
     where: Where
-    margin: float = 0.03
 
-    @property
-    def description(self) -> str:
-        pairs = ", ".join(f"{a} - {b}" for a, b in self.pairs)
-        return f"The 95% interval of the mean of {pairs}, {self.where}, lies within {self.margin} either way."
+    def __str__(self) -> str:
+        pairs = f"{', '.join(map(' - '.join, self.pairs))}, {self.where}"
+        return f"The 95% interval of the mean of {pairs}, lies within {_EQUAL_WITHIN} either way."
 
-    def findings(self, scores: Scores) -> list[Finding]:
-        return [
-            _inside(
-                subject,
-                "mean",
-                statistics.mean_interval(differences),
-                len(differences),
-                -self.margin,
-                self.margin,
-            )
-            for subject, differences in _paired(scores, self.pairs, self.where).items()
-        ]
+    def findings(self, table: Replicates) -> list[Finding]:
+        found = []
+        for subject, differences in self.where.differences(table, self.pairs).items():
+            mean = statistics.mean_interval(differences)
+            found.append(_inside(subject, "mean", mean, len(differences), -_EQUAL_WITHIN, _EQUAL_WITHIN))
+        return found
 
 
-@dataclass(frozen=True)
-class NearBound:
+class NearBound(NamedTuple):
     """Judged by the median, since without a prior a few diverged replicates own the mean."""
 
     method: str
     where: Where
-    margin: float = 0.08
 
-    @property
-    def description(self) -> str:
+    def __str__(self) -> str:
         gap = f"bound - {self.method}, {self.where}"
-        return f"The 95% interval of the median of {gap}, lies below {self.margin}."
+        return f"The 95% interval of the median of {gap}, lies below {_NEAR_WITHIN}."
 
-    def findings(self, scores: Scores) -> list[Finding]:
+    def findings(self, table: Replicates) -> list[Finding]:
         found = []
-        for subject, gaps in _paired(scores, [(BOUND, self.method)], self.where).items():
-            finding = _inside(
-                subject, "median", statistics.median_interval(gaps), len(gaps), -math.inf, self.margin
-            )
+        for subject, gaps in self.where.differences(table, [(BOUND, self.method)]).items():
+            median = statistics.median_interval(gaps)
+            finding = _inside(subject, "median", median, len(gaps), -math.inf, _NEAR_WITHIN)
             found.append(finding._replace(evidence=f"{finding.evidence}, mean {gaps.mean():.3f}"))
         return found
 
 
-@dataclass(frozen=True)
-class MeanWithin:
-    """For a claim whose metric is a diagnosis of one method."""
+class MeanWithin(NamedTuple):
+    """For a claim whose metric is a diagnosis of one method. The domains are pooled."""
 
     method: str
     where: Where
     low: float = -math.inf
     high: float = math.inf
 
-    @property
-    def description(self) -> str:
+    def __str__(self) -> str:
         side = f"above {self.low}" if math.isfinite(self.low) else f"below {self.high}"
         return f"The 95% interval of the mean for {self.method}, {self.where}, lies {side}."
 
-    def findings(self, scores: Scores) -> list[Finding]:
-        found = []
-        for span, domains in self.where.groups():
-            values = scores.of(self.method, domains)
-            values = values[~np.isnan(values)]
-            mean = statistics.mean_interval(values).within(*METRICS["classification"][scores.metric].limits)
-            subject = Subject(scores.name(self.method), "", span)
-            found.append(_inside(subject, "mean", mean, len(values), self.low, self.high))
-        return found
+    def findings(self, table: Replicates) -> list[Finding]:
+        values = table.scores(self.method, self.where.domains)
+        values = values[~np.isnan(values)]
+        mean = statistics.mean_interval(values).within(*METRICS["classification"][table.metric].limits)
+        subject = Subject(table.name(self.method), "", self.where.span)
+        return [_inside(subject, "mean", mean, len(values), self.low, self.high)]
 
 
-@dataclass(frozen=True)
-class Worsens:
+class Worsens(NamedTuple):
     method: str
-    domains: Sequence[str]
+    where: Where
 
-    @property
-    def description(self) -> str:
-        span = f"{self.domains[0]} to {self.domains[-1]}"
-        return f"The gap bound - {self.method} grows from {span}: Kendall's tau, p < 0.05."
+    def __str__(self) -> str:
+        return f"The gap bound - {self.method} grows from {self.where.span}: Kendall's tau, p < 0.05."
 
-    def findings(self, scores: Scores) -> list[Finding]:
+    def findings(self, table: Replicates) -> list[Finding]:
         from scipy.stats import kendalltau  # slow to import, and a user's own study tests no claim
 
-        gaps = [scores.differences(BOUND, self.method, [domain]) for domain in self.domains]
+        domains, name = self.where.domains, table.name(self.method)
+        gaps = [table.differences(BOUND, self.method, [domain]) for domain in domains]
         positions = np.repeat(np.arange(len(gaps)), [len(gap) for gap in gaps])
         tau, p_value = kendalltau(positions, np.concatenate(gaps))
         verdict = (REPRODUCED if tau > 0 else NOT_REPRODUCED) if p_value < statistics.LEVEL else INCONCLUSIVE
-        evidence = (
-            f"median gap of {scores.name(self.method)} {statistics.median(gaps[0]):.3f} at {self.domains[0]} "
-            f"and {statistics.median(gaps[-1]):.3f} at {self.domains[-1]}, tau = {tau:.2f}, p = {p_value:.2g}"
-        )
-        subject = Subject(BOUND, scores.name(self.method), f"{self.domains[0]} to {self.domains[-1]}")
-        estimate = statistics.Estimate(tau, math.nan, math.nan)
+        ends = " and ".join(f"{statistics.median(gaps[end]):.3f} at {domains[end]}" for end in (0, -1))
+        evidence = f"median gap of {name} {ends}, tau = {tau:.2f}, p = {p_value:.2g}"
+        subject, estimate = Subject(BOUND, name, self.where.span), statistics.Estimate(tau)
         return [Finding(verdict, evidence, tau, subject, "Kendall's tau", estimate, len(positions), p_value)]
 
 
-@dataclass(frozen=True)
-class Exceeds:
-    """Some quantity per replicate is larger for `method` than for each of `others`, pooled over domains."""
+class Exceeds(NamedTuple):
+    """The `quantity`, SCATTER or OVERFIT, is larger for `method` than for each of `others`."""
 
-    quantity: "Quantity"
+    quantity: str
     method: str
     others: Sequence[str]
-    domains: Sequence[str]
+    where: Where
 
-    @property
-    def description(self) -> str:
-        return (
-            f"The {self.quantity.name} is larger for {self.method} than for {', '.join(self.others)}, "
-            f"{Where(self.domains, pooled=True)}: Wilcoxon signed-rank, Holm-adjusted p < 0.05."
-        )
+    def __str__(self) -> str:
+        methods = f"{self.method} than for {', '.join(self.others)}"
+        return f"The {self.quantity} is larger for {methods}, {self.where}: {_SIGNIFICANCE}"
 
-    def findings(self, scores: Scores) -> list[Finding]:
-        def values(method: str) -> Floats:
-            return np.concatenate([self.quantity.of(scores, method, domain) for domain in self.domains])
+    def findings(self, table: Replicates) -> list[Finding]:
+        own, samples = self._values(table, self.method), {}
+        for other in self.others:
+            subject = Subject(table.name(self.method), table.name(other), self.where.span)
+            samples[subject] = statistics.paired_differences(own, self._values(table, other))
+        first, *rest = _positive(samples, f"median {self.quantity}", margin=0.0)
+        return [first._replace(evidence=f"{self.quantity}, {first.evidence}"), *rest]
 
-        ((span, _),) = Where(self.domains, pooled=True).groups()
-        samples = {
-            Subject(scores.name(self.method), scores.name(other), span): (
-                statistics.paired_differences(values(self.method), values(other))
-            )
-            for other in self.others
-        }
-        first, *rest = (
-            finding._replace(statistic=f"median {self.quantity.name}")
-            for finding in _positive(samples, margin=0.0)
-        )
-        return [first._replace(evidence=f"{self.quantity.name}, {first.evidence}"), *rest]
+    def _values(self, table: Replicates, method: str) -> Floats:
+        if self.quantity == SCATTER:
+            return np.concatenate([_scatter(table.scores(method, [own])) for own in self.where.domains])
+        training = replace(table, metric="training_log_likelihood")
+        return training.scores(method, self.where.domains) - table.scores(method, self.where.domains)
 
 
-class Quantity(NamedTuple):
-    name: str
-    of: Callable[[Scores, str, str], Floats]
-
-
-def _scatter(scores: Scores, method: str, domain: str) -> Floats:
-    values = scores.of(method, [domain])
-    if len(values) < _LEAST_FOR_A_SPREAD:
+def _scatter(values: Floats) -> Floats:
+    if len(values) < 2:
         return np.full(len(values), math.nan)
     with np.errstate(invalid="ignore"):
         return np.nan_to_num(np.abs(values - statistics.median(values)), nan=0.0, posinf=math.inf)
 
 
-def _overfit(scores: Scores, method: str, domain: str) -> Floats:
-    return replace(scores, metric="training_log_likelihood").of(method, [domain]) - scores.of(
-        method, [domain]
-    )
-
-
-SCATTER = Quantity("distance from the domain's median", _scatter)
-OVERFIT = Quantity("drop from training to test score", _overfit)
-
-
-def _paired(scores: Scores, pairs: Sequence[tuple[str, str]], where: Where) -> dict[Subject, Floats]:
-    return {
-        Subject(scores.name(a), scores.name(b), span): scores.differences(a, b, domains)
-        for span, domains in where.groups()
-        for a, b in pairs
-    }
-
-
-def _positive(samples: Mapping[Subject, Floats], margin: float) -> list[Finding]:
-    tests = [statistics.signed_rank(differences) for differences in samples.values()]
-    adjusted = statistics.holm(np.array([test.p_value for test in tests]))
+def _positive(samples: Mapping[Subject, Floats], statistic: str, margin: float) -> list[Finding]:
     found = []
-    for (subject, differences), test, p_holm in zip(samples.items(), tests, adjusted, strict=True):
-        mean, median = statistics.mean_interval(differences), statistics.median(differences)
-        evidence = (
-            f"{subject}: median {median:.3f}, mean {mean.value:.3f}, p = {p_holm:.2g}, n = {len(differences)}"
-        )
+    for subject, test in zip(samples, statistics.paired_tests(list(samples.values())), strict=True):
+        median, p_holm = statistics.median_interval(samples[subject]), test.p_holm
+        evidence = f"{subject}: median {median.value:.3f}, mean {test.mean_difference:.3f}, "
+        evidence += f"p = {p_holm:.2g}, n = {test.n}"
         if p_holm < statistics.LEVEL:
-            verdict = REPRODUCED if test.direction > 0 else NOT_REPRODUCED
-        elif statistics.too_few(len(differences), len(samples)):
-            verdict, evidence = INCONCLUSIVE, f"{evidence} (too few to tell)"
+            verdict = REPRODUCED if test.conclusion == statistics.A_IS_BETTER else NOT_REPRODUCED
+        elif test.conclusion == statistics.TOO_FEW:
+            verdict, evidence = INCONCLUSIVE, f"{evidence} ({statistics.TOO_FEW})"
         else:
-            verdict = NOT_REPRODUCED if -margin <= mean.low and mean.high <= margin else INCONCLUSIVE
-        estimate = statistics.median_interval(differences)
-        found.append(
-            Finding(verdict, evidence, median, subject, "median", estimate, len(differences), p_holm)
-        )
+            verdict = NOT_REPRODUCED if -margin <= test.ci_low and test.ci_high <= margin else INCONCLUSIVE
+        found.append(Finding(verdict, evidence, median.value, subject, statistic, median, test.n, p_holm))
     return found
 
 
@@ -250,7 +188,7 @@ def _inside(
 ) -> Finding:
     evidence, details = f"{subject}: {statistic} {estimate.value:.3f}", (subject, statistic, estimate, n)
     if math.isnan(estimate.low) or statistics.too_few(n, 1):
-        reason = "too few to tell" if statistics.too_few(n, 1) else "no interval"
+        reason = statistics.TOO_FEW if statistics.too_few(n, 1) else "no interval"
         return Finding(INCONCLUSIVE, f"{evidence} ({reason})", -math.inf, *details)
     room = min(estimate.low - low, high - estimate.high)
     outside = estimate.high < low or estimate.low > high

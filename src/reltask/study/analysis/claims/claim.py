@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from reltask.study.analysis import statistics
+from reltask.study.analysis.statistics import Estimate, paired_differences
 from reltask.support.arrays import Floats
 
-REPRODUCED = "reproduced"
-NOT_REPRODUCED = "not reproduced"
-INCONCLUSIVE = "inconclusive"
+REPRODUCED, INCONCLUSIVE, NOT_REPRODUCED = VERDICTS = ("reproduced", "inconclusive", "not reproduced")
 NOT_RUN = "not run"
-VERDICTS = (REPRODUCED, INCONCLUSIVE, NOT_REPRODUCED)
-
+GRADES = {NOT_REPRODUCED: -1, INCONCLUSIVE: 0, REPRODUCED: 1}
 _MAX_FINDINGS_QUOTED = 4
 
 
@@ -24,44 +21,36 @@ class NotRunError(LookupError):
     """The config leaves out something that a claim needs."""
 
 
+@dataclass(frozen=True)
 class Replicates:
     """An experiment's replicates.csv, indexed once for all its claims."""
 
-    def __init__(self, table: pd.DataFrame) -> None:
-        self._rows = table.groupby(["method", "domain"]).indices
-        self._methods = set(table["method"])
-        self._columns = {
-            name: values.to_numpy(dtype=float) for name, values in table.select_dtypes("number").items()
-        }
+    rows: Mapping[Any, Any]  # by method and domain
+    columns: Mapping[Any, Floats]
+    metric: str = ""
+    substitutes: Mapping[str, str] = field(default_factory=dict)  # to repeat a test on other methods
 
-    def of(self, method: str, domain: str, metric: str) -> Floats:
-        if method not in self._methods or metric not in self._columns:
-            raise NotRunError(f"The experiment has no {metric} of {method}.")
-        values = self._columns[metric][self._rows.get((method, domain), [])]
-        if np.isnan(values).all():
-            raise NotRunError(f"The experiment has no {metric} of {method} in domain {domain}.")
-        return values
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One metric. `substitutes` swaps methods, to repeat a test on their variants."""
-
-    replicates: Replicates
-    metric: str
-    substitutes: Mapping[str, str]
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        columns = {name: own.to_numpy(dtype=float) for name, own in table.select_dtypes("number").items()}
+        return cls(table.groupby(["method", "domain"]).indices, columns)
 
     def name(self, method: str) -> str:
         return self.substitutes.get(method, method)
 
-    def of(self, method: str, domains: Sequence[str]) -> Floats:
+    def scores(self, method: str, domains: Sequence[str]) -> Floats:
         """Pooled over `domains`, in an order that pairs any two methods."""
-        return np.concatenate(
-            [self.replicates.of(self.name(method), domain, self.metric) for domain in domains]
-        )
+        name, column = self.name(method), self.columns.get(self.metric)
+        if column is None or all(name != known for known, _ in self.rows):
+            raise NotRunError(f"The experiment has no {self.metric} of {name}.")
+        by_domain = {domain: column[self.rows.get((name, domain), [])] for domain in domains}
+        for domain, values in by_domain.items():
+            if np.isnan(values).all():
+                raise NotRunError(f"The experiment has no {self.metric} of {name} in domain {domain}.")
+        return np.concatenate(list(by_domain.values()))
 
     def differences(self, a: str, b: str, domains: Sequence[str]) -> Floats:
-        return statistics.paired_differences(self.of(a, domains), self.of(b, domains))
+        return paired_differences(self.scores(a, domains), self.scores(b, domains))
 
 
 class Subject(NamedTuple):
@@ -81,40 +70,30 @@ class Finding(NamedTuple):
     strength: float  # orders findings of one verdict; the lowest is the least favourable to the claim
     subject: Subject
     statistic: str
-    estimate: statistics.Estimate
+    estimate: Estimate
     n: int
-    p_value: float = math.nan  # Holm-adjusted within the claim
-
-
-class Judgement(NamedTuple):
-    verdict: str
-    evidence: str
-    findings: list[Finding]
+    p_holm: float = math.nan
 
 
 class Check(Protocol):
-    @property
-    def description(self) -> str: ...
+    """As a string, it describes its test."""
 
-    def findings(self, scores: Scores) -> list[Finding]: ...
+    def findings(self, table: Replicates) -> list[Finding]: ...
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(NamedTuple):
     name: str
     statement: str
-    experiment: str
     check: Check
     metric: str = "log_likelihood"
 
-    def judge(self, replicates: Replicates, substitutes: Mapping[str, str]) -> Judgement:
-        """A claim is reproduced only if each of its parts is."""
+    def judge(self, table: Replicates, substitutes: Mapping[str, str]) -> tuple[str, str, list[Finding]]:
+        """The verdict, its evidence and its parts. A claim is reproduced only if each of its parts is."""
         try:
-            findings = self.check.findings(Scores(replicates, self.metric, substitutes))
+            findings = self.check.findings(replace(table, metric=self.metric, substitutes=substitutes))
         except NotRunError as error:
-            return Judgement(NOT_RUN, str(error), [])
-        order = [NOT_REPRODUCED, INCONCLUSIVE, REPRODUCED]
-        weakest = min(findings, key=lambda finding: (order.index(finding.verdict), finding.strength))
+            return NOT_RUN, str(error), []
+        weakest = min(findings, key=lambda finding: (GRADES[finding.verdict], finding.strength))
         verdicts = [finding.verdict for finding in findings]
         evidence = "; ".join(finding.evidence for finding in findings)
         if len(findings) > _MAX_FINDINGS_QUOTED:
@@ -122,4 +101,4 @@ class Claim:
                 f"Of {len(findings)} comparisons, {verdicts.count(REPRODUCED)} hold and "
                 f"{verdicts.count(NOT_REPRODUCED)} fail. Weakest: {weakest.evidence}"
             )
-        return Judgement(weakest.verdict, f"{evidence}.", findings)
+        return weakest.verdict, f"{evidence}.", findings

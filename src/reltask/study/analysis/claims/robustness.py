@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,47 +12,31 @@ from scipy import stats
 
 from reltask.study.analysis import statistics
 from reltask.study.analysis.claims import paper
-from reltask.study.analysis.claims.claim import (
-    INCONCLUSIVE,
-    NOT_REPRODUCED,
-    NOT_RUN,
-    REPRODUCED,
-    VERDICTS,
-    Replicates,
-)
+from reltask.study.analysis.claims.claim import GRADES, NOT_RUN, REPRODUCED, VERDICTS, Replicates
 from reltask.study.analysis.figures.verdict_shares import draw_verdict_shares
-from reltask.study.config.grids import SETTING
+from reltask.study.config.experiment import SETTING, Robustness
 from reltask.support.csv_files import read_csv, write_csv
 
-_GRADES = {NOT_REPRODUCED: -1, INCONCLUSIVE: 0, REPRODUCED: 1}
-_VARIANTS = {"": {}, "_with_prior": paper.WITH_PRIOR}  # by the suffix of their columns
+_DECIDING = ("correlation", "p_holm", "split", "reproduced_below", "reproduced_above")
 
 
-def judge_robustness(
-    sweeps: Path,
-    ranges: Mapping[str, Mapping[str, Any]],
-    settings: Sequence[Mapping[str, float]],
-    ranges_used: Mapping[str, Sequence[str]],
-    folder: Path,
-) -> None:
-    """`sweeps` has a folder of scores for each experiment in `ranges_used`."""
-    values = pd.DataFrame(settings, index=pd.RangeIndex(1, len(settings) + 1, name=SETTING))
-    columns = [
-        SETTING,
-        "claim",
-        *(f"{what}{suffix}" for suffix in _VARIANTS for what in ("verdict", "evidence")),
-    ]
-    verdicts = pd.DataFrame(
-        [row for name in ranges_used for row in _verdicts(sweeps / name)], columns=columns
-    )
+def judge_robustness(sweeps: Path, robustness: Robustness, folder: Path) -> None:
+    """`sweeps` has a folder of scores for each experiment that was repeated."""
+    ranges, ranges_used = robustness["ranges"], robustness["ranges_used"]
+    values = pd.DataFrame(robustness["settings"])
+    values.index = pd.RangeIndex(1, len(values) + 1, name=SETTING)
+    columns = [f"{what}{suffix}" for suffix in paper.VARIANTS for what in ("verdict", "evidence")]
+    judged = [row for name in ranges_used for row in _verdicts(sweeps / name)]
+    verdicts = pd.DataFrame(judged, columns=[SETTING, "claim", *columns])
     rows = []
-    for claim in paper.CLAIMS:
-        own = verdicts[verdicts["claim"] == claim.name].set_index(SETTING)
-        row: dict[str, Any] = {"claim": claim.name, "statement": claim.statement}
-        for suffix in _VARIANTS:
-            found = shares(own[f"verdict{suffix}"], values[list(ranges_used.get(claim.experiment, []))])
-            row |= {f"{name}{suffix}": value for name, value in found.items()}
-        rows.append(row | {"experiment": claim.experiment})
+    for experiment, own_claims in paper.CLAIMS.items():
+        for claim in own_claims:
+            own = verdicts[verdicts["claim"] == claim.name].set_index(SETTING)
+            row = {"claim": claim.name, "statement": claim.statement}
+            for suffix in paper.VARIANTS:
+                found = shares(own[f"verdict{suffix}"], values[ranges_used.get(experiment, [])])
+                row |= {f"{name}{suffix}": value for name, value in found.items()}
+            rows.append(row | {"experiment": experiment})
 
     claims = pd.DataFrame(rows)
     write_csv(claims, folder / "claims.csv")
@@ -69,16 +53,13 @@ def shares(verdicts: "pd.Series[str]", settings: pd.DataFrame) -> dict[str, Any]
     verdicts = verdicts[verdicts != NOT_RUN]
     found: dict[str, Any] = {"settings": len(verdicts)}
     found |= {name.replace(" ", "_"): (verdicts == name).mean() for name in VERDICTS}
-    found |= {
-        "decided_by": "",
-        **dict.fromkeys(("correlation", "p_holm", "split", "reproduced_below", "reproduced_above"), math.nan),
-    }
+    found |= {"decided_by": ""} | dict.fromkeys(_DECIDING, math.nan)
     settings = settings.loc[verdicts.index]
     settings = settings.loc[:, settings.nunique() > 1]
     if verdicts.nunique() < 2 or settings.empty or len(verdicts) < 3:
         return found
 
-    grades = verdicts.map(_GRADES)
+    grades = verdicts.map(GRADES)
     correlations, p_values = np.transpose([stats.spearmanr(values, grades) for _, values in settings.items()])
     strongest = int(np.abs(correlations).argmax())
     values = settings.iloc[:, strongest]
@@ -99,8 +80,7 @@ def _verdicts(sweep: Path) -> Iterator[list[Any]]:
     table = read_csv(sweep / "replicates.csv", ["domain", "method"])
     table["domain"] = table["domain"].map({name: domain["base"] for name, domain in domains.items()})
     for setting, rows in table.groupby(SETTING):
-        replicates = Replicates(rows)
-        for claim in paper.CLAIMS:
-            if claim.experiment == sweep.name:
-                judged = (claim.judge(replicates, substitutes) for substitutes in _VARIANTS.values())
-                yield [setting, claim.name, *(part for own in judged for part in (own.verdict, own.evidence))]
+        replicates = Replicates.of(rows)
+        for claim in paper.CLAIMS.get(sweep.name, []):
+            plain, with_prior = (claim.judge(replicates, own)[:2] for own in paper.VARIANTS.values())
+            yield [setting, claim.name, *plain, *with_prior]

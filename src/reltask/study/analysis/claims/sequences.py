@@ -9,7 +9,7 @@ _NEGLIGIBLE = 0.3  # points of F1 or accuracy
 
 
 def _claim(name: str, statement: str, a: str, b: str, where: Where = _EACH, metric: str = "np_f1") -> Claim:
-    return Claim(f"exp4_{name}", statement, "exp4", Better([(a, b)], where, _NEGLIGIBLE), metric)
+    return Claim(f"exp4_{name}", statement, Better([(a, b)], where, _NEGLIGIBLE), metric)
 
 
 CLAIMS = [
@@ -27,10 +27,7 @@ CLAIMS = [
         "cascade",
     ),
     _claim(
-        "joint_beats_cascade",
-        "Learning the tasks jointly beats the pipeline (Altun).",
-        "joint",
-        "cascade",
+        "joint_beats_cascade", "Learning the tasks jointly beats the pipeline (Altun).", "joint", "cascade"
     ),
     _claim(
         "joint_beats_same_loss",

@@ -8,33 +8,29 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from reltask.study.analysis.figures.facets import MOST_PANELS, facets, heading
-from reltask.study.analysis.figures.style import fitted, saved_figure
+from reltask.study.analysis.figures.style import MOST_PANELS, fitted, panel_columns, saved_figure, set_heading
 from reltask.study.config.experiment import Experiment
 from reltask.study.config.grids import spelled
 from reltask.study.config.layout import layout
 from reltask.support.arrays import Floats
 
-_COLUMNS = 3
 _MOST_NUMBERED = 12  # cells in a row or column
 
 
 def draw_heat_map(summary: pd.DataFrame, experiment: Experiment, stem: Path) -> None:
     """`summary` holds one metric's rows. The methods share their problems, so a gain is a paired mean."""
-    axes_of = layout(experiment["domains"], experiment["figure"]["x"])
+    axes_of = layout(experiment)
     x, y = axes_of.x, axes_of.heat_map_rows(len(experiment["methods"]))
     assert y is not None
     across, down = (list(map(spelled, axes_of.levels(key))) for key in (x, y))
     means = summary.pivot(index="domain", columns="method", values="mean")
-    reference, labels = (
-        experiment["reference"],
-        {name: own["label"] for name, own in experiment["methods"].items()},
-    )
+    reference = experiment["reference"]
+    labels = {name: own["label"] for name, own in experiment["methods"].items()}
 
     panels: list[tuple[str, Floats]] = []
     for method in (name for name in labels if name != reference):
         gain = means[method] - means[reference]
-        for title, domains in facets(axes_of, [key for key in axes_of.facets if key != y]).items():
+        for title, domains in axes_of.panels([key for key in axes_of.facets if key != y]).items():
             cells = np.full((len(down), len(across)), np.nan)
             for domain in domains:
                 own = axes_of.values[domain]
@@ -45,13 +41,12 @@ def draw_heat_map(summary: pd.DataFrame, experiment: Experiment, stem: Path) -> 
     # One diverged method would otherwise wash out all the others.
     reach = float(np.quantile(sizes[np.isfinite(sizes)], 0.95)) if np.isfinite(sizes).any() else 0.0
 
-    columns = len(shown) if len(shown) <= _COLUMNS else 2 if len(shown) == 4 else _COLUMNS
+    columns = panel_columns(len(shown))
     rows = math.ceil(len(shown) / columns)
     width = max(6.5, 1.2 + columns * min(5.5, 1.4 + 0.6 * max(3, len(across))))
     with saved_figure(stem, width, 0.6 + rows * min(5.0, 1.2 + 0.4 * max(3, len(down)))) as figure:
         grid = figure.subplots(rows, columns, squeeze=False)
-        title = f"Gain in {summary['metric'].iloc[0]} over {labels[reference]}"
-        figure.suptitle(fitted(heading(title, len(panels)), int(11 * width)))
+        set_heading(figure, f"Gain in {summary['metric'].iloc[0]} over {labels[reference]}", len(panels))
         for axes, (title, cells) in zip(grid.flat, shown, strict=False):
             image = _draw_cells(axes, cells, reach or 1.0)
             axes.set(title=title, xlabel=fitted(x, 40), ylabel=fitted(y, 25))
@@ -66,9 +61,8 @@ def draw_heat_map(summary: pd.DataFrame, experiment: Experiment, stem: Path) -> 
 
 
 def _draw_cells(axes: Axes, cells: Floats, reach: float) -> AxesImage:
-    image = axes.imshow(
-        cells.clip(-reach, reach), "RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto"
-    )
+    coloured = cells.clip(-reach, reach)
+    image = axes.imshow(coloured, "RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto")
     axes.spines[:].set_visible(False)
     if max(cells.shape) <= _MOST_NUMBERED:
         for (row, column), gain in np.ndenumerate(cells):

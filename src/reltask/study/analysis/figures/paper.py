@@ -1,6 +1,5 @@
 """The paper's three figures, in its own layout and on its own axes."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from reltask.study.config.experiment import Experiment
 from reltask.study.fitting.metrics import BOUND
 from reltask.study.jobs.files import PAPER_DOMAINS, PAPER_FIGURES, PAPER_METHODS
 from reltask.support.csv_files import read_csv
+from reltask.support.files import read_json
 
 # The ticks of each panel's axes, as the paper has them.
 _AXES = {
@@ -28,16 +28,17 @@ _ENDS = {"figure1": "individual tasks,\ncommon subtask", "figure2": "task cluste
 def draw_paper(results: Path, figures: Sequence[str], folder: Path) -> None:
     for name in figures:
         panels, has_schematic = PAPER_FIGURES[name], name in _ENDS
-        experiments = [
-            json.loads((results / own / "provenance.json").read_bytes())["config"] for own in panels
-        ]
+        experiments = [read_json(results / own / "provenance.json")["config"] for own in panels]
         left, width = 3.9 if has_schematic else 0.0, 4.4 if len(panels) == 1 else 3.0
-        with saved_figure(folder / name, left + (width + 0.85) * len(panels) + 0.15, 4.2, False) as figure:
+        with saved_figure(folder / name, left + (width + 0.85) * len(panels) + 0.15, 4.4, False) as figure:
             if has_schematic:
                 _draw_schematic(place_axes(figure, 0.7, 0.5, 3.0, 3.55), experiments[0], _ENDS[name])
             for number, experiment in enumerate(experiments):
                 axes = place_axes(figure, left + 0.85 + (width + 0.85) * number, 0.5, width, 3.55)
                 _draw_means(axes, experiment, results / experiment["name"] / "summary.csv")
+            # Above the panels, where it can hide no point.
+            handles = axes.get_legend_handles_labels()[0]
+            figure.legend(handles=handles, loc="upper right", ncols=len(handles), columnspacing=1)
 
 
 def _draw_schematic(axes: Axes, experiment: Experiment, right_end: str) -> None:
@@ -54,12 +55,9 @@ def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> None:
     means = table[table["metric"] == "log_likelihood"].pivot(index="domain", columns="method", values="mean")
     means = means.loc[[name for name in PAPER_DOMAINS if name in means.index]]
     is_reuters = experiment["kind"] == "reuters"
-    x = np.array(
-        [
-            experiment["domains"][name]["settings"]["relevance"] if is_reuters else int(name[1:])
-            for name in means.index
-        ]
-    )
+    x = np.array([int(name[1:]) for name in means.index])
+    if is_reuters:
+        x = np.array([experiment["domains"][name]["settings"]["relevance"] for name in means.index])
     x_ticks, y_ticks = _AXES[experiment["name"]]
     lowest = _LOWEST_ON_REUTERS if is_reuters else y_ticks[0]
     if BOUND in means:
@@ -67,9 +65,7 @@ def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> None:
     for number, (name, label) in enumerate(PAPER_METHODS.items()):
         if name in means:
             style = look(experiment["methods"][name]["look"])
-            axes.plot(
-                x, means[name], linewidth=1.3, markersize=4, label=label, zorder=3 - number / 10, **style
-            )
+            axes.plot(x, means[name], lw=1.3, ms=4, label=label, zorder=3 - number / 10, **style)
             below = x[means[name] < lowest]
             height = np.full(len(below), lowest * (0.98 - 0.02 * number))
             axes.plot(below, height, "v", color=style["color"], markerfacecolor="white", clip_on=False)
@@ -77,4 +73,3 @@ def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> None:
     axes.set_xlabel("average probability of relevance" if is_reuters else "domain")
     axes.set_ylabel("average class log-likelihood (on test data)")
     axes.spines[:].set_visible(True)
-    axes.legend(loc="best", frameon=True, framealpha=0.9)

@@ -4,7 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from reltask.study.analysis.figures.style import fitted, look, place_axes, saved_figure
+from reltask.study.analysis.figures.style import (
+    fitted,
+    label_rows_on_the_right,
+    look,
+    place_axes,
+    saved_figure,
+)
 from reltask.study.analysis.statistics import LEVEL, too_few
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.experiment import Experiment
@@ -41,7 +47,4 @@ def draw_ranks(
         )
         axes.locator_params(axis="x", integer=True)
         axes.set_yticks(range(len(shown)), [fitted(variants.labels[name], 34) for name in shown["method"]])
-        beside = axes.secondary_yaxis("right")
-        beside.set_yticks(range(len(shown)), [verdicts.get(name, "") for name in shown["method"]], fontsize=8)
-        beside.tick_params(length=0)
-        beside.spines[:].set_visible(False)
+        label_rows_on_the_right(axes, [verdicts.get(name, "") for name in shown["method"]])

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from reltask.study.analysis.figures.style import fitted, place_axes, saved_figure
 from reltask.study.config.experiment import Experiment
@@ -34,19 +33,14 @@ def draw_tasks(axes: Axes, experiment: Experiment, domains: list[str]) -> None:
         angles = _angles_to_target(problem["weights"])[:_MOST_TASKS]
         clusters = np.arange(len(angles)) % domain["settings"]["clusters"]
         angles, rows = angles[np.argsort(clusters, kind="stable")], max(rows, len(angles))
-        centres = np.column_stack([np.full(len(angles), column * _COLUMN_WIDTH), np.arange(len(angles))])
+        x, y = np.full(len(angles), column * _COLUMN_WIDTH), np.arange(len(angles))
         for component, face, size in ((1, "white", 36), (0, "black", 12)):
-            ends = centres + _LENGTH * np.column_stack(
-                [np.cos(angles[:, component]), np.sin(angles[:, component])]
-            )
-            axes.add_collection(
-                LineCollection(list(np.stack([centres, ends], axis=1)), colors="black", linewidths=1)
-            )
-            axes.scatter(
-                ends[:, 0], ends[:, 1], s=size, facecolors=face, edgecolors="black", linewidths=0.8, zorder=3
-            )
+            tip_x = x + _LENGTH * np.cos(angles[:, component])
+            tip_y = y + _LENGTH * np.sin(angles[:, component])
+            axes.plot([x, tip_x], [y, tip_y], color="black", linewidth=1)
+            axes.scatter(tip_x, tip_y, s=size, facecolors=face, edgecolors="black", linewidths=0.8, zorder=3)
         for border in np.flatnonzero(np.diff(np.sort(clusters))) + 0.5:
-            axes.plot(centres[0, 0] + np.array([-0.6, 0.6]), [border, border], color="#bbbbbb", linewidth=0.7)
+            axes.plot(x[0] + np.array([-0.6, 0.6]), [border, border], color="#bbbbbb", linewidth=0.7)
 
     axes.axhspan(-0.5, 0.5, color="#eeeeee", linewidth=0, zorder=0)
     right = (len(shown) - 0.5) * _COLUMN_WIDTH

@@ -5,17 +5,22 @@ There is a column for each `panel` of the methods, and a row for each further co
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from reltask.study.analysis.figures.facets import MOST_PANELS, facets, heading
-from reltask.study.analysis.figures.style import fitted, look, saved_figure
+from reltask.study.analysis.figures.style import (
+    MOST_PANELS,
+    fitted,
+    look,
+    panel_columns,
+    saved_figure,
+    set_heading,
+)
 from reltask.study.config.experiment import Experiment, Method
 from reltask.study.config.grids import spelled
 from reltask.study.config.layout import DOMAIN, is_continuum, is_number, is_numbered, layout
@@ -25,12 +30,11 @@ from reltask.support.arrays import Bools, Floats
 _LOWEST_LOG_LIKELIHOOD_SHOWN = -1.5  # by default; one diverged method would flatten all the others
 _MIN_POINTS_FOR_BANDS = 4
 _WIDEST_BAND = 0.3
-_COLUMNS = 3
 _MOST_TICKS = 8
+_HOLLOW: dict[str, Any] = {"markerfacecolor": "white", "markersize": 6}  # marks a mean off the scale
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     """One method's mean and interval in each domain."""
 
     label: str
@@ -50,8 +54,7 @@ class Series:
         return np.abs(np.stack([self.low, self.high]) - self.mean)
 
 
-@dataclass(frozen=True)
-class Continuum:
+class Continuum(NamedTuple):
     positions: Floats
     joined: Bools  # a domain that a user adds to a continuum stands beside it
     ticks: list[str] | None
@@ -61,21 +64,16 @@ class Continuum:
 def draw_scores(summary: pd.DataFrame, experiment: Experiment, score_label: str, stem: Path) -> None:
     """`summary` holds one metric's rows."""
     options = experiment["figure"]
-    axes_of = layout(experiment["domains"], options["x"])
-    groups = facets(axes_of, axes_of.facets)
+    axes_of = layout(experiment)
+    groups = axes_of.panels(axes_of.facets)
     limits = options["y_limits"] or _default_limits(summary)
-    panels = [
-        (
-            ", ".join(filter(None, [title, facet])),
-            members,
-            [axes_of.values[name][axes_of.x] for name in domains],
-        )
-        for facet, domains in list(groups.items())[:MOST_PANELS]
-        for title, members in _method_panels(summary, experiment["methods"], domains).items()
-    ]
-    method_panels = len(panels) // min(len(groups), MOST_PANELS)
-    total, panels = method_panels * len(groups), panels[:MOST_PANELS]
-    columns = method_panels if method_panels > 1 else 2 if len(panels) == 4 else min(len(panels), _COLUMNS)
+    panels = []
+    for facet, domains in list(groups.items())[:MOST_PANELS]:
+        values = [axes_of.values[name][axes_of.x] for name in domains]
+        by_title = _method_panels(summary, experiment["methods"], domains)
+        panels += [(", ".join(filter(None, [own, facet])), by_title[own], values) for own in by_title]
+    method_panels, panels = len(by_title), panels[:MOST_PANELS]
+    columns = method_panels if method_panels > 1 else panel_columns(len(panels))
     rows = math.ceil(len(panels) / columns)
 
     levels = axes_of.levels(axes_of.x)
@@ -89,9 +87,7 @@ def draw_scores(summary: pd.DataFrame, experiment: Experiment, score_label: str,
 
     with saved_figure(stem, width, 0.6 + rows * row_height + legend_height) as figure:
         grid = figure.add_gridspec(rows + 1, columns, height_ratios=[*[row_height] * rows, legend_height])
-        figure.suptitle(
-            fitted(heading(experiment["description"] or experiment["name"], total), int(11 * width))
-        )
+        set_heading(figure, experiment["description"] or experiment["name"], method_panels * len(groups))
         for number, (title, members, values) in enumerate(panels):
             axes, first_in_row = figure.add_subplot(grid[divmod(number, columns)]), number % columns == 0
             if len(panels) > 1:
@@ -119,9 +115,7 @@ def _method_panels(
 
     def series(method: str, label: str, style: dict[str, Any]) -> Series:
         rows = summary[summary["method"] == method].set_index("domain").reindex(domains)
-        return Series(
-            label, style, *(rows[column].to_numpy(float) for column in ("mean", "ci_low", "ci_high"))
-        )
+        return Series(label, style, *rows[["mean", "ci_low", "ci_high"]].to_numpy(float).T)
 
     titles = list(dict.fromkeys(method["panel"] for method in methods.values() if method["panel"]))
     panels: dict[str, list[Series]] = {title: [] for title in titles} if len(titles) > 1 else {"": []}
@@ -196,9 +190,7 @@ def _draw_curves(axes: Axes, members: list[Series], continuum: Continuum, limits
         axes.errorbar(at[bars], series.mean[bars], series.errors()[:, bars], lw=0.6, **series.unjoined)
         for beyond, edge, inwards, marker in _off_scale(series, limits, "v^"):
             height = edge + inwards * (0.02 + 0.035 * stacked[beyond]) * (limits[1] - limits[0])
-            axes.plot(
-                at[beyond], height, marker, color=colour, markerfacecolor="white", markersize=6, zorder=4
-            )
+            axes.plot(at[beyond], height, marker, color=colour, zorder=4, **_HOLLOW)
             stacked += beyond
     axes.set_ylim(*limits)
     axes.grid(axis="y")
@@ -221,9 +213,7 @@ def _draw_rows(axes: Axes, members: list[Series], domains: list[str], limits: Se
         )
         for beyond, edge, inwards, marker in _off_scale(series, limits, "<>"):
             place = np.full(beyond.sum(), edge + inwards * 0.015 * (limits[1] - limits[0]))
-            axes.plot(
-                place, at[beyond], marker, color=series.style["color"], markerfacecolor="white", markersize=6
-            )
+            axes.plot(place, at[beyond], marker, color=series.style["color"], **_HOLLOW)
     axes.set(xlim=limits, ylim=(len(domains) - 0.5, -0.5))
     axes.set_yticks(rows, [fitted(domain, 30) for domain in domains])
     axes.grid(axis="x")
@@ -241,9 +231,7 @@ def _draw_legend(axes: Axes, members: list[Series], limits: Sequence[float], off
     handles = [Line2D([], [], linewidth=1.3, **series.style) for series in distinct]
     labels = [fitted(series.label, 28) for series in distinct]
     if any(beyond.any() for series in members for beyond, *_ in _off_scale(series, limits, "  ")):
-        handles.append(
-            Line2D([], [], ls="", marker=off_scale_marker, color="#555555", markerfacecolor="white")
-        )
+        handles.append(Line2D([], [], ls="", marker=off_scale_marker, color="#555555", **_HOLLOW))
         labels.append("mean off the scale")
     axes.axis("off")
     axes.legend(handles, labels, loc="upper center", ncols=2, borderaxespad=0)

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reltask.support.files import atomic_path
+MOST_PANELS = 36
 
 # Okabe and Ito's colours for colour-blind readers, then some of Tol's. Markers tell them apart in grey.
 COLOURS = (
@@ -46,8 +46,7 @@ def saved_figure(stem: Path, width: float, height: float, lay_out: bool = True) 
         figure = Figure(figsize=(width, height), layout="constrained" if lay_out else None)
         yield figure
         for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            with atomic_path(stem.with_suffix(f".{suffix}")) as scratch:
-                figure.savefig(scratch, format=suffix, dpi=170, metadata=metadata)
+            figure.savefig(stem.with_suffix(f".{suffix}"), dpi=170, metadata=metadata)
             figure.set_layout_engine("none")  # laying it out is half the cost, and once is enough
 
 
@@ -56,6 +55,22 @@ def place_axes(figure: Figure, left: float, bottom: float, width: float, height:
     return figure.add_axes(
         tuple(np.divide([left, bottom, width, height], np.tile(figure.get_size_inches(), 2)))
     )
+
+
+def panel_columns(panels: int) -> int:
+    return 2 if panels == 4 else min(panels, 3)
+
+
+def set_heading(figure: Figure, title: str, panels: int) -> None:
+    title = title if panels <= MOST_PANELS else f"The first {MOST_PANELS} of {panels} panels. {title}"
+    figure.suptitle(fitted(title, int(11 * figure.get_figwidth())))
+
+
+def label_rows_on_the_right(axes: Axes, labels: list[str]) -> None:
+    beside = axes.secondary_yaxis("right")
+    beside.set_yticks(range(len(labels)), labels, fontsize=8)
+    beside.tick_params(length=0)
+    beside.spines[:].set_visible(False)
 
 
 def fitted(text: str, width: int) -> str:

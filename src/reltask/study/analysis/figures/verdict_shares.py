@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.patches import Patch
 
-from reltask.study.analysis.figures.style import COLOURS, saved_figure
+from reltask.study.analysis.figures.style import COLOURS, label_rows_on_the_right, saved_figure
 from reltask.study.analysis.statistics import LEVEL
 
 _COLOURS = {"reproduced": COLOURS[0], "inconclusive": "#d9d9d9", "not_reproduced": COLOURS[1]}
@@ -29,16 +29,9 @@ def draw_verdict_shares(claims: pd.DataFrame, stem: Path) -> None:
                 numbers = [f"{part:.0f}" if part >= 8 else "" for part in share]
                 axes.bar_label(bars, numbers, label_type="center", color=ink, fontsize=8)
                 start += share
-            axes.set(
-                title=title, xlabel="share of the settings (%)", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5)
-            )
-            axes.set_yticks([])
-            deciders = axes.secondary_yaxis("right")
-            deciders.set_yticks(
-                rows, [_decider(claim, suffix) for claim in claims.to_dict("records")], fontsize=8
-            )
-            deciders.tick_params(length=0)
-            deciders.spines[:].set_visible(False)
+            axes.set(title=title, xlabel="share of the settings (%)", yticks=[])
+            axes.set(xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
+            label_rows_on_the_right(axes, [_decider(claim, suffix) for claim in claims.to_dict("records")])
         statements = claims["experiment"] + ": " + claims["statement"]
         grid[0].set_yticks(rows, [textwrap.fill(text, 62) for text in statements], fontsize=8)
         handles = [Patch(color=colour, label=name.replace("_", " ")) for name, colour in _COLOURS.items()]

@@ -1,8 +1,7 @@
 """results/report.html: the claims, then each experiment's evidence, then where it all came from."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,124 +9,104 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from reltask.study.analysis.report.claims import read_claims, read_robustness
+from reltask.study.analysis.claims import paper
+from reltask.study.analysis.claims.claim import NOT_RUN
+from reltask.study.analysis.statistics import A_IS_BETTER, B_IS_BETTER
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.layout import varied
 from reltask.study.fitting.metrics import BOUND, METRICS, TUNED
 from reltask.support.csv_files import read_csv
 from reltask.support.files import write_text
 from reltask.support.pages.grid import Grid
-from reltask.support.pages.rendering import Picture, render
+from reltask.support.pages.rendering import picture, render
 
 _METHOD_COLUMNS = ("method", "method_a", "method_b", "best")
 _ROW_NAMES = ("replicate", "metric", "method", "method_a", "method_b", "conclusion")
-_TABLES = {
-    "ranking": "Ranking over the domains",
-    "overall": "Tests over all domains",
-    "wilcoxon": "Tests in each domain",
-    "summary": "Summary",
-    "regret": "Regret against the best method",
-    "calibration": "Calibration",
-    "replicates": "Every replicate",
-}
+_CLAIM_TEXT = ("method_a", "method_b", "evidence_with_prior", "verdict_with_prior")  # may be empty throughout
+_TABLES = ("ranking", "overall", "wilcoxon", "summary", "regret", "calibration", "replicates")
 
-
-@dataclass(frozen=True)
-class _Means:
-    """One metric's summary rows, as domains by methods. A method that a domain lacks is None."""
-
-    metric: str
-    higher_is_better: bool
-    methods: list[str]
-    domains: dict[str, list[dict[Any, Any] | None]]
-
-
-@dataclass(frozen=True)
-class _Experiment:
-    name: str
-    provenance: dict[str, Any]
-    labels: dict[str, str]  # by method
-    pictures: dict[str, Picture]  # by file name
-    means: list[_Means]
-    tables: dict[str, Grid]
+Section = dict[Any, Any]  # what the templates show of one thing
 
 
 def write_report(
-    results_dir: Path,
-    experiments: Sequence[str],
-    path: Path,
-    figures: Sequence[str] = (),
-    with_robustness: bool = False,
+    results: Path, experiments: Sequence[str], path: Path, figures: Sequence[str] = (), swept: bool = False
 ) -> None:
-    shown = [_experiment(results_dir / name, name) for name in experiments]
-    claims = read_claims(results_dir, {own.name: own.labels for own in shown})
+    shown = {name: _experiment(results / name) for name in experiments}
     page = render(
         "reltask.study.analysis.report",
         "results.html",
-        figures={name: Picture.of(results_dir / "paper" / name) for name in figures},
-        claims=claims,
-        reproduces=any(claim["of_paper"] for claim in claims.tested),
-        robustness=read_robustness(results_dir / "robustness") if with_robustness else None,
-        experiments=shown,
-        descriptions={own.name: own.provenance["config"]["description"] or own.name for own in shown},
-        titles=_TABLES,
+        figures={name: picture(results / "paper" / name) for name in figures},
+        claims=_claims(results, shown),
+        robustness=_robustness(results / "robustness") if swept else None,
+        experiments=shown.values(),
+        descriptions={name: own["description"] for name, own in shown.items()},
         config_text=partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, default_flow_style=None),
     )
     write_text(path, page)
 
 
-def _experiment(folder: Path, name: str) -> _Experiment:
+def _claims(results: Path, experiments: Mapping[str, Section]) -> Section:
+    """Those `tested`, with their comparisons; and those `untested`, of a paper that has others tested."""
+    comparisons = read_csv(results / "comparisons.csv", _CLAIM_TEXT)
+    tested, untested = [], []
+    for claim in read_csv(results / "claims.csv", _CLAIM_TEXT).to_dict("records"):
+        claim["of_paper"] = claim["experiment"] in paper.CLAIMS
+        if claim["verdict"] == NOT_RUN and claim["verdict_with_prior"] in ("", NOT_RUN):
+            untested.append(claim)
+            continue
+        # The comparisons that decide a verdict are those that share it, and they come first.
+        own = comparisons[comparisons["claim"] == claim["claim"]]
+        verdicts = own["with_prior"].map({False: claim["verdict"], True: claim["verdict_with_prior"]})
+        own = own.assign(later=own["verdict"] != verdicts).sort_values(["with_prior", "later"], kind="stable")
+        own = own.dropna(axis="columns", how="all").drop(columns=["claim", "with_prior", "later"])
+        own.insert(3, "verdict", own.pop("verdict"))
+        labels = dict.fromkeys(_METHOD_COLUMNS, experiments[claim["experiment"]]["labels"])
+        claim["comparisons"] = Grid.of(own, labels, ["method_b", "domains", "verdict", "statistic"])
+        tested.append(claim)
+    papers = {claim["of_paper"] for claim in tested}
+    return {"tested": tested, "untested": [claim for claim in untested if claim["of_paper"] in papers]}
+
+
+def _robustness(folder: Path) -> Section:
+    text = ("decided_by", "decided_by_with_prior", "name", "experiments")
+    names = ("claims", "verdicts", "settings", "ranges")
+    tables = {name: read_csv(folder / f"{name}.csv", text) for name in names}
+    return {
+        "shares": {row["claim"]: row for row in tables["claims"].to_dict("records") if row["settings"]},
+        "settings": len(tables["settings"]),
+        "figure": picture(folder / "figure"),
+        "tables": {name: Grid.of(table, names=["claim"]) for name, table in tables.items()},
+    }
+
+
+def _experiment(folder: Path) -> Section:
     provenance = json.loads((folder / "provenance.json").read_bytes())
-    config = provenance["config"]
+    config, outputs = provenance["config"], provenance["outputs"]
     labels = {method: own["label"] for method, own in config["methods"].items()} | Variants(config).labels
     words = [key for own in varied(config["domains"]).values() for key in own if isinstance(own[key], str)]
-    text_columns = {"domain", "metric", "conclusion", *_METHOD_COLUMNS, *words}
-    text_columns |= {f"{TUNED}{key}" for own in config["methods"].values() for key in own["tune"]}
+    text = {"domain", "metric", "conclusion", *_METHOD_COLUMNS, *words}
+    text |= {f"{TUNED}{key}" for own in config["methods"].values() for key in own["tune"]}
     # Only what the workflow wrote is shown, and not a file of the same name that a user keeps there.
-    tables = {
-        table: read_csv(folder / f"{table}.csv", text_columns)
-        for table in _TABLES
-        if f"{table}.csv" in provenance["outputs"]
-    }
+    tables = {name: read_csv(folder / f"{name}.csv", text) for name in _TABLES if f"{name}.csv" in outputs}
     tables["wilcoxon"] = _with_winners(tables["wilcoxon"], labels)
     by_column = dict.fromkeys(_METHOD_COLUMNS, labels)
-    return _Experiment(
-        name,
-        provenance,
-        labels | {BOUND: "bound"},
-        {
-            Path(file).stem: Picture.of(folder / file)
-            for file in provenance["outputs"]
-            if file.endswith(".png")
-        },
-        [
-            _means(str(metric), METRICS[config["scoring"]][str(metric)].higher_is_better, rows, list(labels))
-            for metric, rows in tables["summary"].groupby("metric", sort=False)
-        ],
-        {table: Grid.of(rows, by_column, _ROW_NAMES) for table, rows in tables.items()},
-    )
+    return {
+        "name": folder.name,
+        "description": config["description"] or folder.name,
+        "provenance": provenance,
+        "labels": labels | {BOUND: "bound"},
+        "pictures": {Path(file).stem: picture(folder / file) for file in outputs if file.endswith(".png")},
+        "metrics": METRICS[config["scoring"]],
+        "means": list(tables["summary"].groupby("metric", sort=False)),
+        "tables": {name: Grid.of(rows, by_column, _ROW_NAMES) for name, rows in tables.items()},
+    }
 
 
 def _with_winners(tests: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
     """The conclusion names the better method, and stands with its p-value where no scrolling hides them."""
-    winners = {"a is better": "method_a", "b is better": "method_b"}
-    conclusions = [
-        f"{labels[row[winners[row['conclusion']]]]} is better"
-        if row["conclusion"] in winners
-        else row["conclusion"]
-        for row in tests.to_dict("records")
-    ]
-    tests = tests.drop(columns="conclusion")
-    tests.insert(list(tests).index("method_b") + 1, "conclusion", conclusions)
-    tests.insert(list(tests).index("conclusion") + 1, "p_holm", tests.pop("p_holm"))
+    conclusions = tests.pop("conclusion")
+    for conclusion, winner in ((A_IS_BETTER, "method_a"), (B_IS_BETTER, "method_b")):
+        conclusions = conclusions.mask(conclusions == conclusion, tests[winner].map(labels) + " is better")
+    tests.insert(4, "conclusion", conclusions)
+    tests.insert(5, "p_holm", tests.pop("p_holm"))
     return tests
-
-
-def _means(metric: str, higher_is_better: bool, summary: pd.DataFrame, configured: list[str]) -> _Means:
-    rows = {(row["domain"], row["method"]): row for row in summary.to_dict("records")}
-    scored = list(summary["method"].unique())
-    methods = [method for method in dict.fromkeys([*configured, *scored]) if method in scored]
-    domains = {
-        domain: [rows.get((domain, method)) for method in methods] for domain in summary["domain"].unique()
-    }
-    return _Means(metric, higher_is_better, methods, domains)

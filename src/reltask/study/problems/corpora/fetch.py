@@ -22,7 +22,7 @@ from reltask.study.problems.corpora.catalogue import (
     write_archive,
 )
 from reltask.support.errors import UserError
-from reltask.support.locks import lock
+from reltask.support.files import lock
 
 # The package holds only data, so its Linux build serves every platform.
 _CONDA_PACKAGE = "linux-64/nltk_data-2022.05.27-ha770c72_0.tar.bz2"

@@ -1,0 +1,63 @@
+"""Writes model.json, which docs/model-file.md describes."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from reltask.models.adaptive.candidates import TaskPrior
+from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
+from reltask.models.adaptive.features.kernel import KernelBlock
+from reltask.models.adaptive.features.trees import TreeBlock
+from reltask.models.adaptive.predictive import Average, FeatureMap
+from reltask.models.paper.predictive import Predictive
+from reltask.support.arrays import Floats
+from reltask.tables.model import Model
+
+FORMAT, VERSION = "reltask-model", 3
+_BLOCK_KINDS = {DenseBlock: "dense", SparseBlock: "sparse", KernelBlock: "kernel", TreeBlock: "trees"}
+
+
+def to_json(model: Model) -> str:
+    """One line for each field, so that the head of the file says what it is."""
+    shared = model.prior.features if model.prior else None
+    fields = {"format": FORMAT, "version": VERSION} | model.model_dump(exclude={"tasks", "new_task", "prior"})
+    fields["features"] = shared
+    fields["tasks"] = {name: _task(own, shared) for name, own in model.tasks.items()}
+    fields["new_task"] = model.new_task and _task(model.new_task, shared)
+    fields["prior"] = model.prior and _prior(model.prior)
+    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
+    return "{\n" + ",\n".join(f'"{name}": {encoder.encode(own)}' for name, own in fields.items()) + "\n}\n"
+
+
+def _plain(value: Any) -> Any:
+    """What the json module cannot write by itself. A block's keys are the names of its fields."""
+    if isinstance(value, FeatureMap):
+        scores = [own._asdict() | {"weights": own.weights.transpose(1, 2, 0)} for own in value.scores]
+        return {"narrow": value.narrow, "scores": scores}
+    if type(value) in _BLOCK_KINDS:
+        return {"kind": _BLOCK_KINDS[type(value)], **vars(value)}
+    return value.tolist()
+
+
+def _task(task: Average | Predictive, shared: FeatureMap | None) -> dict[str, Any]:
+    if isinstance(task, Predictive):
+        scale = [None if np.isinf(own) else own for own in task.scaling.scale]  # a constant feature has inf
+        mixture = {"kind": "mixture", "center": task.scaling.center, "scale": scale}
+        return _components(task.shares, task.weights, task.covariances) | mixture
+    candidates = []
+    for share, candidate in zip(task.shares, task.candidates, strict=True):
+        features = None if candidate.features is shared else candidate.features
+        candidates.append(_components(*candidate.components) | {"share": share, "features": features})
+    return {"kind": "average", "candidates": candidates}
+
+
+def _prior(prior: TaskPrior) -> dict[str, Any]:
+    ready = [_components(*own.components) | {"odds": own.odds} for own in prior.ready]
+    return {"pool": prior.pool and _components(*prior.pool), "ready": ready, "alone_odds": prior.alone_odds}
+
+
+def _components(shares: Floats, weights: Floats, covariances: Floats | None) -> dict[str, Any]:
+    """A covariance is saved as its lower triangle, row by row."""
+    triangles = None if covariances is None else covariances[:, *np.tril_indices(covariances.shape[1])]
+    return {"shares": shares, "weights": weights, "covariances": triangles}
