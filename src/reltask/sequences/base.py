@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from reltask.sequences.discriminant import Discriminant, Examples, Factors
 from reltask.sequences.features import WORD_TEMPLATES, Features, TokenFeatures, attribute, spellings
-from reltask.sequences.training import ChainModel, Inference, SoftmaxMargin, train
+from reltask.sequences.training import EXACT, ChainModel, Inference, SoftmaxMargin, train
 from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.support.threads import one_thread
@@ -20,9 +21,10 @@ from reltask.support.threads import one_thread
 Sentences = Sequence[Sequence[str]]
 Label = str | tuple[str, ...]
 
-STRENGTH = [Interval(Real, 1e-6, 1e6, closed="both")]
+_STRENGTH = [Interval(Real, 1e-6, 1e6, closed="both")]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Labeller(BaseEstimator, ABC):
     """Labels sentences, each a list of words. A token's labels are a tuple with one string per task, in
     pipeline order with the task of interest last, or else a plain string.
@@ -30,14 +32,14 @@ class Labeller(BaseEstimator, ABC):
     Fitted, it has `tasks_`, the positions of the tasks that it predicts, and `classes_`, the labels of each.
     """
 
-    loss: str
-    margin: float
-    edge_factors: bool
-    decoding: str
-    max_iter: int
-    tol: float
+    decoding: str = "marginal"
+    max_iter: int = 500
+    tol: float = 4e-5
+
+    loss, margin = "log", 0.0  # of a labeller that does not take them as parameters
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "alpha": STRENGTH,
+        "alpha": _STRENGTH,
+        "helper_alpha": _STRENGTH,
         "loss": [StrOptions({"log", "hamming", "zero_one"})],
         "margin": [Interval(Real, 0, 20, closed="both")],
         "edge_factors": ["boolean"],
@@ -100,16 +102,10 @@ class Labeller(BaseEstimator, ABC):
         return self.feature_map_.transform(spellings(words), lengths), lengths
 
     def _train(
-        self,
-        examples: Examples,
-        structure: Factors,
-        alphas: Sequence[float],
-        inference: Inference | None = None,
+        self, examples: Examples, factors: Factors, alphas: Sequence[float], inference: Inference = EXACT
     ) -> ChainModel:
-        discriminant = Discriminant(examples, structure)
-        objective = SoftmaxMargin(
-            discriminant, examples, alphas, self.loss, self.margin, inference or Inference()
-        )
+        discriminant = Discriminant(examples, factors)
+        objective = SoftmaxMargin(discriminant, examples, alphas, self.loss, self.margin, inference)
         return train(objective, self.max_iter, self.tol)
 
 

@@ -1,13 +1,14 @@
 """The pipeline: each task's chain reads the labels that the chains before it predicted."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, Options
 
-from reltask.sequences.base import STRENGTH, Labeller
+from reltask.sequences.base import Labeller
 from reltask.sequences.discriminant import Examples, Factors
 from reltask.sequences.features import Features, TokenFeatures, ngrams
 from reltask.sequences.training import ChainModel
@@ -16,6 +17,7 @@ from reltask.support.arrays import Floats, Ints
 _LONGEST_NGRAM = 3
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Cascade(Labeller):
     """Linear-chain CRFs in a row. Each sees n-grams of earlier tasks' labels up to `window` tokens away.
 
@@ -24,37 +26,19 @@ class Cascade(Labeller):
     `alpha` penalises the last chain and `helper_alpha` the others.
     """
 
+    window: int = 2
+    folds: int = 4
+    alpha: float = 0.005
+    helper_alpha: float = 0.01
+    loss: str = "log"
+    margin: float = 6.0
+    edge_factors: bool = True
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Labeller._parameter_constraints,
-        "helper_alpha": STRENGTH,
         "window": [Interval(Integral, 0, 5, closed="both")],
         "folds": [Options(Integral, {0}), Interval(Integral, 2, 20, closed="both")],
     }
-
-    def __init__(
-        self,
-        *,
-        window: int = 2,
-        folds: int = 4,
-        alpha: float = 0.005,
-        helper_alpha: float = 0.01,
-        loss: str = "log",
-        margin: float = 6.0,
-        edge_factors: bool = True,
-        decoding: str = "marginal",
-        max_iter: int = 500,
-        tol: float = 4e-5,
-    ):
-        self.window = window
-        self.folds = folds
-        self.alpha = alpha
-        self.helper_alpha = helper_alpha
-        self.loss = loss
-        self.margin = margin
-        self.edge_factors = edge_factors
-        self.decoding = decoding
-        self.max_iter = max_iter
-        self.tol = tol
 
     def _fit(self, examples: Examples) -> list[ChainModel]:
         features, lengths = examples.features, examples.lengths
@@ -80,12 +64,9 @@ class Cascade(Labeller):
         for fold in range(folds if folds > 1 else 0):
             sentences = np.arange(len(lengths)) % folds == fold
             tokens = np.repeat(sentences, lengths)
-            rest = Examples(
-                features[~tokens], lengths[~sentences], examples.labels[:, ~tokens], examples.sizes
-            )
-            tags[tokens] = self._train_helper(rest).label(
-                features[tokens], lengths[sentences], self.decoding
-            )[0]
+            rest = features[~tokens], lengths[~sentences], examples.labels[:, ~tokens]
+            model = self._train_helper(Examples(*rest, examples.sizes))
+            tags[tokens] = model.label(features[tokens], lengths[sentences], self.decoding)[0]
         return tags
 
     def _with_tags(self, features: Features, lengths: Ints, task: int, tags: Ints) -> Features:

@@ -1,7 +1,7 @@
 """One linear discriminant over all chains: from a vector of parameters to potentials, and gradients back."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,26 +42,26 @@ class Factors:
 class Discriminant:
     """Parameters are each chain's input weights, then the edges', then the tables."""
 
-    def __init__(self, examples: Examples, structure: Factors):
+    def __init__(self, examples: Examples, factors: Factors):
         self.sizes = list(examples.sizes)
         features, labels, last = examples.features, examples.labels, self.sizes[-1]
         starts = np.cumsum(examples.lengths) - examples.lengths
         follows = np.setdiff1d(np.arange(len(features)), starts)
-        self._shapes = _table_shapes(self.sizes, structure.context)
+        self._shapes = _table_shapes(self.sizes, factors.context)
 
         self._inputs = [
-            InputWeights(features, own, size, structure.density)
+            InputWeights(features, own, size, factors.density)
             for own, size in zip(labels, self.sizes, strict=True)
         ]
-        if structure.edges:
+        if factors.edges:
             moves = labels[-1, follows - 1] * last + labels[-1, follows]
             self._inputs.append(
-                InputWeights(features[follows], moves, last**2, structure.density, _MIN_EDGE_COUNT)
+                InputWeights(features[follows], moves, last**2, factors.density, _MIN_EDGE_COUNT)
             )
         self.most_outcomes = max(inputs.n_outcomes for inputs in self._inputs)
         self._roots = [
-            covariance_root(likeness(labels, follows, chain, size), structure.smoothness)
-            for chain, size in enumerate(self.sizes if structure.smoothness else [])
+            covariance_root(likeness(labels, follows, chain, size), factors.smoothness)
+            for chain, size in enumerate(self.sizes if factors.smoothness else [])
         ]
 
         evidence = [inputs.evidence for inputs in self._inputs]
@@ -88,12 +88,7 @@ class Discriminant:
         self, theta: Floats, tables: dict[Scope, Floats], features: Features, batch: Batch
     ) -> Potentials:
         """`features` are those of the batch's columns, and `tables` come from the same `theta`."""
-        scores = [
-            inputs.scores(part, own)
-            for inputs, part, own in zip(
-                self._inputs, self._split(theta), self._read(features, batch), strict=False
-            )
-        ]
+        scores = [inputs.scores(part, read) for inputs, part, read in self._by_input(theta, features, batch)]
         chains, last = len(self.sizes), self.sizes[-1]
         edges = scores[chains].reshape(last, last, -1) if len(scores) > chains else None
         return Potentials(scores[:chains], tables, edges)
@@ -104,18 +99,17 @@ class Discriminant:
         of_scores = list(slopes.nodes)
         if slopes.edges is not None:
             of_scores.append(slopes.edges.reshape(self.sizes[-1] ** 2, -1))
-        for inputs, part, own, slope in zip(
-            self._inputs, self._split(gradient), self._read(features, batch), of_scores, strict=False
-        ):
-            inputs.add_gradient(part, own, slope)
+        for at, (inputs, part, read) in enumerate(self._by_input(gradient, features, batch)):
+            inputs.add_gradient(part, read, of_scores[at])
 
     def add_table_gradient(self, gradient: Floats, slopes: Mapping[Scope, Floats]) -> None:
         for scope, part in zip(self._shapes, self._split(gradient)[len(self._inputs) :], strict=True):
             part += self._smooth(scope, slopes[scope]).ravel()
 
-    def _read(self, features: Features, batch: Batch) -> list[Features]:
-        """The features that each set of input weights reads: nodes all columns', edges the moves'."""
-        return [*[features] * len(self.sizes), features[batch.size :]]
+    def _by_input(self, vector: Floats, features: Features, batch: Batch) -> Iterator[tuple]:
+        """Each set of input weights, its part of `vector`, and what it reads: edges only the moves."""
+        read = [*[features] * len(self.sizes), features[batch.size :]]
+        return zip(self._inputs, self._split(vector), read, strict=False)
 
     def _split(self, vector: Floats) -> list[Floats]:
         return np.split(vector, np.cumsum(self._lengths[:-1]))

@@ -52,6 +52,9 @@ class Inference:
         return self.method == "exact"
 
 
+EXACT = Inference()
+
+
 class SoftmaxMargin:
     """The softmax-margin loss with an L2 penalty:
 
@@ -91,9 +94,8 @@ class SoftmaxMargin:
         tables = self.discriminant.tables(theta)
         of_tables: dict[Scope, Any] = defaultdict(float)
         for batch, features, labels in self._batches:
-            losses, slopes = self._losses(
-                self.discriminant.potentials(theta, tables, features, batch), batch, labels
-            )
+            potentials = self.discriminant.potentials(theta, tables, features, batch)
+            losses, slopes = self._losses(potentials, batch, labels)
             value += losses.sum()
             self.discriminant.add_input_gradient(gradient, slopes, features, batch)
             for scope, slope in slopes.tables.items():
@@ -155,10 +157,9 @@ class ChainModel:
 def train(objective: SoftmaxMargin, max_iter: int, tol: float) -> ChainModel:
     """Stops when the next step promises less than `tol` for each token."""
     start = np.zeros(len(objective.curvature))
-    found = minimise(objective, start, objective.curvature, max_iter, tol * objective.n_tokens)
-    return ChainModel(
-        objective.discriminant, found.theta, objective.inference, found.iterations, found.converged
-    )
+    least_gain = tol * objective.n_tokens
+    theta, n_iter, converged = minimise(objective, start, objective.curvature, max_iter, least_gain)
+    return ChainModel(objective.discriminant, theta, objective.inference, n_iter, converged)
 
 
 def _commonest_first(features: Features) -> Features:

@@ -57,7 +57,7 @@ class Trellis:
         backward = np.empty((self._nodes.link.size, 0))
         for step, messages in zip(self._batch.steps[::-1], self._forward[::-1], strict=True):
             backward = _retreat(
-                messages[-1], backward, weights, *self._nodes, step.start, self._scales[step], *marginals
+                messages[-1], backward, weights, self._nodes, step.start, self._scales[step], marginals
             )
             moves = self._batch.moves_into(step)
             for at in reversed(range(len(messages) - 1)):
@@ -87,19 +87,16 @@ def _retreat(
     forward: Floats,
     backward: Floats,
     weights: Floats,
-    first: Floats,
-    link: Floats,
-    rest: Floats,
+    nodes: Nodes,
     start: int,
     scales: Floats,
-    of_first: Floats,
-    of_link: Floats,
-    of_rest: Floats,
+    marginals: Nodes,
 ) -> Floats:
     """Adds a step's marginals, and returns the backward message with the nodes' factors multiplied in.
 
     `backward` covers the sentences that go on; one that ends here starts from its weight.
     """
+    (first, link, rest), (of_first, of_link, of_rest) = nodes, marginals
     width, going_on, offset = np.uint64(len(scales)), np.uint64(backward.shape[1]), np.uint64(start)
     result, inverse = np.empty(forward.shape), 1 / scales
     for i in range(len(first)):

@@ -45,7 +45,7 @@ def upward_from(messages, expert_of, scales):
 
 
 def dense_posterior(messages, expert_of, scales):
-    """Mean, covariance and log evidence of all slots' weights as one Gaussian."""
+    """Mean, covariance and log evidence of all components' weights as one Gaussian."""
     same = expert_of[:, None] == expert_of
     prior = np.kron(same, np.diag(scales.expert)) + np.kron(np.eye(len(same)), np.diag(scales.deviation))
     covariance = np.linalg.inv(np.linalg.inv(prior) + block_diag(*messages.precision))

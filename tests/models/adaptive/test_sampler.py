@@ -1,7 +1,7 @@
 """The Gibbs sampler against enumeration, on three tasks with one weight each.
 
 The chain is defined by each task's conditional distribution. Here those come from quadrature over every
-structure, with no Gaussian approximation and no nominees, and give the exact stationary distribution.
+structure, with no Gaussian approximation and no proposals, and give the exact stationary distribution.
 """
 
 from functools import cache
@@ -67,8 +67,8 @@ def stationary_distribution(rows):
             reached = canonical([*others[:task], own, *others[task:]])
             yield reached, weight * evidence(reached)
 
-    slots = [{a, b} for a, b in product(range(6), repeat=2) if a <= b]
-    structures = sorted({canonical(tasks) for tasks in product(slots, repeat=3)})
+    components = [{a, b} for a, b in product(range(6), repeat=2) if a <= b]
+    structures = sorted({canonical(tasks) for tasks in product(components, repeat=3)})
     sweep = np.eye(len(structures))
     for task in range(3):
         step = np.zeros_like(sweep)
@@ -100,8 +100,8 @@ def enumerated_and_sampled(weights, n_rows):
     return expected, np.mean(visits, axis=0)
 
 
-def test_with_every_expert_nominated_and_exact_evidence_the_chain_is_exact(monkeypatch):
-    monkeypatch.setattr(chain, "NOMINEES", 4)
+def test_with_every_expert_proposed_and_exact_evidence_the_chain_is_exact(monkeypatch):
+    monkeypatch.setattr(chain, "PROPOSALS", 4)
     np.testing.assert_allclose(*enumerated_and_sampled((2, 2, -2), n_rows=1), atol=0.035)
 
 

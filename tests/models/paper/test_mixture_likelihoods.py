@@ -16,7 +16,7 @@ from reltask import (
     SingleTaskClassifier,
     TaskClusteringClassifier,
 )
-from reltask.models.paper.objective import Objective, Rows
+from reltask.models.paper.objective import Objective, SignedRows
 from reltask.models.paper.solvers import conjugate_gradient, lbfgs
 
 MODELS = {
@@ -33,8 +33,8 @@ seeds = st.integers(0, 1000)
 def random_objective(name, sizes, seed, alpha=0.0, scale=1.0):
     rng = np.random.default_rng(seed)
     sizes = sizes[:1] if name == "single task" else sizes
-    rows = Rows(rng.standard_normal((3, sum(sizes))), np.cumsum([0, *sizes]))
-    objective = Objective(rows, MODELS[name]._slots(len(sizes)), alpha)
+    rows = SignedRows(rng.standard_normal((3, sum(sizes))), np.cumsum([0, *sizes]))
+    objective = Objective.of(rows, MODELS[name]._mixtures(len(sizes)), alpha)
     theta = rng.standard_normal(len(objective.pack(np.zeros(objective.weights_shape))))
     objective.unpack(theta).weights[:] *= scale
     return objective, theta, np.split(rows.signed.T, rows.bounds[1:-1])

@@ -1,5 +1,6 @@
 """The classifier that gains from relevant data and is not hurt by the rest."""
 
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -26,6 +27,7 @@ _TRIAL_ROWS = 100
 _MOST_CLASSES = 20  # a row costs the pool the cube of their number, so beyond it the other candidates serve
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class AdaptiveTransferClassifier(PoolClassifier):
     """Averages a pool of experts, pooled models and the target alone, by the target's held-out labels.
 
@@ -83,6 +85,11 @@ class AdaptiveTransferClassifier(PoolClassifier):
     >>> model.for_task("cleveland").predict(X_new)
     """
 
+    target: Any = field(default=None, kw_only=False)
+    feature_groups: Any = None
+    random_state: Any = None
+    verbose: bool = False
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **PoolClassifier._parameter_constraints,
         "random_state": ["random_state"],
@@ -90,19 +97,6 @@ class AdaptiveTransferClassifier(PoolClassifier):
     }
     _from_rows = (*PoolClassifier._from_rows, "_relevance", "no_transfer_probability_")
     _alone_odds = ALONE_ODDS
-
-    def __init__(
-        self,
-        target: Any = None,
-        *,
-        feature_groups: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.target = target
-        self.feature_groups = feature_groups
-        self.random_state = random_state
-        self.verbose = verbose
 
     def _fit_pool(self, rows: TaskRows, groups: Array) -> FeatureSpace:
         rng, n_logits = generator(self.random_state), rows.n_classes - 1

@@ -1,5 +1,6 @@
 """Shared plus per-task weights, with the spread learned from the data."""
 
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -20,6 +21,7 @@ from reltask.support.arrays import Array, Floats
 _FEW_WEIGHTS, _MOST_WORK = 40, 2e9
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class HierarchicalClassifier(PoolClassifier):
     """A softmax regression with random slopes and a random intercept for each task.
 
@@ -72,6 +74,11 @@ class HierarchicalClassifier(PoolClassifier):
         If False, `fit` gave a ConvergenceWarning.
     """
 
+    target: Any = field(default=None, kw_only=False)
+    feature_groups: Any = None
+    max_iter: int = 1000
+    tol: float = 1e-3
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **PoolClassifier._parameter_constraints,
         "max_iter": [Interval(Integral, 1, 1_000_000, closed="both")],
@@ -79,14 +86,6 @@ class HierarchicalClassifier(PoolClassifier):
     }
     _from_rows = (*PoolClassifier._from_rows, "_lines")
     _alone_odds = 1e-7  # only a safety net
-
-    def __init__(
-        self, target: Any = None, *, feature_groups: Any = None, max_iter: int = 1000, tol: float = 1e-3
-    ) -> None:
-        self.target = target
-        self.feature_groups = feature_groups
-        self.max_iter = max_iter
-        self.tol = tol
 
     @property
     def shared_coef_(self) -> Floats:
@@ -121,9 +120,8 @@ class HierarchicalClassifier(PoolClassifier):
 
         def has_room(n_numbers: int) -> bool:
             n_weights = (n_numbers + 1) * n_logits
-            return (
-                n_weights <= _FEW_WEIGHTS or work(rows.sizes, n_logits, n_weights) <= _MOST_WORK / n_logits**2
-            )
+            is_cheap = work(rows.sizes, n_logits, n_weights) <= _MOST_WORK / n_logits**2
+            return n_weights <= _FEW_WEIGHTS or is_cheap
 
         space = FeatureSpace.of(rows, groups, has_room)
         chain = Chain(space.margins(), rows.bounds, space.layout, np.random.default_rng(0))

@@ -23,13 +23,24 @@ class SignedData:
     def of(cls, features: Floats, positive: Bools, tasks: Ints) -> Self:
         order, scaling = np.argsort(tasks, kind="stable"), Scaling.of(features)
         bounds = np.concatenate([[0], np.cumsum(np.bincount(tasks))])
-        return cls(
-            scaling.design(features[order]), np.where(positive[order], 1.0, -1.0), bounds, order, scaling
-        )
+        signs = np.where(positive[order], 1.0, -1.0)
+        return cls(scaling.design(features[order]), signs, bounds, order, scaling)
 
     @property
     def n_tasks(self) -> int:
         return len(self.bounds) - 1
+
+    def principal_axes(self) -> Floats:
+        """(d + 1, k + 1): an orthonormal axis for each direction in which the rows vary, and the constant."""
+        features = self.design[:, :-1]
+        if features.shape[1] > len(features):
+            axes, deviations, _ = np.linalg.svd(features.T, full_matrices=False)
+            squares = deviations**2
+        else:
+            squares, axes = np.linalg.eigh(features.T @ features)
+        basis = np.pad(axes[:, squares > 1e-12 * squares.max()], (0, 1))
+        basis[-1, -1] = 1.0
+        return np.ascontiguousarray(basis)
 
     def in_callers_order(self, per_row: Floats) -> Floats:
         restored = np.empty_like(per_row)

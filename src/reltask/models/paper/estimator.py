@@ -1,6 +1,7 @@
 """One restart loop for every mixture."""
 
 from abc import abstractmethod
+from dataclasses import dataclass, field
 from inspect import cleandoc
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeGuard, TypeVar
@@ -15,12 +16,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from reltask.models.base import TaskClassifier, classes_of, generator, number_tasks
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.evidence import choose_alpha
-from reltask.models.paper.objective import Objective, Parameters, Rows, single_slots
+from reltask.models.paper.objective import Objective, Parameters, SignedRows, single_regressions
 from reltask.models.paper.predictive import Predictive
-from reltask.models.paper.principal_axes import principal_axes, with_constant
-from reltask.models.paper.solvers import SOLVERS, lbfgs
+from reltask.models.paper.solvers import conjugate_gradient, lbfgs
 from reltask.support.arrays import Floats, Ints
 
+_SOLVERS = {"cg": conjugate_gradient, "lbfgs": lbfgs}
 _INFORMED_JITTER = 0.3  # two regressions that start equal would stay equal
 _PARAMETERS = """target : hashable, default=None
     The task to predict. None means that there is only one.
@@ -60,41 +61,31 @@ def with_shared_docs(estimator: Estimator) -> Estimator:
     return estimator
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class MixtureClassifier(TaskClassifier):
     """What the paper's four methods share."""
+
+    target: Any = field(default=None, kw_only=False)
+    alpha: float | str = "auto"
+    solver: str = "lbfgs"
+    n_init: int = 2
+    max_iter: int = 500
+    tol: float = 1e-5
+    random_state: Any = None
 
     _reads_sources = True
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **TaskClassifier._parameter_constraints,
         "alpha": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
-        "solver": [StrOptions(set(SOLVERS))],
+        "solver": [StrOptions(set(_SOLVERS))],
         "n_init": [Interval(Integral, 1, 1000, closed="both")],
         "max_iter": [Interval(Integral, 1, 1_000_000, closed="both")],
         "tol": [Interval(Real, 0, None, closed="left")],
         "random_state": ["random_state"],
     }
 
-    def __init__(
-        self,
-        target: Any = None,
-        *,
-        alpha: float | str = "auto",
-        solver: str = "lbfgs",
-        n_init: int = 2,
-        max_iter: int = 500,
-        tol: float = 1e-5,
-        random_state: Any = None,
-    ) -> None:
-        self.target = target
-        self.alpha = alpha
-        self.solver = solver
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-
     @abstractmethod
-    def _slots(self, n_tasks: int) -> Ints:
+    def _mixtures(self, n_tasks: int) -> Ints:
         """Which regressions may label each task; see `kernels.log_likelihood`."""
 
     @abstractmethod
@@ -146,12 +137,8 @@ class MixtureClassifier(TaskClassifier):
     def _is_plain(self, X: Any) -> TypeGuard[Floats]:
         """Whether scikit-learn's checks, which can cost a third of a small fit, would pass X as it is."""
         is_table = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
-        return (
-            is_table
-            and X.flags.c_contiguous
-            and not hasattr(self, "feature_names_in_")
-            and np.isfinite(X).all()
-        )
+        has_names = hasattr(self, "feature_names_in_")
+        return is_table and X.flags.c_contiguous and not has_names and np.isfinite(X).all()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -162,52 +149,49 @@ class MixtureClassifier(TaskClassifier):
         rng = generator(self.random_state)
         # The prior is the same on any orthonormal axes, and on these a diagonal curvature copes with
         # correlated features. Directions with no variation get no weight.
-        basis = with_constant(principal_axes(data.design[:, :-1])[0])
+        basis = data.principal_axes()
         signed = basis.T @ data.design.T
         signed *= data.signs
-        rows, slots = Rows(signed, data.bounds), self._slots(data.n_tasks)
+        rows, mixtures = SignedRows(signed, data.bounds), self._mixtures(data.n_tasks)
 
         from_tasks = self._informed_start(_separate_fits(rows))
         # Drawn before the rotation, so that a start does not hang on how the axes happen to be signed.
-        weights = (
-            rng.standard_normal((self.n_init, len(from_tasks), len(basis))) @ basis / np.sqrt(len(basis))
-        )
-        for number, informed in enumerate(
-            [from_tasks, _pooled_start(rows, slots, from_tasks)][: self.n_init]
-        ):
-            weights[number] = informed + _INFORMED_JITTER * weights[number]
+        weights = rng.standard_normal((self.n_init, len(from_tasks), len(basis)))
+        weights = weights @ basis / np.sqrt(len(basis))
+        informed = np.array([from_tasks, _pooled_start(rows, mixtures, from_tasks)])
+        weights[:2] = informed[: self.n_init] + _INFORMED_JITTER * weights[:2]
         if isinstance(self.alpha, str):
-            self.alpha_, first = choose_alpha(rows, slots, weights[0])
-            objective = Objective(rows, slots, self.alpha_)
+            self.alpha_, first = choose_alpha(rows, mixtures, weights[0])
+            objective = Objective.of(rows, mixtures, self.alpha_)
         else:
             self.alpha_ = float(self.alpha)
-            objective = Objective(rows, slots, self.alpha_)
+            objective = Objective.of(rows, mixtures, self.alpha_)
             first = objective.pack(weights[0])
 
         starts = [first, *map(objective.pack, weights[1:])]
-        solutions = (SOLVERS[self.solver](objective, start, self.max_iter, self.tol) for start in starts)
+        solve, limits = _SOLVERS[self.solver], (int(self.max_iter), float(self.tol))
+        solutions = (solve(objective, start, *limits) for start in starts)
         theta, self.objective_, self.n_iter_, self.converged_ = min(solutions, key=lambda found: found.value)
         fitted = objective.unpack(theta)
-        return self._keep(
-            data, fitted._replace(weights=fitted.weights @ basis.T), objective.membership(theta)
-        )
+        objective(theta)  # leaves its membership at the start that was kept
+        return self._keep(data, fitted._replace(weights=fitted.weights @ basis.T), objective.membership)
 
 
-def _separate_fits(rows: Rows) -> Floats:
+def _separate_fits(rows: SignedRows) -> Floats:
     """A rough regression for each task, with a prior since a small task is often separable."""
-    objective = Objective(rows, single_slots(np.arange(len(rows.bounds) - 1)[:, None]), alpha=1.0)
+    objective = Objective.of(rows, single_regressions(np.arange(len(rows.bounds) - 1)[:, None]), alpha=1.0)
     start = objective.pack(np.zeros(objective.weights_shape))
     return objective.unpack(lbfgs(objective, start, max_iter=8, tol=0.3).theta).weights
 
 
-def _pooled_start(rows: Rows, slots: Ints, from_tasks: Floats) -> Floats:
+def _pooled_start(rows: SignedRows, mixtures: Ints, from_tasks: Floats) -> Floats:
     """Each mixture's first regression starts at what all rows have in common, and its second is flat.
 
     A target with one or two positive rows says too little of its concept for the other start to find it.
     """
-    common = _separate_fits(Rows(rows.signed, rows.bounds[[0, -1]]))
+    common = _separate_fits(SignedRows(rows.signed, rows.bounds[[0, -1]]))
     common[:, :-1] *= 2  # mixed evenly with a flat regression, it then has the pooled slopes
     weights = from_tasks.copy()
     weights[:, :-1] = 0
-    weights[slots[..., 0]] = common
+    weights[mixtures[..., 0]] = common
     return weights

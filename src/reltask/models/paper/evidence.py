@@ -2,7 +2,7 @@
 
 import math
 
-from reltask.models.paper.objective import Objective, Rows
+from reltask.models.paper.objective import Objective, SignedRows
 from reltask.models.paper.solvers import lbfgs
 from reltask.support.arrays import Floats, Ints
 
@@ -14,7 +14,7 @@ _MAX_ROUNDS = 12
 _SETTLED = 0.1
 
 
-def choose_alpha(rows: Rows, slots: Ints, weights: Floats) -> tuple[float, Floats]:
+def choose_alpha(rows: SignedRows, mixtures: Ints, weights: Floats) -> tuple[float, Floats]:
     """The prior precision that maximises the Laplace evidence, and the parameters that it ends with.
 
     MacKay's fixed point: alpha = (coefficients that the data determine) / (their sum of squares).
@@ -22,9 +22,9 @@ def choose_alpha(rows: Rows, slots: Ints, weights: Floats) -> tuple[float, Float
     trust = min(1.0, rows.bounds[-1] / _ROWS_FOR_A_SCALE) ** 4
     expected_square = trust * _LOGIT_VARIANCE / max(1, len(rows.signed) - 1)
     alpha = 1 / expected_square
-    theta = Objective(rows, slots, alpha).pack(weights)
+    theta = Objective.of(rows, mixtures, alpha).pack(weights)
     for _ in range(_MAX_ROUNDS):
-        objective = Objective(rows, slots, alpha)
+        objective = Objective.of(rows, mixtures, alpha)
         theta = lbfgs(objective, theta, max_iter=50, tol=0.1).theta
         information = objective.information(theta)[:, :-1]
         determined = (information / (information + alpha)).sum()

@@ -18,7 +18,7 @@ _MAX_LOGIT = 300.0
 def log_likelihood(
     rows: Floats,
     bounds: Ints,
-    slots: Ints,
+    mixtures: Ints,
     weights: Floats,
     logits: Floats,
     log_gamma: Floats,
@@ -27,27 +27,31 @@ def log_likelihood(
     membership: Floats,
     information: Floats,
 ) -> float:
-    """Returns the sum over tasks t of log sum_k gamma[t, k] prod_i p(row i | slots[t, k]).
+    """Returns the sum over tasks t of log sum_k gamma[t, k] prod_i p(row i | mixtures[t, k]).
 
-    rows (D, n) holds label * input by column. A slot (first, second, logit) is the mixture
-    s sigmoid(weights[first] . row) + (1 - s) sigmoid(weights[second] . row) with s = sigmoid(logits[logit]),
-    or the first regression alone if second is NONE. Adds to the two gradients and, unless it is empty, to
-    `information` (like weights), the diagonal of Fisher's. Fills membership (T, K) with p(k | task's rows).
+    `rows` (D, n) holds label * input by column. A mixture is three positions (first, second, logit), and
+
+        p(row | mixture) = s sigmoid(weights[first] . row) + (1 - s) sigmoid(weights[second] . row)
+
+    with s = sigmoid(logits[logit]). If second is NONE, the first regression stands alone.
+
+    It adds to the two gradients, and fills `membership` (T, K) with p(k | the task's rows). Unless
+    `information` is empty, it also adds to that the diagonal of Fisher's information on the weights.
     """
-    n_tasks, n_slots = log_gamma.shape
+    n_tasks, n_mixtures = log_gamma.shape
     scratch = np.empty((4, _BLOCK))
-    by_slot = np.empty((n_slots, 4, len(rows)))  # gradient and information of both regressions
-    logit_slopes = np.empty(n_slots)
+    by_mixture = np.empty((n_mixtures, 4, len(rows)))  # gradient and information of both regressions
+    logit_slopes = np.empty(n_mixtures)
     total = 0.0
     for task in range(n_tasks):
-        by_slot[:] = 0.0
+        by_mixture[:] = 0.0
         logit_slopes[:] = 0.0
-        for k in range(n_slots):
+        for k in range(n_mixtures):
             membership[task, k] = log_gamma[task, k]
         for start in range(bounds[task], bounds[task + 1], _BLOCK):
             size = min(_BLOCK, bounds[task + 1] - start)
-            for k in range(n_slots):
-                first, second, logit = slots[task, k, 0], slots[task, k, 1], slots[task, k, 2]
+            for k in range(n_mixtures):
+                first, second, logit = mixtures[task, k, 0], mixtures[task, k, 1], mixtures[task, k, 2]
                 _project(rows, start, size, weights, first, scratch, 0)
                 if second == NONE:
                     membership[task, k] += _one_regression(scratch, size)
@@ -57,20 +61,20 @@ def log_likelihood(
                     membership[task, k] += value
                     logit_slopes[k] += slope
                 for part in range(1 if second == NONE else 2):
-                    _add_gradient(rows, start, size, scratch, part, by_slot, k)
+                    _add_gradient(rows, start, size, scratch, part, by_mixture, k)
                     if len(information):
-                        _add_information(rows, start, size, scratch, part, by_slot, k)
+                        _add_information(rows, start, size, scratch, part, by_mixture, k)
         total += normalise_logs(membership[task])
-        for k in range(n_slots):
+        for k in range(n_mixtures):
             share = membership[task, k]
-            for part in range(1 if slots[task, k, 1] == NONE else 2):
-                owner = slots[task, k, part]
+            for part in range(1 if mixtures[task, k, 1] == NONE else 2):
+                owner = mixtures[task, k, part]
                 for j in range(len(rows)):
-                    weights_gradient[owner, j] += share * by_slot[k, part, j]
+                    weights_gradient[owner, j] += share * by_mixture[k, part, j]
                     if len(information):
-                        information[owner, j] += share * by_slot[k, 2 + part, j]
-            if slots[task, k, 1] != NONE:
-                logits_gradient[slots[task, k, 2]] += share * logit_slopes[k]
+                        information[owner, j] += share * by_mixture[k, 2 + part, j]
+            if mixtures[task, k, 1] != NONE:
+                logits_gradient[mixtures[task, k, 2]] += share * logit_slopes[k]
     return total
 
 

@@ -38,7 +38,7 @@ class RelevantSubtaskClassifier(MixtureClassifier):
     {attributes}
     """
 
-    def _slots(self, n_tasks: int) -> Ints:
+    def _mixtures(self, n_tasks: int) -> Ints:
         return np.array([[(0, NONE, NONE)], *([(0, source, source - 1)] for source in range(1, n_tasks))])
 
     def _informed_start(self, separate: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.estimator import MixtureClassifier, with_shared_docs
-from reltask.models.paper.objective import Parameters, single_slots
+from reltask.models.paper.objective import Parameters, single_regressions
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Floats, Ints
 
@@ -27,8 +27,8 @@ class SingleTaskClassifier(MixtureClassifier):
 
     _reads_sources = False
 
-    def _slots(self, n_tasks: int) -> Ints:
-        return single_slots(np.zeros((1, 1), dtype=np.int64))
+    def _mixtures(self, n_tasks: int) -> Ints:
+        return single_regressions(np.zeros((1, 1), dtype=np.int64))
 
     def _informed_start(self, separate: Floats) -> Floats:
         return separate

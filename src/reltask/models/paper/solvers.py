@@ -5,12 +5,11 @@ The loops are compiled, since at the paper's size Python would take ten times as
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.paper.objective import Objective, Terms, evaluate, guess_curvature
+from reltask.models.paper.objective import Objective, evaluate, guess_curvature
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
 from reltask.support.vector_math import inner
@@ -38,36 +37,19 @@ class _Trial(NamedTuple):
     slope: float
 
 
+@jit()
 def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
-    """Polak-Ribiere conjugate gradient. Stops when no entry of the gradient exceeds `tol`."""
-    theta = start.copy()
-    return Solution(theta, *_conjugate_gradient(objective.terms, theta, int(max_iter), float(tol)))
+    """Algorithm 5.4 with Polak and Ribiere's beta = max(0, g . (g - g_before) / |g_before|^2), as in (5.45).
 
-
-def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
-    """L-BFGS scaled by the curvature. Stops when the next step, in standard errors, is below `tol`.
-
-    The scaling is what makes it quick: shared weights see far more rows than a source's own do.
+    Stops when no entry of the gradient exceeds `tol`.
     """
     theta = start.copy()
-    return Solution(theta, *_lbfgs(objective.terms, theta, int(max_iter), float(tol)))
-
-
-SOLVERS: dict[str, Callable[[Objective, Floats, int, float], Solution]] = {
-    "cg": conjugate_gradient,
-    "lbfgs": lbfgs,
-}
-
-
-@jit()
-def _conjugate_gradient(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
-    """Algorithm 5.4 with beta = max(0, g . (g - g_before) / |g_before|^2), as in (5.45). Moves `theta`."""
     gradient, before, direction = np.empty(len(theta)), np.empty(len(theta)), np.zeros(len(theta))
-    value = evaluate(terms, theta, gradient, np.empty((0, 0)))
+    value = evaluate(objective, theta, gradient, np.empty((0, 0)))
     gain, beta = math.sqrt(inner(gradient, gradient)) / 2, 0.0  # so that the first trial has length one
     for iteration in range(max_iter):
         if _largest(gradient) <= tol:
-            return value, iteration, True
+            return Solution(theta, value, iteration, True)
         if beta * inner(gradient, direction) >= inner(gradient, gradient):  # it would lead uphill
             beta = 0.0
         for j in range(len(theta)):
@@ -75,38 +57,42 @@ def _conjugate_gradient(terms: Terms, theta: Floats, max_iter: int, tol: float) 
             before[j] = gradient[j]
         here = _Trial(0.0, value, inner(gradient, direction))
         length = min(1.0, -2.02 * gain / here.slope)  # (3.60): expects the gain of the last step again
-        found = _line_search(terms, theta, gradient, direction, here, length, _CG_FLATNESS)
+        found = _line_search(objective, theta, gradient, direction, here, length, _CG_FLATNESS)
         if found.length == 0 and beta == 0:
-            return value, iteration, False
+            return Solution(theta, value, iteration, False)
         if found.length > 0:
             gain, value = value - found.value, found.value
         beta = max(0.0, (inner(gradient, gradient) - inner(gradient, before)) / inner(before, before))
-    return value, max_iter, _largest(gradient) <= tol
+    return Solution(theta, value, max_iter, _largest(gradient) <= tol)
 
 
 @jit()
-def _lbfgs(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[float, int, bool]:
-    """Algorithm 7.5, starting each direction from a diagonal guess at the Hessian. Moves `theta`."""
-    size = len(theta)
+def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
+    """Algorithm 7.5. Stops when the next step, in standard errors, is below `tol`.
+
+    Each direction starts from a diagonal guess at the Hessian. That is what makes it quick, since shared
+    weights see far more rows than a source's own do.
+    """
+    theta, size = start.copy(), len(start)
     gradient, before, curvature, direction = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     steps, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
-    value = evaluate(terms, theta, gradient, np.empty((0, 0)))
+    value = evaluate(objective, theta, gradient, np.empty((0, 0)))
     remembered = int(np.int64(0))  # a literal would have its callees compiled twice
     for iteration in range(max_iter):
         if iteration == 3 or iteration == 8 or iteration % _RESCALE_EVERY == 0:
-            guess_curvature(terms, theta, curvature)
+            guess_curvature(objective, theta, curvature)
         _two_loop_recursion(gradient, curvature, steps, changes, remembered, direction)
         here = _Trial(0.0, value, inner(gradient, direction))
         if -here.slope <= max(tol * tol, _ROUNDING * abs(value)):
-            return value, iteration, True
+            return Solution(theta, value, iteration, True)
         # The curvature at a start says little about the way ahead, so the first step is short.
         length = 1.0 if remembered else min(1.0, 1 / _largest(direction))
         for j in range(size):
             before[j] = gradient[j]
-        found = _line_search(terms, theta, gradient, direction, here, length, _LBFGS_FLATNESS)
+        found = _line_search(objective, theta, gradient, direction, here, length, _LBFGS_FLATNESS)
         if found.length == 0:
             if not remembered:
-                return value, iteration, False
+                return Solution(theta, value, iteration, False)
             remembered = 0
         value = found.value
         # Each pair is stored with a product of one, which the recursion then need not divide by.
@@ -117,12 +103,12 @@ def _lbfgs(terms: Terms, theta: Floats, max_iter: int, tol: float) -> tuple[floa
                 steps[at, j] = scale * found.length * direction[j]
                 changes[at, j] = scale * (gradient[j] - before[j])
             remembered += 1
-    return value, max_iter, False
+    return Solution(theta, value, max_iter, False)
 
 
 @jit()
 def _line_search(
-    terms: Terms,
+    objective: Objective,
     theta: Floats,
     gradient: Floats,
     direction: Floats,
@@ -139,7 +125,7 @@ def _line_search(
     for _ in range(_MAX_TRIALS):
         for j in range(len(theta)):
             point[j] = start[j] + length * direction[j]
-        value = evaluate(terms, point, trial_gradient, np.empty((0, 0)))
+        value = evaluate(objective, point, trial_gradient, np.empty((0, 0)))
         trial = _Trial(length, value, inner(trial_gradient, direction))
         if value <= here.value + _SUFFICIENT_DECREASE * length * here.slope and value < best.value:
             for j in range(len(theta)):

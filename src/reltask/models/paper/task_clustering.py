@@ -1,5 +1,6 @@
 """The Task Clustering Model (TCM) of Kaski and Peltonen, section 3, and "all together"."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ from sklearn.utils._param_validation import Interval, Options
 
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.estimator import MixtureClassifier, with_shared_docs
-from reltask.models.paper.objective import Parameters, single_slots
+from reltask.models.paper.objective import Parameters, single_regressions
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Floats, Ints
 
@@ -18,10 +19,10 @@ class _ClusteredTasks(MixtureClassifier):
     n_clusters: int
     n_components: int
 
-    def _slots(self, n_tasks: int) -> Ints:
+    def _mixtures(self, n_tasks: int) -> Ints:
         clusters = np.tile(np.arange(self.n_clusters), (n_tasks, 1))
         if self.n_components == 1:
-            return single_slots(clusters)
+            return single_regressions(clusters)
         return np.stack([2 * clusters, 2 * clusters + 1, clusters], axis=-1)
 
     def _informed_start(self, separate: Floats) -> Floats:
@@ -37,14 +38,14 @@ class _ClusteredTasks(MixtureClassifier):
         self.gamma_ = softmax(fitted.gamma_logits, axis=1) if len(fitted.gamma_logits) else membership
         by_cluster = fitted.weights.reshape(self.n_clusters, self.n_components, -1)
         self.cluster_coef_, self.cluster_intercept_ = data.scaling.in_units_of_x(by_cluster)
-        one_regression = self.n_components == 1
-        self.mixing_ = (
-            np.ones((self.n_clusters, 1)) if one_regression else expit(np.outer(fitted.logits, [1, -1]))
-        )
+        self.mixing_ = np.ones((self.n_clusters, 1))
+        if self.n_components == 2:
+            self.mixing_ = expit(np.outer(fitted.logits, [1, -1]))
         return Predictive(data.scaling, (self.gamma_[0, :, None] * self.mixing_).ravel(), fitted.weights)
 
 
 @with_shared_docs
+@dataclass(kw_only=True, repr=False, eq=False)
 class TaskClusteringClassifier(_ClusteredTasks):
     """Each task comes whole from one of `n_clusters` clusters, each a mixture of two logistic regressions.
 
@@ -72,36 +73,14 @@ class TaskClusteringClassifier(_ClusteredTasks):
     {attributes}
     """
 
+    n_clusters: int = 3
+    n_components: int = 2
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **MixtureClassifier._parameter_constraints,
         "n_clusters": [Interval(Integral, 1, 1000, closed="both")],
         "n_components": [Options(Integral, {1, 2})],
     }
-
-    def __init__(
-        self,
-        target: Any = None,
-        *,
-        n_clusters: int = 3,
-        n_components: int = 2,
-        alpha: float | str = "auto",
-        solver: str = "lbfgs",
-        n_init: int = 2,
-        max_iter: int = 500,
-        tol: float = 1e-5,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            target,
-            alpha=alpha,
-            solver=solver,
-            n_init=n_init,
-            max_iter=max_iter,
-            tol=tol,
-            random_state=random_state,
-        )
-        self.n_clusters = n_clusters
-        self.n_components = n_components
 
 
 @with_shared_docs

@@ -125,7 +125,9 @@ class Sentences:
                 f"{_AGAINST[verdict]} than without them."
             )
         if self.target and not len(self.dataset.labelled_rows(self.findings.target)):
-            sentences.append(f"With no labels yet, {self.target} is predicted as a new {self.task} would be.")
+            sentences.append(
+                f"With no labels of its own, {self.target} is predicted as a new {self.task} would be."
+            )
         elif verdict == TOO_FEW and (validation is None or math.isnan(validation.gains[0].low)):
             sentences.append(
                 f"A verdict needs {verdicts.LEAST_ITEMS} different labelled {self.rows}, with "

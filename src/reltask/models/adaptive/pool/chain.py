@@ -23,7 +23,7 @@ _STEEPER = 8.0  # than the hyperprior expects: flat experts would settle on the 
 _CLOSER = 0.2
 _RESCALINGS = 3
 _SWINGING = 100  # sweeps, after which a fit that has not settled takes half steps
-NOMINEES = 2  # other experts that a slot tries. Leaving out the rest makes the sampler approximate
+PROPOSALS = 2  # other experts that a component tries. Leaving out the rest makes the sampler approximate
 
 
 class Chain:
@@ -68,9 +68,9 @@ class Chain:
             total.precision[0] += anchor.precision[0]
             total.shift[0] += anchor.shift[0]
         users = np.bincount(expert_of[expert_of != NOBODY], minlength=room)
-        draws = 1 / self.rng.standard_exponential((n_tasks, STANDING_OPTIONS + NOMINEES))
-        nominations = 1 / self.rng.standard_exponential(n_tasks + room)
-        sweep(state, total, users, self.scales, PRIORS.discount, redraw, draws, nominations)
+        draws = 1 / self.rng.standard_exponential((n_tasks, STANDING_OPTIONS + PROPOSALS))
+        proposal_noise = 1 / self.rng.standard_exponential(n_tasks + room)
+        sweep(state, total, users, self.scales, PRIORS.discount, redraw, draws, proposal_noise)
         used = expert_of != NOBODY
         expert_of[used] = (np.cumsum(users > 0) - 1)[expert_of[used]]
 

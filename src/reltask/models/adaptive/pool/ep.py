@@ -1,4 +1,11 @@
-"""Expectation propagation: a task's evidence, given Gaussian priors on its one or two regressions."""
+"""Expectation propagation (Minka, 2001): a task's evidence, given a Gaussian prior for each component.
+
+A task's *components* are the one or two regressions that label its rows. Each row's likelihood is replaced
+by a Gaussian *site* for each component, and a *message* is the product of a component's sites. Then
+
+    log evidence = sum over components of log integral(prior * message)
+                   + sum over rows of [log p(label | the other rows) - log E(site | the other rows)].
+"""
 
 import math
 from typing import NamedTuple
@@ -6,12 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reltask.models.adaptive.pool.gaussian import Messages, add_message, invert, times
-from reltask.models.adaptive.pool.likelihoods import (
-    LABEL,
-    cavities,
-    log_product,
-    update_sites,
-)
+from reltask.models.adaptive.pool.likelihoods import LABEL, cavities, log_product, update_sites
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
 from reltask.support.vector_math import inner
@@ -30,12 +32,12 @@ class Prior(NamedTuple):
 
 
 class TaskSites(NamedTuple):
-    """What expectation propagation keeps of a task, for each of its two slots for a regression."""
+    """What expectation propagation keeps of a task, for each of its two components."""
 
-    sites: Floats  # (2 slots, C * C + C, n)
+    sites: Floats  # (2 components, C * C + C, n)
     messages: Messages  # two
-    shares: Floats  # (N_CELLS,): the posterior of the first slot's share, if mixed
-    from_first: Floats  # (n,): the probability that the first slot labelled each row
+    shares: Floats  # (N_CELLS,): the posterior of the first component's share, if mixed
+    from_first: Floats  # (n,): the probability that the first component labelled each row
     label_probability: Floats  # (n,): of each row's label, given the other rows
 
 
@@ -48,13 +50,13 @@ def empty_fit(margins: Floats) -> TaskSites:
 
 
 @jit()
-def copy_slot(source: TaskSites, slot: int, destination: TaskSites, place: int) -> None:
+def copy_component(source: TaskSites, component: int, destination: TaskSites, place: int) -> None:
     for line in range(source.sites.shape[1]):
         for i in range(source.sites.shape[2]):
-            destination.sites[place, line, i] = source.sites[slot, line, i]
+            destination.sites[place, line, i] = source.sites[component, line, i]
     destination.messages.precision[place] = 0.0
     destination.messages.shift[place] = 0.0
-    add_message(destination.messages, place, source.messages, slot, 1.0)
+    add_message(destination.messages, place, source.messages, component, 1.0)
 
 
 @jit()
@@ -65,14 +67,14 @@ def prior_around(mean: Floats, covariance: Floats, deviation: Floats) -> Prior:
 
 
 @jit()
-def posterior(prior: Prior, messages: Messages, slot: int) -> tuple[Floats, Floats, float]:
+def posterior(prior: Prior, messages: Messages, component: int) -> tuple[Floats, Floats, float]:
     """The mean and covariance of prior * message, and the log of its integral."""
     size = len(prior.shift)
     precision, shift = np.empty((size, size)), np.empty(size)
     for i in range(size):
-        shift[i] = prior.shift[i] + messages.shift[slot, i]
+        shift[i] = prior.shift[i] + messages.shift[component, i]
         for j in range(size):
-            precision[i, j] = prior.precision[i, j] + messages.precision[slot, i, j]
+            precision[i, j] = prior.precision[i, j] + messages.precision[component, i, j]
     covariance, log_determinant = invert(precision, np.zeros(size))
     mean = times(covariance, shift)
     return mean, covariance, (inner(shift, mean) - log_determinant) / 2 - prior.log_normaliser
@@ -88,9 +90,9 @@ def share_posterior(first: Floats, second: Floats, prior: Floats, shares: Floats
     for start in range(0, len(first), _ROWS_PER_LOG):
         for i in range(start, min(start + _ROWS_PER_LOG, len(first))):
             larger[i] = max(first[i], second[i])
-            base, rise = second[i] / larger[i], (first[i] - second[i]) / larger[i]
+            base, lead = second[i] / larger[i], (first[i] - second[i]) / larger[i]
             for cell in range(N_CELLS):
-                shares[cell] *= base + GRID[cell] * rise
+                shares[cell] *= base + GRID[cell] * lead
         total = 0.0
         for cell in range(N_CELLS):
             total += shares[cell]
@@ -110,17 +112,19 @@ def propagate(
     `share_prior` is over GRID, or empty if `first` labels every row. It gives up once the evidence looks set
     to stay below `least_evidence`.
     """
-    n_slots = 2 if len(share_prior) else 1
+    n_components = 2 if len(share_prior) else 1
     evidence, change, step = -np.inf, np.inf, 0.8
     one = two = np.empty((0, 0))
     for iteration in range(max_iter):
         before, last_change, evidence, share = evidence, change, 0.0, 1.0
-        for slot in range(n_slots):
-            mean, covariance, log_integral = posterior(second if slot else first, fit.messages, slot)
-            two, correction = cavities(margins, mean, covariance, fit.sites[slot])
-            one = one if slot else two
+        for component in range(n_components):
+            mean, covariance, log_integral = posterior(
+                second if component else first, fit.messages, component
+            )
+            two, correction = cavities(margins, mean, covariance, fit.sites[component])
+            one = one if component else two
             evidence += log_integral + correction
-        if n_slots == 2:
+        if n_components == 2:
             evidence += share_posterior(one[LABEL], two[LABEL], share_prior, fit.shares)
             share = inner(fit.shares, GRID)
         else:
@@ -130,10 +134,10 @@ def propagate(
             break
         if change * last_change < 0 and abs(change) > abs(last_change) / 2:  # it swings
             step = max(0.6 * step, 0.1)
-        for slot in range(n_slots):
-            own, other, part = (two, one, 1 - share) if slot else (one, two, share)
-            precision, shift = fit.messages.precision[slot], fit.messages.shift[slot]
-            update_sites(margins, own, other, part, step, fit.sites[slot], precision, shift)
+        for component in range(n_components):
+            own, other, part = (two, one, 1 - share) if component else (one, two, share)
+            precision, shift = fit.messages.precision[component], fit.messages.shift[component]
+            update_sites(margins, own, other, part, step, fit.sites[component], precision, shift)
         for i in range(len(margins)):
             fit.label_probability[i] = share * one[LABEL, i] + (1 - share) * two[LABEL, i]
             fit.from_first[i] = share * one[LABEL, i] / fit.label_probability[i]

@@ -13,7 +13,7 @@ import numpy as np
 from reltask.support.arrays import Floats, Ints
 from reltask.support.jit import jit
 
-NOBODY = -1  # the expert of a slot that is not in use
+NOBODY = -1  # the expert of a component that is not in use
 
 
 class Scales(NamedTuple):
@@ -91,16 +91,16 @@ def times(matrix: Floats, vector: Floats) -> Floats:
 def pass_up(messages: Messages, expert_of: Ints, deviation: Floats, out: Messages) -> None:
     """What each message says of an expert, once the deviation from that expert is integrated out."""
     tightness = 1 / deviation
-    for slot in range(len(expert_of)):
-        if expert_of[slot] == NOBODY:
+    for component in range(len(expert_of)):
+        if expert_of[component] == NOBODY:
             continue
-        covariance, _ = invert(messages.precision[slot], tightness)
-        mean = times(covariance, messages.shift[slot])
+        covariance, _ = invert(messages.precision[component], tightness)
+        mean = times(covariance, messages.shift[component])
         for i in range(len(deviation)):
-            out.shift[slot, i] = tightness[i] * mean[i]
+            out.shift[component, i] = tightness[i] * mean[i]
             for j in range(len(deviation)):
-                out.precision[slot, i, j] = -tightness[i] * covariance[i, j] * tightness[j]
-            out.precision[slot, i, i] += tightness[i]
+                out.precision[component, i, j] = -tightness[i] * covariance[i, j] * tightness[j]
+            out.precision[component, i, i] += tightness[i]
 
 
 @jit()
@@ -108,18 +108,18 @@ def gather(upward: Messages, expert_of: Ints, n_experts: int) -> Messages:
     """The product of the messages to each expert."""
     size = upward.shift.shape[1]
     total = Messages(np.zeros((n_experts, size, size)), np.zeros((n_experts, size)))
-    for slot in range(len(expert_of)):
-        if expert_of[slot] != NOBODY:
-            add_message(total, expert_of[slot], upward, slot, 1.0)
+    for component in range(len(expert_of)):
+        if expert_of[component] != NOBODY:
+            add_message(total, expert_of[component], upward, component, 1.0)
     return total
 
 
 @jit()
-def add_message(total: Messages, expert: int, upward: Messages, slot: int, sign: float) -> None:
+def add_message(total: Messages, expert: int, upward: Messages, component: int, sign: float) -> None:
     for i in range(upward.shift.shape[1]):
-        total.shift[expert, i] += sign * upward.shift[slot, i]
+        total.shift[expert, i] += sign * upward.shift[component, i]
         for j in range(upward.shift.shape[1]):
-            total.precision[expert, i, j] += sign * upward.precision[slot, i, j]
+            total.precision[expert, i, j] += sign * upward.precision[component, i, j]
 
 
 def expert_posteriors(upward: Messages, expert_of: Ints, scales: Scales) -> Gaussians:

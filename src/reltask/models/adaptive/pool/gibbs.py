@@ -1,4 +1,10 @@
-"""A Gibbs sweep over which experts label each task, with all weights and shares integrated out."""
+"""A Gibbs sweep over which experts label each task, with all weights and shares integrated out.
+
+    p(a component's expert is k | the rest)  ~  the odds of using k * the task's evidence given k
+
+A sweep redraws one of each task's two components, its `side`. The evidence is too costly to work out for
+every expert, so only the present one, none, a new one and a few proposals are tried.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,7 +15,7 @@ from reltask.models.adaptive.pool.ep import (
     N_CELLS,
     Prior,
     TaskSites,
-    copy_slot,
+    copy_component,
     empty_fit,
     prior_around,
     propagate,
@@ -27,7 +33,7 @@ from reltask.models.adaptive.pool.gaussian import (
 from reltask.support.arrays import Floats, Ints
 from reltask.support.jit import jit
 
-STANDING_OPTIONS = 3  # for a slot, beside the nominees: its expert, none, and a new one
+STANDING_OPTIONS = 3  # for a component, beside the proposals: its expert, none, and a new one
 _SCREENED = 8  # experts whose promise is worked out
 _MAX_ITER = 6
 _TOLERANCE = 0.3  # of a task's log evidence
@@ -35,15 +41,15 @@ _HOPELESS = 5.0  # in log odds against the options so far
 
 
 class State(NamedTuple):
-    """Every task's rows and `TaskSites`, end to end. Task t has the slots 2t and 2t + 1."""
+    """Every task's rows and `TaskSites`, end to end. Task t has the components 2t and 2t + 1."""
 
     margins: Floats  # (n, C, D)
     bounds: Ints  # (T + 1,)
-    expert_of: Ints  # (2 T,); only a second slot can have NOBODY
-    next_side: Ints  # (T,): which of its slots a task redraws next
+    expert_of: Ints  # (2 T,); only a second component can have NOBODY
+    next_side: Ints  # (T,): which of its components a task redraws next
     sites: Floats  # (2 (C * C + C) n,)
-    messages: Messages  # to each slot's weights
-    upward: Messages  # to each slot's expert
+    messages: Messages  # to each component's weights
+    upward: Messages  # to each component's expert
     shares: Floats  # (T, N_CELLS)
     from_first: Floats  # (n,)
     evidence: Floats  # (T,): the log evidence of each task, given the others
@@ -66,16 +72,16 @@ def odds_of_use(users: Ints, n_tasks: int, discount: float) -> tuple[Floats, flo
 
 @jit(reorder_sums=True)
 def _log_integral(
-    total: Messages, expert: int, upward: Messages, slot: int, power: float, prior: Floats
+    total: Messages, expert: int, upward: Messages, component: int, power: float, prior: Floats
 ) -> float:
-    """The log integral of N(0, diag(prior)) * total[expert] * upward[slot]^power, up to a constant."""
+    """The log integral of N(0, diag(prior)) * total[expert] * upward[component]^power, up to a constant."""
     size = len(prior)
     work = np.zeros((size + 1, size + 1))
     for i in range(size):
         for j in range(i + 1):
-            work[i, j] = total.precision[expert, i, j] + power * upward.precision[slot, i, j]
+            work[i, j] = total.precision[expert, i, j] + power * upward.precision[component, i, j]
         work[i, i] += 1 / prior[i]
-        work[size, i] = total.shift[expert, i] + power * upward.shift[slot, i]
+        work[size, i] = total.shift[expert, i] + power * upward.shift[component, i]
     factorise(work)  # the border, row `size`, becomes the whitened shift
     value = 0.0
     for i in range(size):
@@ -103,14 +109,14 @@ def _pop_largest(scores: Floats) -> int:
 @jit()
 def _options(
     pair: Ints, side: int, odds: Floats, total: Messages, upward: Messages, prior: Floats, noise: Floats,
-    n_nominees: int,
+    n_proposals: int,
 ) -> Ints:  # fmt: skip
-    """The slot's expert, and those worth trying in its place.
+    """The component's expert, and those worth trying in its place.
 
-    A slot's Gaussian message holds only near its present weights, so it may nominate experts but not judge.
+    A component's message holds only near its present weights, so it may propose experts but not judge.
     """
     old, kept = pair[side], pair[1 - side]
-    options = np.empty(STANDING_OPTIONS + n_nominees, dtype=np.int64)
+    options = np.empty(STANDING_OPTIONS + n_proposals, dtype=np.int64)
     options[0], count = old, 1
     if old != NOBODY and kept != NOBODY:
         options[count] = NOBODY
@@ -133,7 +139,7 @@ def _options(
             for power in range(2 * (old != NOBODY)):
                 integral = _log_integral(total, expert, upward, side, float(power), prior)
                 by_message[expert] += integral if power else -integral
-    for _ in range(n_nominees):
+    for _ in range(n_proposals):
         options[count] = _pop_largest(by_message)
         count += options[count] != NOBODY
     return options[:count]
@@ -174,9 +180,11 @@ def _draw(
         if option > 0:
             trial, max_iter = empty_fit(margins), _MAX_ITER
             if kept != NOBODY:
-                copy_slot(fit, 1 - side, trial, 1 - side if mixed else 0)
-            if expert != NOBODY and odds[expert] == 0:  # a new expert starts from the slot's present weights
-                copy_slot(fit, side, trial, side)
+                copy_component(fit, 1 - side, trial, 1 - side if mixed else 0)
+            if (
+                expert != NOBODY and odds[expert] == 0
+            ):  # a new expert starts from the component's present weights
+                copy_component(fit, side, trial, side)
         least = log_sum - math.log(chance) - _HOPELESS
         share_prior = any_share[: N_CELLS * mixed]
         evidence, _ = propagate(margins, first, second, share_prior, trial, max_iter, _TOLERANCE, least)
@@ -186,8 +194,8 @@ def _draw(
             winner, winners_fit, winning = option, trial, log_weight + math.log(noise[option])
 
     if winner > 0:
-        for slot in range(2):
-            copy_slot(winners_fit, slot, fit, slot)
+        for component in range(2):
+            copy_component(winners_fit, component, fit, component)
         for i in range(len(margins)):
             fit.from_first[i] = winners_fit.from_first[i]
         for cell in range(N_CELLS):
@@ -206,16 +214,16 @@ def _count(pair: Ints, upward: Messages, total: Messages, users: Ints, sign: np.
 @jit()
 def sweep(
     state: State, total: Messages, users: Ints, scales: Scales, discount: float, redraw: bool,
-    draws: Floats, nominations: Floats,
+    draws: Floats, proposal_noise: Floats,
 ) -> None:  # fmt: skip
-    """Refits each task, and if `redraw`, draws the expert of one of its slots.
+    """Refits each task, and if `redraw`, draws the expert of one of its components.
 
-    `total` and `users` sum over each expert's slots, with room for one more expert per task. `draws`
-    (T, options) and `nominations` (T + that room,) are exp(Gumbel), so that the largest of weight * noise
-    is a draw. Each task nominates by its own window of the latter.
+    `total` and `users` sum over each expert's components, with room for one more expert per task. `draws`
+    (T, options) and `proposal_noise` (T + that room,) are exp(Gumbel), so that the largest of weight * noise
+    is a draw. Each task proposes by its own window of the latter.
     """
     n_tasks, lines = len(state.bounds) - 1, len(state.sites) // len(state.margins)
-    n_mixed, n_nominees = -n_tasks, draws.shape[1] - STANDING_OPTIONS
+    n_mixed, n_proposals = -n_tasks, draws.shape[1] - STANDING_OPTIONS
     for count in users:
         n_mixed += count
     for task in range(n_tasks):
@@ -235,7 +243,9 @@ def sweep(
         side, options = 0, pair[:1]
         if redraw:
             side = state.next_side[task]
-            options = _options(pair, side, odds, total, upward, scales.expert, nominations[task:], n_nominees)
+            options = _options(
+                pair, side, odds, total, upward, scales.expert, proposal_noise[task:], n_proposals
+            )
             state.next_side[task] = 1 - side
         pair[side], state.evidence[task] = _draw(
             state.margins[start:end], fit, options, side, pair[1 - side], odds, new_odds,

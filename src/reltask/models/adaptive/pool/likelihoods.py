@@ -126,11 +126,16 @@ def _least_curvature(gradient: float, mean: float, variance: float) -> float:
 def _move_scalar_sites(
     own: Floats, other: Floats, share: float, step: float, precision: Floats, shift: Floats
 ) -> None:
+    """Moment matching for two classes, with the cavity N(m, v) and the label's probability p.
+
+    The log-likelihood has the gradient g = p' / p and the expected curvature h = p'^2 / (p (1 - p)).
+    The site has the precision h / (1 - h v) and the shift (g + h m) / (1 - h v).
+    """
     right, wrong, slopes, means, variances = own[0], own[1], own[2], own[3], own[4]
     for i in range(len(precision)):
-        rise = share * slopes[i] * right[i] * wrong[i]
-        gradient = rise / (share * right[i] + (1 - share) * other[0, i])
-        curvature = gradient * rise / (share * wrong[i] + (1 - share) * other[1, i])
+        derivative = share * slopes[i] * right[i] * wrong[i]
+        gradient = derivative / (share * right[i] + (1 - share) * other[0, i])
+        curvature = gradient * derivative / (share * wrong[i] + (1 - share) * other[1, i])
         curvature = max(curvature, _least_curvature(gradient, means[i], variances[i]))
         scale = step / (1 - curvature * variances[i])
         precision[i] = (1 - step) * precision[i] + scale * curvature
@@ -203,51 +208,49 @@ def _softmax_cavities(flat: Floats, spread: Floats, mean: Floats, sites: Floats,
 def _move_softmax_sites(own: Floats, other: Floats, share: float, step: float, c: int, sites: Floats) -> None:
     """One step of moment matching (Minka, 2001), for a cavity N(m, V) of the margins.
 
-    Let r_a be the slope times the probability of the other class a, so that the log-likelihood has the
-    gradient g = responsibility * r. The matched mean is m + V g, and the site has the precision
-    P = H (1 - V H)^-1 and the shift g + P (m + V g). One typical eigenvalue of V H stands in for them all.
+    Let r_a be the flattening times the probability of the other class a. The log-likelihood then has the
+    gradient g = responsibility * r, and the expected curvature H = diag(d) - w r' - r w'.
+
+    The matched mean is m + V g. The site has the precision P = H (1 - V H)^-1 and the shift g + P (m + V g).
+    One typical eigenvalue of V H stands in for them all.
     """
     slopes, means, covariances = 1 + c, 1 + 2 * c, 1 + 3 * c
-    diagonal, weight, rise, matched = np.empty(c), np.empty(c), np.empty(c), np.empty(c)
-    product = np.empty((c, c))
+    d, w, r, matched = np.empty(c), np.empty(c), np.empty(c), np.empty(c)
+    v_h = np.empty((c, c))
     for i in range(own.shape[1]):
-        # The expected curvature is H = diag(diagonal) - weight rise' - rise weight'.
         responsibility = share * own[LABEL, i] / (share * own[LABEL, i] + (1 - share) * other[LABEL, i])
         total = share * own[LABEL, i] * responsibility
         for a in range(c):
             part, slope = share * own[1 + a, i], own[slopes + a, i]
             information = part * (part / (part + (1 - share) * other[1 + a, i]))
             total += information
-            diagonal[a], weight[a], rise[a] = (
-                information * slope**2,
-                information * slope,
-                own[1 + a, i] * slope,
-            )
+            d[a], w[a] = information * slope**2, information * slope
+            r[a] = own[1 + a, i] * slope
         for a in range(c):
-            weight[a] -= total * rise[a] / 2
+            w[a] -= total * r[a] / 2
             least = _least_curvature(
-                responsibility * rise[a], own[means + a, i], own[covariances + a * c + a, i]
+                responsibility * r[a], own[means + a, i], own[covariances + a * c + a, i]
             )
-            diagonal[a] = max(diagonal[a], least + 2 * weight[a] * rise[a])
+            d[a] = max(d[a], least + 2 * w[a] * r[a])
         for a in range(c):
-            by_rise = by_weight = 0.0
+            v_r = v_w = 0.0
             for b in range(c):
-                product[a, b] = own[covariances + a * c + b, i]
-                by_rise += product[a, b] * rise[b]
-                by_weight += product[a, b] * weight[b]
-            matched[a] = own[means + a, i] + responsibility * by_rise
+                v_h[a, b] = own[covariances + a * c + b, i]
+                v_r += v_h[a, b] * r[b]
+                v_w += v_h[a, b] * w[b]
+            matched[a] = own[means + a, i] + responsibility * v_r
             for b in range(c):
-                product[a, b] = product[a, b] * diagonal[b] - by_weight * rise[b] - by_rise * weight[b]
+                v_h[a, b] = v_h[a, b] * d[b] - v_w * r[b] - v_r * w[b]
         trace = squares = 0.0
         for a in range(c):
-            trace += product[a, a]
+            trace += v_h[a, a]
             for b in range(c):
-                squares += product[a, b] * product[b, a]
+                squares += v_h[a, b] * v_h[b, a]
         scale = step / (1 - min(max(squares, 0.0) / max(trace, 1e-12), _LARGEST_SHRINKAGE))
         for a in range(c):
-            pull = step * responsibility * rise[a]
+            shift = step * responsibility * r[a]
             for b in range(c):
-                curvature = scale * ((a == b) * diagonal[a] - weight[a] * rise[b] - rise[a] * weight[b])
+                curvature = scale * ((a == b) * d[a] - w[a] * r[b] - r[a] * w[b])
                 sites[a * c + b, i] = (1 - step) * sites[a * c + b, i] + curvature
-                pull += curvature * matched[b]
-            sites[c * c + a, i] = (1 - step) * sites[c * c + a, i] + pull
+                shift += curvature * matched[b]
+            sites[c * c + a, i] = (1 - step) * sites[c * c + a, i] + shift

@@ -12,7 +12,7 @@ import numpy as np
 
 from reltask.models.adaptive.pool.ep import (
     TaskSites,
-    copy_slot,
+    copy_component,
     empty_fit,
     posterior,
     prior_around,
@@ -63,12 +63,12 @@ def _weigh(
     count, size = means.shape
     log_weights, held_out = np.full(count, -np.inf), np.ones((count, len(margins)))
     settled, best, nothing = np.ones(count, dtype=np.bool_), -np.inf, np.zeros(size)
-    first: Any = np.int64(0)  # the slot; a literal 0 would compile each callee once more
+    first: Any = np.int64(0)  # the component; a literal 0 would compile each callee once more
     for h in range(count):
         if log_prior[h] < best - _HOPELESS:
             continue
         prior, fit = prior_around(means[h], covariances[h], nothing), empty_fit(margins)
-        copy_slot(start, first, fit, first)  # the best fit so far is a good start
+        copy_component(start, first, fit, first)  # the best fit so far is a good start
         least = best - _HOPELESS - log_prior[h]
         evidence, settled[h] = propagate(
             margins, prior, prior, nothing[:0], fit, _MAX_ITER, _TOLERANCE, least

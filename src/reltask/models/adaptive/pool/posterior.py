@@ -20,7 +20,7 @@ class Structure(NamedTuple):
 
     experts: Gaussians
     pairs: Ints  # (T, 2): each task's experts; the second may be NOBODY
-    upward: Messages  # (2 T): what each slot says of its expert
+    upward: Messages  # (2 T): what each component says of its expert
     totals: Messages  # their sums for each expert
     shares: Floats  # (T, N_CELLS): the posterior of the first expert's share, where there are two
     from_first: Floats  # (n,): the probability that the first expert labelled each row
@@ -31,10 +31,10 @@ class Structure(NamedTuple):
         if task is None:
             return self.experts
         means, covariances = self.experts.mean.copy(), self.experts.covariance.copy()
-        for slot, expert in enumerate(self.pairs[task], 2 * task):
+        for component, expert in enumerate(self.pairs[task], 2 * task):
             if expert != NOBODY:
                 precision, shift = (
-                    fresh * (total[expert] - own[slot])
+                    fresh * (total[expert] - own[component])
                     for total, own in zip(self.totals, self.upward, strict=True)
                 )
                 covariances[expert], _ = invert(precision, 1 / self.scales.expert)
@@ -42,7 +42,7 @@ class Structure(NamedTuple):
         return Gaussians(means, covariances)
 
 
-class Mixture(NamedTuple):
+class CommonMixture(NamedTuple):
     """Two experts that several tasks mix, in their average shares."""
 
     odds: float  # that one more task does
@@ -60,7 +60,7 @@ class PoolPosterior:
     evidence: Floats  # (chains, T): the log evidence of each task given the others, averaged over sweeps
     layout: WeightLayout
 
-    def common_mixture(self, without: int | None, fresh: float) -> Mixture | None:
+    def common_mixture(self, without: int | None, fresh: float) -> CommonMixture | None:
         """The commonest in the likeliest structure."""
         number = int(self.probabilities(without).argmax())
         structure = self.structures[number]
@@ -79,7 +79,7 @@ class PoolPosterior:
         components = Components(
             np.array([share, 1 - share]), means, covariances + np.diag(structure.scales.deviation)
         )
-        return Mixture(PRIORS.mixed * len(tasks) / others.sum(), components, number, pair)
+        return CommonMixture(PRIORS.mixed * len(tasks) / others.sum(), components, number, pair)
 
     def probabilities(self, without: int | None = None) -> Floats:
         """Of the structures. A chain is weighed by how well it predicts each task from the others."""
