@@ -77,3 +77,11 @@ def test_one_label_and_one_class_against_the_rest_adapt_but_a_papers_method_does
     assert len(model.adapt(table[:6]).predictions) == 5
     with pytest.raises(UserError, match="nothing that a new task could start from"):
         fit_table(OTHERS, label="ill", target=1, folds=0, method="rsm").model.adapt(OWN)
+
+
+def test_an_item_in_another_letter_case_is_the_same_item():
+    named = TABLE.assign(item=[f"p{row}" for row in range(len(TABLE))])
+    model = fit_table(named[1040:], label="ill", target=1, folds=0).model
+    own = named[:30].assign(x0=lambda table: 32 + 18 * table["x0"])
+    twice, respelled = pd.concat([own, own]), pd.concat([own, own.assign(item=own["item"].str.upper())])
+    assert model.adapt(respelled).to_json() == model.adapt(twice).to_json()

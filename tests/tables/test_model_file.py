@@ -1,3 +1,4 @@
+import io
 import json
 from pathlib import Path
 
@@ -259,3 +260,33 @@ def test_a_tree_that_leads_nowhere_is_refused(tmp_path, step):
     (tmp_path / "model.json").write_text(json.dumps(saved))
     with pytest.raises(UserError, match="damaged"):
         load_model(tmp_path)
+
+
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2, VERSION_3], ids=lambda path: path.stem)
+def test_any_value_that_is_damaged_gives_a_message_or_a_model(tmp_path, path):
+    def places(tree):
+        for key in tree if isinstance(tree, dict) else range(min(len(tree), 1)):
+            yield tree, key
+            if isinstance(tree[key], dict | list):
+                yield from places(tree[key])
+
+    rows = pd.read_csv(io.StringIO(ROWS)).assign(age=30)
+    saved, refused = json.loads(path.read_text()), 0
+    for tree, key in list(places(saved)):
+        before = tree[key]
+        for tree[key] in (None, "text", [], {}, -1, 1e400):
+            (tmp_path / "model.json").write_text(json.dumps(saved))
+            try:
+                model = load_model(tmp_path)
+                assert model.predict(rows, trust="*").notna().all(axis=None) and model.to_json()
+            except UserError:
+                refused += 1
+        tree[key] = before
+    assert refused > 100
+
+
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+def test_an_earlier_version_predicts_the_same_once_it_is_saved_again(tmp_path, path):
+    rows = pd.read_csv(io.StringIO(ROWS)).assign(clinic=["harbour", "moor"])
+    (tmp_path / "model.json").write_text(load_model(path).to_json())
+    pd.testing.assert_frame_equal(load_model(tmp_path).predict(rows), load_model(path).predict(rows))

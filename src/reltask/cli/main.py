@@ -24,7 +24,7 @@ _FIT = {
     "--quiet": "show no progress",
 }
 _COLUMNS = {
-    "--positive CLASS": "the positive class, unless labels are like yes/no; of more, against the rest",
+    "--positive CLASS": "needed for two classes unless they are like yes/no; of more, one against the rest",
     "--item COL": "column whose value never stands on both sides of a split (default: item)",
     "--task-columns COL ...": "in place of --task and --label: one column of labels for each task",
     "--features COL ...": "use only these columns, and those named with their kind",
@@ -59,16 +59,21 @@ _ADAPT = {
     "--target NAME": "the new task, if the table has several",
 }
 _SUMMARIES = {
-    "fit TABLE --task COL --label COL --target NAME --out DIR": "Fit a table, and test whether tasks help.",
-    "predict MODEL TABLE --out FILE.csv": "Predict new rows with a fitted model.",
-    "adapt MODEL TABLE --out DIR": "Fit a saved model to a new task, from that task's rows alone.",
-    "init FOLDER": "Lay out the Snakefile, config and workflow in a folder.",
+    "fit": "Fit your table, and report whether the other tasks helped.",
+    "predict": "Predict new rows with a fitted model.",
+    "adapt": "Fit a saved model to a new task, from that task's rows alone.",
+    "init": "Lay out the Snakefile, config and workflow in a folder.",
+}
+_USAGES = {
+    "fit": "%(prog)s TABLE --task COL --label COL --target NAME --out DIR [options]",
+    "predict": "%(prog)s MODEL TABLE --out FILE.csv [options]",
+    "adapt": "%(prog)s MODEL TABLE --out DIR [options]",
 }
 _GROUPS = {
     "fit": {"the fit": _FIT, "columns": _COLUMNS | _TRUST, "model": _METHOD, "file": _FILE},
     "predict": {"the prediction": _MODEL | _PREDICT | _TRUST, "file": _FILE},
     "adapt": {"the new task": _MODEL | _ADAPT | _TRUST, "file": _FILE},
-    "init": {"the place": {"folder": "made if missing; no file in it is replaced"}},
+    "init": {"where": {"folder": "made if missing; no file in it is replaced"}},
 }
 
 
@@ -97,9 +102,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"reltask {version('reltask')}")
     commands = parser.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
-    for usage, summary in _SUMMARIES.items():
-        name = usage.split()[0]
-        command = commands.add_parser(name, help=summary, description=summary, usage=f"reltask {usage}")
+    for name, summary in _SUMMARIES.items():
+        command = commands.add_parser(name, help=summary, description=summary, usage=_USAGES.get(name))
         for title, options in _GROUPS[name].items():
             group = command.add_argument_group(title, argument_default=argparse.SUPPRESS)
             for option, text in options.items():

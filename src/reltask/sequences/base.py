@@ -18,7 +18,7 @@ from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.support.threads import one_thread
 
-Sentences = Sequence[Sequence[str]]
+WordLists = Sequence[Sequence[str]]
 Label = str | tuple[str, ...]
 
 _STRENGTH = [Interval(Real, 1e-6, 1e6, closed="both")]
@@ -61,7 +61,7 @@ class Labeller(BaseEstimator, ABC):
     def _marginals(self, features: Features, lengths: Ints) -> list[Floats]:
         return self.models_[0].marginals(features, lengths)
 
-    def fit(self, X: Sentences, y: Sequence[Sequence[str | Sequence[str]]]) -> Self:
+    def fit(self, X: WordLists, y: Sequence[Sequence[str | Sequence[str]]]) -> Self:
         self._validate_params()
         words, lengths = _flatten(X)
         columns, self._plain_labels = _label_columns(y, lengths)
@@ -82,7 +82,7 @@ class Labeller(BaseEstimator, ABC):
         self.converged_ = all(model.converged for model in self.models_)
         return self
 
-    def predict(self, X: Sentences) -> list[list[Label]]:
+    def predict(self, X: WordLists) -> list[list[Label]]:
         """Each token's labels for `tasks_`, as a tuple, or as a string if `fit` was given strings."""
         features, lengths = self._features(X)
         with one_thread():
@@ -90,13 +90,13 @@ class Labeller(BaseEstimator, ABC):
         columns = [[classes[code] for code in own] for classes, own in zip(self.classes_, codes, strict=True)]
         return _unflatten(columns[0] if self._plain_labels else list(zip(*columns, strict=True)), lengths)
 
-    def predict_marginals(self, X: Sentences) -> list[list[Floats]]:
+    def predict_marginals(self, X: WordLists) -> list[list[Floats]]:
         """For each of `tasks_` and each sentence, probabilities as (tokens, the task's `classes_`)."""
         features, lengths = self._features(X)
         with one_thread():
             return [_unflatten(of_task, lengths) for of_task in self._marginals(features, lengths)]
 
-    def _features(self, X: Sentences) -> tuple[Features, Ints]:
+    def _features(self, X: WordLists) -> tuple[Features, Ints]:
         check_is_fitted(self, "models_")
         words, lengths = _flatten(X)
         return self.feature_map_.transform(spellings(words), lengths), lengths
@@ -109,7 +109,7 @@ class Labeller(BaseEstimator, ABC):
         return train(objective, self.max_iter, self.tol)
 
 
-def _flatten(X: Sentences) -> tuple[list[str], Ints]:
+def _flatten(X: WordLists) -> tuple[list[str], Ints]:
     for number, sentence in enumerate(X):
         if not _is_strings(sentence):
             raise UserError(f"X[{number}] must be a list of words, such as ['It', 'rains', '.'].")

@@ -12,14 +12,14 @@ from reltask.tables.encoding.encoders import CategoryEncoder
 from reltask.tables.model import Model
 from reltask.tables.reading.columns import read_columns
 from reltask.tables.reading.files import Table, read_sheet
-from reltask.tables.reading.leaks import gaps_of
 from reltask.tables.reading.options import FileOptions, PredictOptions
+from reltask.tables.reading.plausibility import gaps_of
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.ranges import check_new_rows
 from reltask.tables.reading.sheet import Sheet
 from reltask.tables.reading.spelling import fold, listed
 
-Options = TypeVar("Options", bound=FileOptions)
+NewRowOptions = TypeVar("NewRowOptions", bound=FileOptions)
 
 
 def predict_table(
@@ -38,7 +38,7 @@ def predict_table(
     return identifiers(model, sheet, list(predicted.columns), keep).join(predicted), notes
 
 
-def read_new_table(model: Model, table: Table, options: Options) -> tuple[Sheet, Options]:
+def read_new_table(model: Model, table: Table, options: NewRowOptions) -> tuple[Sheet, NewRowOptions]:
     """Also returns the options with the fit's own codes for missing values."""
     schema = model.reading
     options = options.model_copy(update={"missing": [*schema.missing, *options.missing]})

@@ -1,10 +1,10 @@
 """The order of the sources and the check of the digest, with both downloads replaced by local stand-ins."""
 
-import asyncio
 import io
 import socket
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import nltk
 import pytest
@@ -26,18 +26,19 @@ def downloads(tmp_path, monkeypatch):
         tried.append("nltk")
         write_archive(IN_NLTK_ZIP, Path(download_dir, "corpora", f"{name}.zip"))
 
-    async def download_package(url, package):
+    def download_package(url, timeout):
         tried.append("conda-forge")
-        with tarfile.open(package, "w:bz2") as archive:
+        with tarfile.open(fileobj=(package := io.BytesIO()), mode="w:bz2") as archive:
             for name, content in (IN_NLTK_ZIP | {"brown/train.txt": b"other"}).items():
                 entry = tarfile.TarInfo(f"lib/nltk_data/corpora/{name}")
                 entry.size = len(content)
                 archive.addfile(entry, io.BytesIO(content))
+        return io.BytesIO(package.getvalue())
 
     monkeypatch.setitem(CORPORA, "conll2000", Corpus(CORPORA["conll2000"].pattern, content_digest(MEMBERS)))
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path / "nltk_data")])
     monkeypatch.setattr(nltk, "download", download)
-    monkeypatch.setattr(fetch, "_download", download_package)
+    monkeypatch.setattr(fetch, "urlopen", download_package)
     monkeypatch.setattr(fetch, "user_cache_path", lambda _: tmp_path / "cache")
     return tried
 
@@ -80,20 +81,21 @@ def test_damaged_copies_are_passed_over(tmp_path, downloads, monkeypatch):
 
 
 def test_the_message_says_what_failed_and_what_to_do(downloads, monkeypatch):
-    async def offline(url, package):
-        await asyncio.sleep(0)
+    def offline(url, timeout):
         raise OSError("no route")
 
-    monkeypatch.setattr(fetch, "_download", offline)
+    monkeypatch.setattr(fetch, "urlopen", offline)
     with pytest.raises(UserError, match=r"(?s)conda-forge: no route.*NLTK_DATA.*exp4: null"):
         get("conda-forge")
 
 
-def test_a_silent_server_is_given_up(tmp_path, monkeypatch):
+def test_a_silent_server_is_given_up(monkeypatch):
     monkeypatch.setattr(fetch, "_SILENCE_SECONDS", 0.3)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(TimeoutError, match="sent nothing"):
-        asyncio.run(fetch._download(f"http://127.0.0.1:{server.getsockname()[1]}/a.tar.bz2", tmp_path / "a"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(TimeoutError):
+        channel = SimpleNamespace(base_url=f"http://127.0.0.1:{server.getsockname()[1]}/")
+        monkeypatch.setattr(fetch, "Channel", lambda name: channel)
+        fetch._from_conda_forge("conll2000")
 
 
 def test_behind_a_proxy_the_advice_comes_before_the_large_download(downloads, monkeypatch, caplog):

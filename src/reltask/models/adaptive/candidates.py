@@ -77,9 +77,8 @@ def fit_task(
     """
     features, labels = prior.features, rows.labels if rows else np.empty(0, dtype=np.int64)
     if design is None:
-        design = (
-            features.design(rows.X) if rows else np.empty((0, features.n_classes - 1, features.n_weights))
-        )
+        shape = (0, features.n_classes - 1, features.n_weights)
+        design = features.design(rows.X) if rows else np.empty(shape)
 
     options, placed, hypotheses, converged = [], None, np.empty(0), True
     if prior.pool:
@@ -89,20 +88,18 @@ def fit_task(
     for number, (odds, components) in enumerate(prior.ready):
         candidate = Candidate(features, components)
         if number < len(held_out):
-            options.append(_Option(odds, candidate, held_out[number]))
+            of_labels = held_out[number]
         else:
-            options.append(
-                _Option(odds, candidate, candidate.log_proba(design)[np.arange(len(labels)), labels])
-            )
+            of_labels = candidate.log_proba(design)[np.arange(len(labels)), labels]
+        options.append(_Option(odds, candidate, of_labels))
     alone = _alone(rows, prior) if rows and len(labels) >= _LEAST_ROWS_ALONE else None
     options += [alone] if alone else []
 
+    # Each row of `blends` is weighed: one option by itself, or half of the first and half of the last.
     blends, log_odds = np.eye(len(options)), np.log([option.odds for option in options])
     if alone:
-        blends, log_odds = (
-            np.vstack([blends, (blends[0] + blends[-1]) / 2]),
-            np.append(log_odds, log_odds[-1]),
-        )
+        blends = np.vstack([blends, (blends[0] + blends[-1]) / 2])
+        log_odds = np.append(log_odds, log_odds[-1])
     by_row = np.log(blends @ np.exp([option.held_out for option in options]) + 1e-300)
     log_weights = log_odds + by_row.sum(axis=1)
     shares = softmax(log_weights) @ blends

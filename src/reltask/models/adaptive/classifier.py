@@ -11,7 +11,7 @@ from reltask.models.adaptive.base import PoolClassifier
 from reltask.models.adaptive.candidates import ALONE_ODDS, Ready
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.pool.gaussian import NOBODY
-from reltask.models.adaptive.pool.hypotheses import Hypotheses, hypotheses_about
+from reltask.models.adaptive.pool.hypotheses import Hypotheses, expert_chances, hypotheses_about
 from reltask.models.adaptive.pool.posterior import PoolPosterior
 from reltask.models.adaptive.pool.relevance import Relevance, relevance
 from reltask.models.adaptive.pool.search import sample_sizes, search, work
@@ -169,18 +169,14 @@ class AdaptiveTransferClassifier(PoolClassifier):
 
     @cached_property
     def _relevance(self) -> Relevance:
-        rows, fit, tried, chances = self.feature_space().rows, self._fit, self._tried, []
-        for number, structure in enumerate(self._pool.structures if self._pool and tried else []):
-            assert tried is not None
-            within = (tried.structures == number) & (tried.experts != NOBODY)
-            n_experts = len(structure.experts.mean)
-            by_expert = np.bincount(tried.experts[within], fit.hypotheses[within], n_experts)
-            chances.append((structure, by_expert.astype(float)))
-        pooled = fit.ready
-        if self._pool and (mixture := self._pool.common_mixture(self._task, 1.0)) and len(pooled):
-            chances[mixture.structure][1][mixture.pair] += pooled[-1]
-            pooled = pooled[:-1]
+        rows, fit, chances, pooled = self.feature_space().rows, self._fit, [], self._fit.ready
+        if self._pool and self._tried:
+            chances = expert_chances(self._pool, self._tried, fit.hypotheses)
+            # The last ready model is then no pooled one, but a mixture of two of the pool's experts.
+            if len(pooled) and (mixture := self._pool.common_mixture(self._task, 1.0)):
+                _, by_expert = chances[mixture.structure]
+                by_expert[mixture.pair] += pooled[-1]
+                pooled = pooled[:-1]
         found = relevance(chances, pooled.sum(), rows.sizes)
-        return found._replace(
-            of_rows=rows.in_callers_order(np.where(rows.tasks == self._task, 1.0, found.of_rows))
-        )
+        of_rows = np.where(rows.tasks == self._task, 1.0, found.of_rows)
+        return found._replace(of_rows=rows.in_callers_order(of_rows))

@@ -13,7 +13,7 @@ from reltask.support.plain_data import PlainData
 MAX_DOMAINS = 1000
 
 Value = TypeVar("Value")
-Model = TypeVar("Model", bound=BaseModel)
+Section = TypeVar("Section", bound=BaseModel)
 
 
 class CorporaSection(PlainData):
@@ -106,7 +106,7 @@ def without_nulls(entries: Mapping[str, Value | None]) -> dict[str, Value]:
     return {name: entry for name, entry in entries.items() if entry is not None}
 
 
-def validate(model: type[Model], tree: Any, path: str = "") -> Model:
+def validate(model: type[Section], tree: Any, path: str = "") -> Section:
     """`tree` comes from `read_yaml`, and `path` is its place in the config."""
     try:
         return model.model_validate(_as_wanted(tree, model, path))

@@ -40,7 +40,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             root = yaml.compose(file, yaml.BaseLoader)
-        tree = _Reader(path).read(root) if root else None
+        tree = _NodeReader(path).read(root) if root else None
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     except RecursionError:
@@ -74,7 +74,7 @@ def _unquoted(text: str) -> Unquoted | None:
     return None if text in _NULLS else Unquoted(text)
 
 
-class _Reader:
+class _NodeReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.values = 0

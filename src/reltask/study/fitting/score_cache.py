@@ -13,7 +13,7 @@ from typing import Any
 from reltask.study.config.experiment import Domain, Experiment, sharing_problems
 from reltask.study.fitting.methods import fit, scoring_module
 from reltask.study.jobs.fingerprints import digest, generator_code, input_digest, scoring_code
-from reltask.study.jobs.packing import Batch
+from reltask.study.jobs.packing import ReplicateBatch
 from reltask.study.problems.corpora.catalogue import CORPORA
 from reltask.study.problems.kinds import generate, settings_of
 from reltask.support.errors import UserError
@@ -26,7 +26,7 @@ Cache = dict[str, dict[str, Any]]  # a method's digest -> replicate -> scores
 
 def score_batches(
     experiment: Experiment,
-    batches: Sequence[Batch],
+    batches: Sequence[ReplicateBatch],
     corpora: Mapping[str, Path],
     caches: Path,
     check_unchanged: Callable[[], None],

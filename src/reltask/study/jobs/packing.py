@@ -20,14 +20,14 @@ _OTHER_ESTIMATOR_COST = 10
 _FITS_PER_CANDIDATE = 5
 _CELLS_PER_BATCH = 10**7
 
-Batch = tuple[str, int, int]  # the problems' name, the first replicate, and the one after the last
+ReplicateBatch = tuple[str, int, int]  # the problems' name, the first replicate, and the one after the last
 
 
 class Part(NamedTuple):
     """One fitting job's share of an experiment."""
 
     experiment: Experiment  # with only the domains of these batches
-    batches: list[Batch]
+    batches: list[ReplicateBatch]
 
 
 def parts(experiment: Experiment, jobs: int | None) -> dict[str, Part]:
@@ -36,12 +36,12 @@ def parts(experiment: Experiment, jobs: int | None) -> dict[str, Part]:
     The number of cores plays no part, since every node of a cluster must arrive at the same jobs.
     """
     groups = sharing_problems(experiment)
-    costs: dict[Batch, float] = {}
+    costs: dict[ReplicateBatch, float] = {}
     for problems, domains in groups.items():
         costs |= _batches(experiment, problems, list(domains.values()))
     total = sum(costs.values())
     count = jobs or math.ceil(max(min(total / _SMALL_JOB, _ENOUGH_JOBS), total / _LARGE_JOB))
-    runs: dict[int, list[Batch]] = {}
+    runs: dict[int, list[ReplicateBatch]] = {}
     for (batch, cost), so_far in zip(costs.items(), accumulate(costs.values()), strict=True):
         runs.setdefault(int((so_far - cost / 2) / total * count), []).append(batch)
 
@@ -57,7 +57,7 @@ def parts(experiment: Experiment, jobs: int | None) -> dict[str, Part]:
     return found
 
 
-def _batches(experiment: Experiment, problems: str, domains: list[Domain]) -> dict[Batch, float]:
+def _batches(experiment: Experiment, problems: str, domains: list[Domain]) -> dict[ReplicateBatch, float]:
     """With their costs. A batch's size depends on the settings alone, so its cache outlasts other edits."""
     settings, replicates = settings_of(experiment, domains[0]), experiment["replicates"]
     size = max(1, min(settings.replicates_per_job, _CELLS_PER_BATCH // max(1, settings.cells())))

@@ -64,7 +64,8 @@ def _number_change(name: str, column: Column, values: Floats, spread: float) -> 
     if ((known == low) | (known == high)).all():
         return f"{name} {high:g} rather than {low:g}", high - low
     # From quantiles, since a wild cell must not set it.
-    spread = (known[int(0.84 * len(known))] - known[int(0.16 * len(known))]) / 2 or spread
+    lower, upper = known[int(0.16 * len(known))], known[int(0.84 * len(known))]
+    spread = (upper - lower) / 2 or spread
     factor, unit = {"%": (0.01, " points"), None: (1, "")}.get(column.unit, (1, f" {column.unit}"))
     if column.kind in ("duration", "date"):
         seconds = 86400 if column.kind == "date" else 1

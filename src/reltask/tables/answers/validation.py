@@ -27,7 +27,7 @@ _MOST_REFITTED_ROWS = 4000  # the table's labels times the repeats, if each fold
 _FEW_ROWS = 20  # of a target: they teach a kernel or trees next to nothing
 _LEAST_SHARED = 0.8  # of all labels, for one fit of the sources to serve every fold
 
-Predictor = Callable[[Bools], Floats]  # from the held-out rows to the tested ones' log-probabilities
+FoldPredictor = Callable[[Bools], Floats]  # from the held-out rows to the tested ones' log-probabilities
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _rows_of_all_tasks(dataset: Dataset, rng: np.random.Generator) -> Ints:
     return labelled[np.isin(dataset.tasks[labelled], chosen)]
 
 
-def _adapting(whole: Fitted, sources: Ints, tested: Ints) -> Predictor:
+def _adapting(whole: Fitted, sources: Ints, tested: Ints) -> FoldPredictor:
     predict = whole.adapting(sources, tested, tested)
     return lambda held_out: predict(tested[~held_out[tested]], tested[held_out[tested]])
 

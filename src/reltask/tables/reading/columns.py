@@ -94,6 +94,7 @@ def learn_columns(
     for name in [name for name in kinds if kinds[name] == "number"]:
         with questions.gathered():
             written[name] = Written.of(sheet.column(name), options.missing)
+    # A cell such as 1,3 may be two ticked boxes, so the other columns must first show the decimal mark.
     ticks = {
         name: lists
         for name, own in written.items()
@@ -193,9 +194,8 @@ def _learn_other(reader: _ColumnReader, cells: Cells, kind: Kind, as_spelled: bo
         return Column(name=cells.name, kind=kind, not_missing=kept), _categorical(levels)
     if kind == "vector":
         values = conversion.vectors(reader.sheet, cells, reader.codes, None)
-        return Column(name=cells.name, kind=kind, width=values.shape[1]), reader.without_named_codes(
-            cells.name, values
-        )
+        column = Column(name=cells.name, kind=kind, width=values.shape[1])
+        return column, reader.without_named_codes(cells.name, values)
     column = Column(name=cells.name, kind=kind)
     if kind == "boolean" and cells.plain is None:
         words = conversion.boolean_words(cells, present(cells, reader.codes))

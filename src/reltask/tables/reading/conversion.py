@@ -69,9 +69,8 @@ def seconds(sheet: Sheet, cells: Cells, codes: Collection[str]) -> Floats:
         raise stray_cell(sheet, cells, stray, "durations such as 1:30:00")
     parts = text.str.replace(r",(\d+)$", r".\1", regex=True).str.extract(DURATION)
     days, hours, minutes, rest = (parts[at].replace("", "0").fillna("0").astype(float) for at in (0, 2, 3, 4))
-    values[text.index] = 86400 * days + np.where(parts[1] == "-", -1, 1) * (
-        3600 * hours + 60 * minutes + rest
-    )
+    signs = np.where(parts[1] == "-", -1, 1)
+    values[text.index] = 86400 * days + signs * (3600 * hours + 60 * minutes + rest)
     return values
 
 

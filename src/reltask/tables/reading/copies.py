@@ -63,7 +63,10 @@ def _without_stock_values(groups: Ints, tasks: Ints) -> Ints:
 
 
 def _same_features(features: pd.DataFrame, tasks: Ints, left_out: int = 0) -> Ints | None:
-    """If columns were `left_out`, copies must be the rule, or else differ in one and be beyond doubt."""
+    """Equal rows are copies if there are far more of them than independent columns would give.
+
+    If columns were `left_out`, most rows must be copies, or else just one was and they are beyond doubt.
+    """
     keys = pd.util.hash_pandas_object(features, index=False).to_numpy()
     if _distinct(keys) == len(keys):
         return None
@@ -135,5 +138,6 @@ def _same_identifier(features: pd.DataFrame, cells: pd.Series) -> Ints | None:
     for _, own in features.items():
         values = pd.factorize(own, use_na_sentinel=False)[0]
         chance = ((np.bincount(values) / len(values)) ** 2).sum()
-        agreeing += (values[rows[1:]] == values[rows[:-1]])[paired].mean() > 1 - 0.1 * (1 - chance)
+        differing = (values[rows[1:]] != values[rows[:-1]])[paired].mean()
+        agreeing += differing < 0.1 * (1 - chance)
     return groups if 2 * agreeing >= features.shape[1] else None

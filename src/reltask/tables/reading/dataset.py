@@ -1,14 +1,14 @@
 """A user's table with its tasks, labels, items and typed features."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError, suggest
-from reltask.tables.reading import disagreements, leaks, limits, rules
+from reltask.tables.reading import limits, plausibility, rules
 from reltask.tables.reading.columns import learn_columns
 from reltask.tables.reading.copies import copy_groups, joined
 from reltask.tables.reading.files import Table, read_sheet
@@ -88,70 +88,82 @@ def read_dataset(
     if options.item is None and roles.item:
         notes.append("Column 'item' was taken as --item. If it is a feature, name it with --categorical.")
 
-    def place(row: int) -> str:
-        return sheet.place(row % len(sheet))
-
-    tasks, labels, wanted = None, None, -1
+    # A step that raises a question leaves its result out, and the others go on to find theirs.
+    tasks, wanted = None, -1
     with questions.gathered():
-        tasks = _tasks(sheet, options, place, notes)
+        tasks = _tasks(sheet, options, notes)
         wanted = -1 if target is None else task_number(tasks.names, target)
-    with questions.gathered():
-        cells = [sheet.column(name).text for name in options.task_columns or [options.label]]
-        label_column = "label" if options.task_columns else str(cells[0].name)
-        stacked = pd.concat(cells, ignore_index=True).rename(", ".join(str(own.name) for own in cells[:3]))
-        labels, classes = read_classes(stacked, options, notes)
-        if tasks and len(classes) <= limits.CLASSES:
-            labelled = _labelled(sheet, labels, classes, tasks)
-            disagreements.check_classes(label_column, labelled, tasks.names, questions)
-        if options.positive is None and len(classes) > 2:
-            notes += class_notes(labels, classes, place)
-        else:
-            labels, classes = as_two_classes(labels, classes, options.positive)
+    labels, classes = _labels(sheet, options, tasks, questions, notes)
     features, schema = learn_columns(sheet, roles.kinds, options, questions, notes)
     if tasks and labels is not None:
         labelled = _labelled(sheet, labels, classes, tasks)
         schema = _checked_against_labels(sheet, roles, features, schema, labelled, questions)
         if not options.task_columns:
-            disagreements.check_zeros(features, tasks.codes, tasks.names, questions)
-        is_open = (labels == UNLABELLED) & ((tasks.codes == wanted) | all_tasks)
-        if is_open.any():
-            is_open = is_open.reshape(-1, len(sheet)).any(axis=0)
-            notes += check_new_rows(schema, features[is_open], questions)
+            plausibility.check_zeros(features, tasks.codes, tasks.names, questions)
+        to_predict = (labels == UNLABELLED) & ((tasks.codes == wanted) | all_tasks)
+        notes += check_new_rows(schema, features[to_predict.reshape(-1, len(sheet)).any(axis=0)], questions)
     questions.ask()
     assert tasks is not None and labels is not None
 
-    columns = describe(sheet, roles, schema, features)
     item_names = None if roles.item is None else sheet.column(roles.item).text
-    rows, codes = np.arange(len(sheet)), tasks.codes
-    items = _items(sheet, roles, features, codes[: len(sheet)], item_names, notes)
-    if options.task_columns:
-        kept = np.flatnonzero(
-            (labels != UNLABELLED) | (codes == wanted) | (all_tasks and len(codes) <= _MOST_EMPTY_CELLS)
-        )
-        limits.check_shape(len(kept), features.shape[1])
-        kept = kept[np.argsort(kept % len(sheet), kind="stable")]
-        rows, labels, codes = kept % len(sheet), labels[kept], codes[kept]
-        features, items = features.iloc[rows].reset_index(drop=True), items[rows]
-        item_names = None if item_names is None else item_names.iloc[rows].reset_index(drop=True)
-    return Dataset(
+    dataset = Dataset(
         features=features,
         schema=schema,
         labels=labels,
         classes=classes,
-        tasks=codes,
+        tasks=tasks.codes,
         task_names=tasks.names,
-        items=items,
+        items=_items(sheet, roles, features, tasks.codes[: len(sheet)], item_names, notes),
         item_names=item_names,
-        rows=rows + 1,
-        label_column=label_column,
-        columns=columns,
+        rows=np.arange(len(sheet)) + 1,
+        label_column="label" if options.task_columns else sheet.column(options.label).name,
+        columns=describe(sheet, roles, schema, features),
         notes=notes,
+    )
+    return _with_a_row_for_each_cell(dataset, wanted, all_tasks) if options.task_columns else dataset
+
+
+def _with_a_row_for_each_cell(wide: Dataset, target: int, all_tasks: bool) -> Dataset:
+    """The labels and tasks of `wide` run down one task's column after another."""
+    n_rows, keeps_empty = len(wide.rows), all_tasks and len(wide.labels) <= _MOST_EMPTY_CELLS
+    cells = np.flatnonzero((wide.labels != UNLABELLED) | (wide.tasks == target) | keeps_empty)
+    limits.check_shape(len(cells), wide.features.shape[1])
+    cells = cells[np.argsort(cells % n_rows, kind="stable")]
+    rows = cells % n_rows
+    return replace(
+        wide,
+        features=wide.features.iloc[rows].reset_index(drop=True),
+        labels=wide.labels[cells],
+        tasks=wide.tasks[cells],
+        items=wide.items[rows],
+        item_names=None if wide.item_names is None else wide.item_names.iloc[rows].reset_index(drop=True),
+        rows=rows + 1,
     )
 
 
-def _labelled(sheet: Sheet, labels: Ints, classes: tuple[str, ...], tasks: Values) -> leaks.Labelled:
+def _labels(
+    sheet: Sheet, options: TableOptions, tasks: Values | None, questions: Questions, notes: list[str]
+) -> tuple[Ints | None, tuple[str, ...]]:
+    """Each row's class, and the classes. With `task_columns`, one column follows another."""
+    labels, classes = None, tuple[str, ...]()
+    with questions.gathered():
+        cells = [sheet.column(name).text for name in options.task_columns or [options.label]]
+        stacked = pd.concat(cells, ignore_index=True).rename(", ".join(str(own.name) for own in cells[:3]))
+        labels, classes = read_classes(stacked, options, notes)
+        if tasks and len(classes) <= limits.CLASSES:
+            column = "label" if options.task_columns else str(stacked.name)
+            labelled = _labelled(sheet, labels, classes, tasks)
+            plausibility.check_classes(column, labelled, tasks.names, questions)
+        if options.positive is None and len(classes) > 2:
+            notes += class_notes(labels, classes, sheet)
+        else:
+            labels, classes = as_two_classes(labels, classes, options.positive)
+    return labels, classes
+
+
+def _labelled(sheet: Sheet, labels: Ints, classes: tuple[str, ...], tasks: Values) -> plausibility.Labelled:
     known = np.flatnonzero(labels != UNLABELLED)
-    return leaks.Labelled(known % len(sheet), labels[known], tasks.codes[known], classes)
+    return plausibility.Labelled(known % len(sheet), labels[known], tasks.codes[known], classes)
 
 
 def _checked_against_labels(
@@ -159,16 +171,16 @@ def _checked_against_labels(
     roles: Roles,
     features: pd.DataFrame,
     schema: Schema,
-    labelled: leaks.Labelled,
+    labelled: plausibility.Labelled,
     questions: Questions,
 ) -> Schema:
     """Asks about leaks, and adds to the schema what new rows will be checked against."""
-    leaks.check_gaps(features, labelled, questions)
+    plausibility.check_gaps(features, labelled, questions)
     for cells in (sheet.columns[at] for at, why in roles.unused.items() if why == Unused.ROW_NUMBERS):
         is_named = rules.ROW_NUMBERS.fullmatch(fold(cells.name)) or rules.IDENTIFIER.fullmatch(cells.name)
         if cells.plain is not None and not is_named:
-            leaks.check_order(cells.name, cells.plain, labelled, questions)
-    decisive = leaks.decisive_columns(features, labelled)
+            plausibility.check_order(cells.name, cells.plain, labelled, questions)
+    decisive = plausibility.decisive_columns(features, labelled)
     columns = [own.model_copy(update={"decisive": own.name in decisive}) for own in schema.columns]
     is_labelled = np.bincount(labelled.rows, minlength=len(sheet)) > 0
     return with_ranges(schema.model_copy(update={"columns": columns}), features, is_labelled)
@@ -195,7 +207,7 @@ def _with_target_column(sheet: Sheet, options: TableOptions, target: str | None)
     return options
 
 
-def _tasks(sheet: Sheet, options: TableOptions, place: Callable[[int], str], notes: list[str]) -> Values:
+def _tasks(sheet: Sheet, options: TableOptions, notes: list[str]) -> Values:
     if options.task_columns:
         limits.check_shape(len(sheet), len(options.task_columns))
         tasks = Values.of(pd.Series([sheet.column(name).name for name in options.task_columns]), fold)
@@ -203,9 +215,8 @@ def _tasks(sheet: Sheet, options: TableOptions, place: Callable[[int], str], not
     cells = sheet.column(options.task).text
     tasks = Values.of(cells, fold)
     if (nameless := tasks.rows_of("")).size:
-        raise UserError(
-            f"The task column {cells.name!r} is empty on {place(nameless[0])}. Every row needs a task."
-        )
+        where = sheet.place(nameless[0])
+        raise UserError(f"The task column {cells.name!r} is empty on {where}. Every row needs a task.")
     limits.check(len(tasks.names), limits.TASKS, "tasks", f"Is {cells.name!r} really the task column?")
     if tasks.respelled:
         notes.append(f"Tasks that differ only in letter case count as one: {listed(tasks.respelled)}.")

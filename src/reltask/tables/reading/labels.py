@@ -1,6 +1,6 @@
 """The labels: their classes, which is positive, and which rows have none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -41,12 +41,12 @@ def read_classes(cells: pd.Series, options: TableOptions, notes: list[str]) -> t
     return number[values.codes], names
 
 
-def class_notes(labels: Ints, names: Sequence[str], place: Callable[[int], str]) -> list[str]:
+def class_notes(labels: Ints, names: Sequence[str], sheet: Sheet) -> list[str]:
     """On three classes or more, of which one may be a slip."""
     counts = np.bincount(labels[labels != UNLABELLED])
     notes = [
         f"The class {quoted(names[rare])} has only {counted(counts[rare], 'row')}, first on "
-        f"{place(int(np.argmax(labels == rare)))}. If that is a slip, correct it."
+        f"{sheet.place(int(np.argmax(labels == rare)) % len(sheet))}. If that is a slip, correct it."
         for rare in np.flatnonzero(counts <= _RARE_ROWS)[:3]
     ]
     if names[-1] == "9" and names[-2] in ("1", "2", "3", "4", "5"):

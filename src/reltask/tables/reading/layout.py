@@ -9,6 +9,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
+from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
 from reltask.tables.reading.cells import Cells, trimmed
@@ -74,36 +75,47 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     # A workbook leaves out a row's last empty cells. In a text file, either most rows do or one is cut short.
     named = max(column for column, name in enumerate(names) if name) + 1
     usual, count = Counter(len(cells) for _, cells in first).most_common(1)[0]
-    shortest = 0 if separator is None else min(named, usual) if count > 1 else named
+    shortest = min(named, usual) if count > 1 else named
 
-    body = chain(first, remaining)
+    body = _evened(chain(first, remaining), len(names), shortest if separator else 0, header_line, separator)
+    sheet = Sheet(*_columns(body, names, is_text=separator is not None), separator, notes)
+    _refuse_totals(sheet)
+    return sheet
+
+
+def _evened(
+    rows: Iterable[Row], width: int, shortest: int, header: int, separator: str | None
+) -> Iterator[Row]:
+    """Adds or drops empty cells at the end of each row."""
+    for line, cells in rows:
+        if len(cells) != width:
+            if any(map(str.strip, cells[width:])) or len(cells) < shortest:
+                raise UserError(_ragged(line, cells, header, width, separator))
+            cells = cells[:width] + [""] * (width - len(cells))
+        yield line, cells
+
+
+def _columns(rows: Iterator[Row], names: list[str], is_text: bool) -> tuple[list[Cells], Ints]:
+    """Also returns each row's line. Text goes into Arrow in batches, since Python's strings are large."""
     lines = array("q")  # a list would slow the garbage collector
     chunks: list[list] = [[] for _ in names]
-    while batch := list(islice(body, max(_LEAST_ROWS_PER_BATCH, _CELLS_PER_BATCH // len(names)))):
+    while batch := list(islice(rows, max(_LEAST_ROWS_PER_BATCH, _CELLS_PER_BATCH // len(names)))):
         lines.extend([line for line, _ in batch])
         limits.check_shape(len(lines), len(names))
-        for line, cells in batch:
-            if len(cells) != len(names):
-                if any(map(str.strip, cells[len(names) :])) or len(cells) < shortest:
-                    raise UserError(_ragged(line, cells, header_line, len(names), separator))
-                cells += [""] * (len(names) - len(cells))
-                del cells[len(names) :]
         flat = list(chain.from_iterable([cells for _, cells in batch]))
-        if separator is None:
-            for at, chunk in enumerate(chunks):
-                chunk += flat[at :: len(names)]
-        else:
+        if is_text:
             by_column = np.arange(len(flat)).reshape(len(batch), -1).ravel(order="F")
             columns_in_turn = trimmed(pa.array(flat, pa.large_string())).take(by_column)
             for at, chunk in enumerate(chunks):
                 chunk.append(columns_in_turn.slice(at * len(batch), len(batch)))
+        else:
+            for at, chunk in enumerate(chunks):
+                chunk += flat[at :: len(names)]
     columns = [
-        Cells.of_rows(name, chunk) if separator is None else Cells(name, pa.chunked_array(chunk))
+        Cells(name, pa.chunked_array(chunk)) if is_text else Cells.of_rows(name, chunk)
         for name, chunk in zip(names, chunks, strict=True)
     ]
-    sheet = Sheet(columns, np.array(lines), separator, notes)
-    _refuse_totals(sheet)
-    return sheet
+    return columns, np.array(lines)
 
 
 def _without_repeated_headers(rows: Iterable[Row], header: Row) -> Iterator[Row]:
@@ -115,8 +127,8 @@ def _without_repeated_headers(rows: Iterable[Row], header: Row) -> Iterator[Row]
         if cells[0].strip(_AROUND_NAMES).casefold() in known or cells[-1].casefold() in known:
             own = _header_names(cells)
             if sorted(own) == sorted(names):
-                order = np.argsort(own, stable=True)[np.argsort(np.argsort(names, stable=True))].tolist()
-                order = None if own == names else order
+                ranks = np.argsort(np.argsort(names, stable=True))  # pairs two columns of one name in turn
+                order = None if own == names else np.argsort(own, stable=True)[ranks].tolist()
                 continue
             if 2 * len(known.intersection(own)) > len(known) and all(map(_is_name, own)):
                 raise UserError(

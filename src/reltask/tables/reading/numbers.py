@@ -110,10 +110,9 @@ class Written:
                 "them to one, or name the column with --categorical or --ignore."
             )
         # A few cells with letters are slips (4O, 5k), and 12 beside 12% could be either: both are reported.
-        enough = (units != "").sum() == len(text) if keys == {"%"} else share >= 0.5
-        if len(keys) == 1 and (
-            enough or (known_unit not in (None, "%") and keys == {unit_key(known_unit or "")})
-        ):
+        is_usual = (units != "").all() if keys == {"%"} else share >= 0.5
+        is_known = known_unit is not None and known_unit != "%" and keys == {unit_key(known_unit)}
+        if len(keys) == 1 and (is_usual or is_known):
             return cls(cells, bare, spellings[0])
         return cls(cells, text, None)
 

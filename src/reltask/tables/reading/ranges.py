@@ -8,7 +8,7 @@ import pandas as pd
 
 from reltask.support.arrays import Bools, Floats
 from reltask.tables.reading.codes import are_codes
-from reltask.tables.reading.leaks import gaps_of
+from reltask.tables.reading.plausibility import gaps_of
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.schema import Column, Schema
 
@@ -51,8 +51,8 @@ def with_ranges(schema: Schema, features: pd.DataFrame, seen: Bools) -> Schema:
 def check_new_rows(schema: Schema, features: pd.DataFrame, questions: Questions) -> list[str]:
     """Asks about a column that would make most predictions useless. Returns notes on single far values."""
     notes = []
-    for column in schema.columns:
-        if column.decisive and len(features) and gaps_of(features[column.name]).mean() >= _MOSTLY_EMPTY:
+    for column in schema.columns if len(features) else []:
+        if column.decisive and gaps_of(features[column.name]).mean() >= _MOSTLY_EMPTY:
             questions.about(
                 column.name,
                 "all but decides the label, yet it is empty in the rows to predict. If it is known only "

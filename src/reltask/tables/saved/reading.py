@@ -22,6 +22,7 @@ from reltask.tables.reading.rules import MISSING
 from reltask.tables.saved.writing import FORMAT, VERSION
 
 _MISFIT = "its arrays do not fit each other or the encoders' features"
+_flag = TypeAdapter(bool).validate_python
 
 Saved = dict[str, Any]
 
@@ -114,9 +115,9 @@ class _Reader:
             return _trees(saved, columns)
         if saved["kind"] == "sparse":
             scale = None if saved["scale"] is None else _positive(saved["scale"], len(columns))
-            return SparseBlock(columns, scale, saved["unit_rows"])
+            return SparseBlock(columns, scale, _flag(saved["unit_rows"], strict=True))
         low, high, center = (_array(saved[name], len(columns)) for name in ("low", "high", "center"))
-        clip = saved.get("clip", True)  # version 2 always clipped
+        clip = _flag(saved.get("clip", True), strict=True)  # version 2 always clipped
         return DenseBlock(columns, low, high, center, _positive(saved["scale"], len(columns)), clip)
 
     def _placement(self, saved: Saved, shared: FeatureMap) -> Candidate:

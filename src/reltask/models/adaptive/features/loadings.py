@@ -31,9 +31,9 @@ def task_loadings(features: Matrix, residuals: Floats, bounds: Ints, items: Ints
     lengths = (features.power(2) if sparse.issparse(features) else features**2) @ damping.astype(np.float32)
 
     def by_task(values: Floats, columns: Ints) -> Matrix:
-        return sparse.csr_array((values.astype(np.float32), columns, bounds), (len(sizes), len(items)))[
-            chosen
-        ]
+        """A row for each chosen task, which holds its rows' `values` in their `columns`."""
+        every_task = sparse.csr_array((values.astype(np.float32), columns, bounds), (len(sizes), len(items)))
+        return every_task[chosen]
 
     def products(signs: Floats) -> Floats:
         total = np.zeros((len(chosen), len(chosen)))
@@ -47,9 +47,8 @@ def task_loadings(features: Matrix, residuals: Floats, bounds: Ints, items: Ints
     noise = np.sqrt(np.outer(np.diag(same_item), np.diag(same_item))) + 1e-30
     values, vectors = np.linalg.eigh((products(np.ones(len(items))) - same_item) / noise)
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (_NULL_DRAWS, len(items)))
-    null = np.mean(
-        [np.abs(np.linalg.eigvalsh((products(draw[items]) - same_item) / noise)).max() for draw in signs]
-    )
+    by_chance = np.array([(products(draw[items]) - same_item) / noise for draw in signs])
+    null = np.abs(np.linalg.eigvalsh(by_chance)).max(axis=1).mean()
     vectors = vectors[:, values > _ABOVE_NULL * null][:, ::-1][:, :_MOST_LOADINGS]
     loadings = np.zeros((len(sizes), vectors.shape[1]))
     loadings[chosen] = vectors * (np.sqrt(sizes) / (sizes + _SMALL_TASK))[chosen, None]

@@ -39,6 +39,8 @@ _SIGNIFICANT = 2.0  # standard errors
 _SAMPLE, _CHUNK = 5000, 20_000  # rows
 _EARLY_LOG = 1 / 64  # skewed columns do better if the logarithm sets in earlier. Held-out labels decide
 
+LinearBlock = DenseBlock | SparseBlock | KernelBlock  # a regression is linear in its transform
+
 
 class CrossFit(NamedTuple):
     """A block's scores, and its first score as a pooled model in its own right."""
@@ -53,11 +55,11 @@ class CrossFit(NamedTuple):
 class Coordinates:
     """Where a block is fitted: its rows have a mean square of one, on principal axes if they correlate."""
 
-    block: DenseBlock | SparseBlock | KernelBlock
+    block: LinearBlock
     basis: Floats | float
 
     @classmethod
-    def of(cls, block: DenseBlock | SparseBlock | KernelBlock, X: Matrix) -> Self:
+    def of(cls, block: LinearBlock, X: Matrix) -> Self:
         values = block.transform(X[spread_rows(X.shape[0], _SAMPLE)])
         if isinstance(block, SparseBlock) or block.width > _MOST_AXES:
             return cls(block, float(np.sqrt(values.shape[0] / max(column_squares(values).sum(), 1e-12))))
@@ -82,9 +84,7 @@ class Coordinates:
         return self.basis * weights if isinstance(self.basis, float) else np.tensordot(self.basis, weights, 1)
 
 
-def regression_scores(
-    block: DenseBlock | SparseBlock | KernelBlock, rows: TaskRows, by_group: bool = True
-) -> CrossFit:
+def regression_scores(block: LinearBlock, rows: TaskRows, by_group: bool = True) -> CrossFit:
     """Without `by_group`, only the first score is learned."""
     choices = [block]
     if isinstance(block, SparseBlock) and block.scale is not None and not block.unit_rows:
@@ -93,12 +93,8 @@ def regression_scores(
     coordinates, features, pooled = max(fitted, key=lambda found: found[2].log_likelihood.sum())
 
     weights = pooled.weights
-    loadings = (
-        task_loadings(features, residuals_of(pooled.held_out, rows), rows.bounds, rows.items)
-        if by_group
-        else None
-    )
-    if loadings is not None and loadings.size:
+    residuals = residuals_of(pooled.held_out, rows)
+    if by_group and (loadings := task_loadings(features, residuals, rows.bounds, rows.items)).size:
         departures, _ = _best_on_path(Regression(features, rows, pooled.logits, loadings), _VARIANCES)
         if _improves(departures.log_likelihood - pooled.log_likelihood, rows.items):
             weights = np.concatenate([weights, departures.weights], axis=1)
@@ -140,18 +136,15 @@ def adds_to(linear: CrossFit, other: CrossFit, rows: TaskRows, least_gain: float
     return bool(best > log_likelihood_of(linear.logits, rows).mean() + least_gain)
 
 
-def _pooled_regression(
-    block: DenseBlock | SparseBlock | KernelBlock, rows: TaskRows
-) -> tuple[Coordinates, Matrix, FoldFits]:
+def _pooled_regression(block: LinearBlock, rows: TaskRows) -> tuple[Coordinates, Matrix, FoldFits]:
     coordinates = Coordinates.of(block, rows.X)
     features = coordinates.features(rows.X)
     regression = Regression(features, rows)
     best, place = _best_on_path(regression, _VARIANCES)
     if isinstance(coordinates.basis, float):  # the features are the user's own, of which few may matter
         importances = [np.sqrt((best.weights.astype(float) ** 2).sum(axis=(1, 2)))]
-        importances += (
-            [_class_imbalance(features, rows, regression.folds)] if sparse.issparse(features) else []
-        )
+        if sparse.issparse(features):
+            importances.append(_class_imbalance(features, rows, regression.folds))
         for importance in importances:
             factors = _variance_factors(importance, features)
             focused, _ = _best_on_path(regression, _VARIANCES[max(place - 1, 0) :], factors)

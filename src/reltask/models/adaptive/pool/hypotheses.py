@@ -54,6 +54,16 @@ def hypotheses_about(pool: PoolPosterior, task: int | None, margins: Floats, fre
     return Hypotheses._make(part[order] for part in joined)
 
 
+def expert_chances(pool: PoolPosterior, tried: Hypotheses, shares: Floats) -> list[tuple[Structure, Floats]]:
+    """Each structure, with the sum of the hypotheses' `shares` for each of its experts."""
+    chances = []
+    for number, structure in enumerate(pool.structures):
+        within = (tried.structures == number) & (tried.experts != NOBODY)
+        by_expert = np.bincount(tried.experts[within], shares[within], len(structure.experts.mean))
+        chances.append((structure, by_expert.astype(float)))
+    return chances
+
+
 def hypotheses_of(probability: Floats, weights: Gaussians, experts: Ints | int = NOBODY) -> Hypotheses:
     count = len(probability)
     return Hypotheses(probability, *weights, np.broadcast_to(experts, count), np.full(count, NO_STRUCTURE))
@@ -78,10 +88,9 @@ def _unrelated(layout: WeightLayout) -> Hypotheses:
 def _within(
     pool: PoolPosterior, structure: Structure, task: int | None, margins: Floats, fresh: float
 ) -> Hypotheses:
-    pairs, experts = (
-        structure.pairs[np.arange(len(structure.pairs)) != task],
-        structure.experts_without(task, fresh),
-    )
+    """The hypotheses under one structure. An expert's chance grows with the other tasks that use it."""
+    pairs = structure.pairs[np.arange(len(structure.pairs)) != task]
+    experts = structure.experts_without(task, fresh)
     n_experts, mixed = len(experts.mean), pairs[:, 1] != NOBODY
     users = np.bincount(pairs[pairs != NOBODY], minlength=n_experts)
     odds, new_odds = odds_of_use(users, len(pairs), PRIORS.discount)
@@ -89,10 +98,9 @@ def _within(
     odds *= 1 + PRIORS.whole_bonus * np.maximum(whole_users - 1, 0) / np.maximum(users, 1)
 
     new = max(new_odds / (new_odds + odds.sum()), PRIORS.least_new)
-    evenly, labels_a_whole_task = PRIORS.any_expert * (1 - mixed.mean()), whole_users > 0
-    chances = (1 - evenly) * odds / odds.sum() + evenly * labels_a_whole_task / max(
-        labels_a_whole_task.sum(), 1
-    )
+    # Some of the chance is shared evenly among the experts that label a whole task.
+    even_share, is_whole = PRIORS.any_expert * (1 - mixed.mean()), whole_users > 0
+    chances = (1 - even_share) * odds / odds.sum() + even_share * is_whole / max(is_whole.sum(), 1)
 
     # Experts can absorb the spread of base rates by sorting tasks by them, but this task's is no likelier to
     # match one of theirs. So it keeps the spread that the hierarchical model sees.

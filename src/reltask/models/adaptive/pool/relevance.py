@@ -40,9 +40,8 @@ def relevance(chances: list[tuple[Structure, Floats]], pooled: float, sizes: Int
             first = np.where(mixed, first, _chance_of_the_same_expert(structure, of_experts))
         wholly += first * ~mixed
         partly += (first * mixed)[:, None] * structure.shares + second[:, None] * structure.shares[:, ::-1]
-        of_rows += first.repeat(sizes) * structure.from_first + second.repeat(sizes) * (
-            1 - structure.from_first
-        )
+        from_first = structure.from_first
+        of_rows += first.repeat(sizes) * from_first + second.repeat(sizes) * (1 - from_first)
 
     means = np.clip(wholly + partly @ GRID, 0, 1)
     cumulative = np.column_stack([1 - wholly - partly.sum(axis=1), partly, wholly]).cumsum(axis=1)
@@ -75,10 +74,8 @@ def _log_evidence(messages: Messages, mean: Floats, covariance: Floats) -> Float
 
     (h + r) m / 2 + r S (I + P S)^-1 r / 2 - log det(I + P S) / 2.
     """
-    pull, spread = (
-        messages.shift - messages.precision @ mean,
-        np.eye(len(mean)) + messages.precision @ covariance,
-    )
+    pull = messages.shift - messages.precision @ mean
+    spread = np.eye(len(mean)) + messages.precision @ covariance
     solved = np.linalg.solve(spread, pull[:, :, None])[:, :, 0]
     quadratic = (messages.shift + pull) @ mean + np.einsum("ti,ti->t", pull @ covariance, solved)
     return (quadratic - np.linalg.slogdet(spread)[1]) / 2

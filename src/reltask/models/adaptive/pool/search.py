@@ -11,6 +11,7 @@ from reltask.support.arrays import Floats, Ints
 _SETTLING = 3  # sweeps before the scales move, and again before any expert is redrawn
 _HOLDING = 9  # sweeps of a held structure
 _GROWING = 3  # sweeps on all rows, after a search on a sample
+_THINNING = 2  # sweeps for each structure that is kept
 _MOST_REDRAWS, _FEWEST_REDRAWS = 12, 4
 _FEWEST_STARTS = 3
 _MOST_OWN_EXPERTS = 1000  # all starts but the first two give each task one, at a cost of tasks squared
@@ -62,18 +63,19 @@ def search(
             chain.sweep(redraw=False)
         n_kept = min(3, n_redraws // 4) if redraws else 1
         _advance(chain, _SETTLING if redraws else _HOLDING - 1, redraw=False)
-        _advance(chain, n_redraws - 2 * n_kept if redraws else 0, redraw=True)
+        _advance(chain, n_redraws - _THINNING * n_kept if redraws else 0, redraw=True)  # the burn-in
         if sample[0] is not margins:
             chain.use_rows(margins, bounds)
             _advance(chain, _GROWING, redraw=False)
         seen = []
-        for sweep in range(2 * n_kept if redraws else 1):
-            chain.sweep(redraws)
-            seen.append(chain.state.evidence.copy())
-            if sweep % 2 or not redraws:
-                structures.append(chain.structure(design_effect))
-            chain.learn_scales()
-        chains += [number] * n_kept
+        for _ in range(n_kept):
+            for sweeps_left in reversed(range(_THINNING if redraws else 1)):
+                chain.sweep(redraws)
+                seen.append(chain.state.evidence.copy())
+                if not sweeps_left:
+                    structures.append(chain.structure(design_effect))
+                    chains.append(number)
+                chain.learn_scales()
         evidence.append(np.mean(seen, axis=0))
     return PoolPosterior(structures, np.array(chains), np.array(evidence), layout)
 

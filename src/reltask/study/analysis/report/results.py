@@ -25,7 +25,7 @@ _ROW_NAMES = ("replicate", "metric", "method", "method_a", "method_b", "conclusi
 _CLAIM_TEXT = ("method_a", "method_b", "evidence_with_prior", "verdict_with_prior")  # may be empty throughout
 _TABLES = ("ranking", "overall", "wilcoxon", "summary", "regret", "calibration", "replicates")
 
-Section = dict[Any, Any]  # what the templates show of one thing
+PageData = dict[Any, Any]  # what the templates show of one thing
 
 
 def write_report(
@@ -45,7 +45,7 @@ def write_report(
     write_text(path, page)
 
 
-def _claims(results: Path, experiments: Mapping[str, Section]) -> Section:
+def _claims(results: Path, experiments: Mapping[str, PageData]) -> PageData:
     """Those `tested`, with their comparisons; and those `untested`, of a paper that has others tested."""
     comparisons = read_csv(results / "comparisons.csv", _CLAIM_TEXT)
     tested, untested = [], []
@@ -67,7 +67,7 @@ def _claims(results: Path, experiments: Mapping[str, Section]) -> Section:
     return {"tested": tested, "untested": [claim for claim in untested if claim["of_paper"] in papers]}
 
 
-def _robustness(folder: Path) -> Section:
+def _robustness(folder: Path) -> PageData:
     text = ("decided_by", "decided_by_with_prior", "name", "experiments")
     names = ("claims", "verdicts", "settings", "ranges")
     tables = {name: read_csv(folder / f"{name}.csv", text) for name in names}
@@ -79,7 +79,7 @@ def _robustness(folder: Path) -> Section:
     }
 
 
-def _experiment(folder: Path) -> Section:
+def _experiment(folder: Path) -> PageData:
     provenance = json.loads((folder / "provenance.json").read_bytes())
     config, outputs = provenance["config"], provenance["outputs"]
     labels = {method: own["label"] for method, own in config["methods"].items()} | Variants(config).labels

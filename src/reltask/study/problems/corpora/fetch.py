@@ -1,18 +1,18 @@
 """Gets a corpus from the nearest source whose content has the right digest."""
 
-import asyncio
+import bz2
 import logging
 import os
+import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from urllib.request import getproxies
+from urllib.request import getproxies, urlopen
 
 from platformdirs import user_cache_path
-from rattler import Channel, Client
-from rattler.package_streaming import PackageArchive, download_to_writer
+from rattler import Channel
 
 from reltask.study.problems.corpora.catalogue import (
     CORPORA,
@@ -113,33 +113,14 @@ def _from_downloader(name: str) -> Members:
 
 def _from_conda_forge(name: str) -> Members:
     _logger.warning("Downloading conda-forge's nltk_data (about 500 MB). This happens once.")
-    with tempfile.TemporaryDirectory() as folder:
-        package = Path(folder, Path(_CONDA_PACKAGE).name)
-        asyncio.run(_download(f"{Channel('conda-forge').base_url}{_CONDA_PACKAGE}", package))
-        found = asyncio.run(_read_conda_package(package))
+    found: dict[str, Members] = {corpus: {} for corpus in CORPORA}
+    download = urlopen(f"{Channel('conda-forge').base_url}{_CONDA_PACKAGE}", timeout=_SILENCE_SECONDS)
+    with download, tarfile.open(fileobj=bz2.open(download), mode="r|") as package:
+        for entry in package:
+            corpus, _, member = entry.name.removeprefix(_CONDA_FOLDER).partition("/")
+            is_wanted = corpus in CORPORA and CORPORA[corpus].includes(member)
+            if is_wanted and (file := package.extractfile(entry)):
+                found[corpus][member] = file.read()
     for corpus, members in found.items():
         _keep(corpus, members)
     return found[name]
-
-
-async def _download(url: str, path: Path) -> None:
-    """The client's own timeout is for the whole file, and so would cut off a slow line too."""
-    with path.open("wb") as file:
-        transfer = asyncio.ensure_future(download_to_writer(Client.default_client(), url, file))
-        received = 0
-        while not (await asyncio.wait([transfer], timeout=_SILENCE_SECONDS))[0]:
-            if file.tell() == received:
-                transfer.cancel()
-                raise TimeoutError(f"the server sent nothing for {_SILENCE_SECONDS} seconds")
-            received = file.tell()
-        transfer.result()
-
-
-async def _read_conda_package(path: Path) -> dict[str, Members]:
-    package = await PackageArchive.from_path(path)
-    found: dict[str, Members] = {name: {} for name in CORPORA}
-    async for entry in package.stream("pkg"):
-        name, _, member = entry.name.removeprefix(_CONDA_FOLDER).partition("/")
-        if name in CORPORA and CORPORA[name].includes(member):
-            found[name][member] = await entry.read()
-    return found
