@@ -15,7 +15,7 @@ import pandas as pd
 
 from reltask import HierarchicalClassifier
 from reltask.study.problems.base import Seeds
-from reltask.study.problems.synthetic import Settings, generate
+from reltask.study.problems.synthetic import SyntheticSettings, generate
 
 WORLDS = {
     "near sources": {"relevance": 1.0, "deviation": 0.35, "weight_norm": 2.0, "tasks": 30},
@@ -69,7 +69,9 @@ def main():
     with_ours(np.eye(2), [0, 1], [0, 1], np.eye(2))  # compiles
     means = {}
     for name, settings in WORLDS.items():
-        problems = generate(Settings(**settings), [Seeds(0, "gpboost", name, r) for r in range(count)], {})
+        problems = generate(
+            SyntheticSettings(**settings), [Seeds(0, "gpboost", name, r) for r in range(count)], {}
+        )
         means[name] = pd.DataFrame(map(compare, problems)).mean()
     print(pd.DataFrame(means).sort_index().to_string(float_format="%.3f"))
 

@@ -20,7 +20,7 @@ import pandas as pd
 
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
 from reltask.study.problems.base import Seeds
-from reltask.study.problems.synthetic import Settings, generate
+from reltask.study.problems.synthetic import SyntheticSettings, generate
 
 WORLDS = {
     "sources": {"tasks": 101},
@@ -39,7 +39,7 @@ def timed(function, *arguments, **keywords):
 
 
 def rows(replicate=0, **settings):
-    problem = next(generate(Settings(**settings), [Seeds(0, "speed", "", replicate)], {}))
+    problem = next(generate(SyntheticSettings(**settings), [Seeds(0, "speed", "", replicate)], {}))
     return problem["X"], problem["y"], problem["tasks"]
 
 

@@ -28,7 +28,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
 from reltask.study.fitting.classification import score
 from reltask.study.problems.base import Seeds
-from reltask.study.problems.table import Settings, generate
+from reltask.study.problems.table import TableSettings, generate
 
 SOURCE_ROWS, MOST_SOURCES = 6000, 40
 SETTINGS = {
@@ -127,7 +127,7 @@ def read(path):
 
 def table_problems(path, splits, seed, text_model=None):
     name, table = path.name.split(".")[0], read(path)
-    settings = Settings(
+    settings = TableSettings(
         path=str(path),
         test_rows=300,
         least_test_rows=10,

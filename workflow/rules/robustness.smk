@@ -10,7 +10,7 @@ for name, sweep in study.config.sweeps.items():
         output:
             [RESULTS / name / file for file in SCORE_FILES],
         params:
-            code=code_of(sweep, "reltask.study.analysis.experiment"),
+            code=code_of(sweep, "reltask.study.analysis.scores"),
             experiment=sweep,
             commit=study.commit,
         log:
@@ -31,7 +31,9 @@ if study.config.robustness:
             captioned(RESULTS / "robustness", ROBUSTNESS_FILES, category="Robustness", caption="robustness"),
         params:
             code=code("reltask.study.analysis.claims.robustness"),
-            robustness=study.config.robustness,
+            ranges=study.config.robustness["ranges"],
+            settings=study.config.robustness["settings"],
+            ranges_used=study.config.robustness["ranges_used"],
         log:
             STORE / "logs/judge_robustness.log",
         message:

@@ -83,7 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(argv))
     command = options.pop("command")
     try:
-        getattr(import_module(f"reltask.cli.{'init' if command == 'init' else 'tables'}"), command)(**options)
+        module = import_module("reltask.cli.init" if command == "init" else "reltask.cli.tables")
+        getattr(module, command)(**options)
     except BrokenPipeError:  # as in `reltask fit ... | head`; the files are written before any summary
         return 0
     except (UserError, OSError) as error:
@@ -112,6 +113,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _how_to_parse(flag: str, value: str = "", more: str = "") -> dict[str, Any]:
+    """The arguments of `add_argument` for the words of a usage, such as `--text COL ...`."""
     if not flag.startswith("--"):
         return {"metavar": flag.upper()}
     if not value:

@@ -52,10 +52,14 @@ def check_outputs(
 
 
 def write_outputs(
-    folder: Path, contents: Mapping[str, str | bytes], inputs: Sequence[Path] = (), key: str = ""
+    folder: Path,
+    contents: Mapping[str, str | bytes],
+    inputs: Sequence[Path] = (),
+    option: str = "--out",
+    key: str = "",
 ) -> None:
     """No file is replaced until all have been written, so a failure leaves the earlier set whole."""
-    check_outputs(folder, contents, inputs, "results_dir" if key else "--out")
+    check_outputs(folder, contents, inputs, option)
     with ExitStack() as stack:
         entries = set()
         for name, content in contents.items():

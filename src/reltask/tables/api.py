@@ -26,8 +26,10 @@ if TYPE_CHECKING:
     from reltask.tables.findings import Findings
     from reltask.tables.model import Model
 
-TABLES = ["comparison", "thresholds", "stand_ins", "sources", "tasks", "similarity", "rows"]
-TABLES += ["coefficients", "predictions"]
+TABLES = (
+    *("comparison", "thresholds", "stand_ins", "sources", "tasks", "similarity"),
+    *("rows", "coefficients", "predictions"),
+)
 FILES = ("model.json", "report.html", *(f"{table}.csv" for table in TABLES))
 
 Options = TypeVar("Options", bound=FileOptions)
@@ -163,8 +165,9 @@ class TableFit:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the files of `reltask fit`. It replaces only files that reltask wrote and nobody edited."""
-        texts = [self.model.to_json(), self.report, *(to_csv(getattr(self, name)) for name in TABLES)]
-        write_outputs(Path(folder), dict(zip(FILES, texts, strict=True)), self._inputs)
+        texts = {"model.json": self.model.to_json(), "report.html": self.report}
+        texts |= {f"{name}.csv": to_csv(getattr(self, name)) for name in TABLES}
+        write_outputs(Path(folder), texts, self._inputs)
 
     def __str__(self) -> str:
         from reltask.tables.report.sentences import Sentences

@@ -102,8 +102,11 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
 
     label_probability = pool.estimator.label_probability()
     similarity = Similarity.of(pool, label_probability, labelled_target)
-    steps = [partial(effect_table, pool, target), partial(doubt_table, pool, label_probability)]
-    steps.append(partial(likeness_table, pool, similarity, target))
+    steps = [
+        partial(effect_table, pool, target),
+        partial(doubt_table, pool, label_probability),
+        partial(likeness_table, pool, similarity, target),
+    ]
     effects, doubts, likeness = progress.run("Reading the fit", steps)
     validation, stand_ins, verdict = _test(fitted, target, progress)
     held_out = (validation.log_proba[options.method], validation.labels) if validation else _NO_PREDICTIONS
@@ -159,8 +162,10 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
     )
 
 
-def _test(whole: Fitted, target: int | None, progress: Progress) -> tuple[Validation | None, Any, str]:
-    """Also returns the stand-ins, if they were tried, and the verdict."""
+def _test(
+    whole: Fitted, target: int | None, progress: Progress
+) -> tuple[Validation | None, StandIns | None, str]:
+    """The last is the verdict."""
     if not whole.options.folds:
         return None, None, NOT_TESTED
     baseline = Baseline(whole.dataset)

@@ -73,11 +73,13 @@ class Model(PlainData):
         width = sum(encoder.width for encoder in self.encoders)
         step = max(_CELLS_PER_CHUNK // max(width, 1), _LEAST_ROWS_PER_CHUNK)
         for first in range(0, len(features), step):
-            X, chunk = encode(self.encoders, features[first : first + step]), names[first : first + step]
-            for name, places in chunk.groupby(chunk, dropna=False).indices.items():
-                if (predictor := self.tasks[str(name)] if pd.notna(name) else self.new_task) is None:
+            chunk = slice(first, first + step)
+            X = encode(self.encoders, features.iloc[chunk])
+            for name, places in names[chunk].groupby(names[chunk], dropna=False).indices.items():
+                predictor = self.tasks[str(name)] if pd.notna(name) else self.new_task
+                if predictor is None:
                     raise UserError(f"This model needs one of its tasks in column {self.task_column!r}.")
-                proba[first:][places] = np.exp(predictor.log_proba(X[places]))
+                proba[chunk][places] = np.exp(predictor.log_proba(X[places]))
         return proba
 
     def predictions(self, proba: Floats, threshold: float | None = None) -> pd.DataFrame:

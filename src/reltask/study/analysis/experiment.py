@@ -1,10 +1,7 @@
-"""Everything that is published for one experiment, from what its fitting jobs recorded."""
+"""Everything that is published for one experiment."""
 
-import json
-import platform
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -14,17 +11,20 @@ from reltask.study.analysis.figures.ranks import draw_ranks
 from reltask.study.analysis.figures.schematic import draw_schematic
 from reltask.study.analysis.figures.scores import draw_scores
 from reltask.study.analysis.latex import summary_tex
+from reltask.study.analysis.scores import (
+    KEYS,
+    collect_scores,
+    replicate_table,
+    with_settings,
+    write_provenance,
+)
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.experiment import Experiment
-from reltask.study.config.grids import spelled
-from reltask.study.config.layout import varied
-from reltask.study.fitting.metrics import BOUND, METRICS, TUNED, headline
+from reltask.study.fitting.metrics import BOUND, METRICS, headline
 from reltask.study.jobs.files import result_files
 from reltask.study.jobs.fingerprints import Code
 from reltask.support.csv_files import write_csv
 from reltask.support.files import write_text
-
-KEYS = ["domain", "replicate", "method"]
 
 
 def analyse_experiment(
@@ -32,7 +32,7 @@ def analyse_experiment(
 ) -> None:
     metrics, main_metric = METRICS[experiment["scoring"]], headline(experiment["scoring"])
     scores, provenance = collect_scores(experiment, code, commit, fits, folder)
-    replicates = _replicate_table(scores, experiment)
+    replicates = replicate_table(scores, experiment)
     beaten = tables.domains_above_the_bound(replicates, main_metric)
     replicates = replicates[(replicates["method"] != BOUND) | ~replicates["domain"].isin(beaten)]
     variants = Variants(experiment)
@@ -43,13 +43,14 @@ def analyse_experiment(
     tests = tables.wilcoxon_table(replicates, metrics, [(experiment["reference"], other) for other in others])
     if variants.between_values():
         tests = pd.concat([tests, tables.wilcoxon_table(distinct, metrics, variants.between_values())])
-    pairs = variants.against_the_reference() + variants.between_values()
-    overall = tables.overall_table(distinct, main_metric, pairs)
+    overall = tables.overall_table(
+        distinct, main_metric, variants.against_the_reference() + variants.between_values()
+    )
     ranking = tables.ranking_table(tables.regret_table(distinct, main_metric))
     if "features" in distinct:
         ranking = ranking.join(distinct.groupby("method")["features"].mean(), on="method")
 
-    write_csv(_with_settings(summary, experiment), folder / "summary.csv")
+    write_csv(with_settings(summary, experiment), folder / "summary.csv")
     write_csv(tests, folder / "wilcoxon.csv")
     write_csv(overall, folder / "overall.csv")
     write_csv(tables.regret_table(replicates, main_metric), folder / "regret.csv")
@@ -68,7 +69,7 @@ def analyse_experiment(
     if "schematic.png" in outputs:
         draw_schematic(experiment, folder / "schematic")
     notes = [*provenance["notes"], *_caveats(ranking, variants, beaten)]
-    _write_provenance(provenance | {"notes": notes, "outputs": outputs}, folder)
+    write_provenance(provenance | {"notes": notes, "outputs": outputs}, folder)
 
 
 def _caveats(ranking: pd.DataFrame, variants: Variants, beaten: list[str]) -> list[str]:
@@ -88,62 +89,3 @@ def _caveats(ranking: pd.DataFrame, variants: Variants, beaten: list[str]) -> li
         where = beaten[0] if len(beaten) == 1 else f"{len(beaten):,} domains"
         notes.append(f"The bound is left out in {where}, since a method's mean lies above it there.")
     return notes
-
-
-def collect_scores(
-    experiment: Experiment, code: Code, commit: str | None, fits: Sequence[str | Path], folder: Path
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Returns every score that was recorded, and the provenance."""
-    parts = [json.loads(Path(path).read_bytes()) for path in fits]
-    place = {domain: number for number, domain in enumerate(experiment["domains"])}
-    records = [record for part in parts for record in part["records"]]
-    records.sort(key=lambda record: (place[record["domain"]], record["replicate"]))
-    scores = pd.DataFrame(
-        {"domain": record["domain"], "replicate": record["replicate"], "method": method}
-        | {name: _cell(value) if name.startswith(TUNED) else value for name, value in values.items()}
-        for record in records
-        for method, values in sorted(record["scores"].items())
-    )
-    write_csv(_with_settings(_replicate_table(scores, experiment), experiment), folder / "replicates.csv")
-    provenance = {
-        "experiment": experiment["name"],
-        "config": experiment,
-        "commit": commit,
-        "python": platform.python_version(),
-        "packages": code.packages,
-        "sources": code.sources,
-        "corpora": {name: digest for part in parts for name, digest in part["corpora"].items()},
-        "files": {name: digest for part in parts for name, digest in part["files"].items()},
-        "notes": list(dict.fromkeys(note for record in records for note in record["notes"])),
-    }
-    _write_provenance(provenance, folder)
-    return scores, provenance
-
-
-def _write_provenance(provenance: dict[str, Any], folder: Path) -> None:
-    write_text(folder / "provenance.json", json.dumps(provenance, indent=2, ensure_ascii=False) + "\n")
-
-
-def _replicate_table(scores: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
-    """A metric that is only there for diagnosis is left out if no method has it."""
-    known = METRICS[experiment["scoring"]]
-    metrics = [name for name in known if known[name].tested or name in scores]
-    flags = [flag for flag in ("converged", "fallback") if flag in scores]
-    tuned = sorted(name for name in scores.columns if name.startswith(TUNED))
-    return scores.reindex(columns=[*KEYS, *metrics, *flags, *tuned])
-
-
-def _with_settings(table: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
-    """Appends a column for each grid key, and each other setting or parameter that varies."""
-    values = varied(experiment["domains"])
-    cells = [
-        {key: spelled(value) if isinstance(value, list | dict) else value for key, value in own.items()}
-        for own in values.values()
-    ]
-    columns = pd.DataFrame(cells, index=list(values), dtype=object)
-    return table.join(columns, on="domain", suffixes=("", "_setting"))
-
-
-def _cell(value: Any) -> Any:
-    """A chosen None must not look like a method that has no such parameter."""
-    return spelled(value) if value is None or isinstance(value, list | dict) else value

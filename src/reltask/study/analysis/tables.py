@@ -29,8 +29,9 @@ def summary_table(replicates: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd
             values = values[~np.isnan(values)]
             if len(values) or metrics[metric].tested:
                 mean = statistics.mean_interval(values).within(*metrics[metric].limits)
+                averages = mean.value, statistics.median(values)
                 counts = len(values), np.isinf(values).sum()
-                rows.append((domain, method, metric, mean[0], statistics.median(values), *mean[1:], *counts))
+                rows.append((domain, method, metric, *averages, mean.low, mean.high, *counts))
     columns = ["domain", "method", "metric", "mean", "median", "ci_low", "ci_high", "n", "n_infinite"]
     return pd.DataFrame(rows, columns=columns)
 

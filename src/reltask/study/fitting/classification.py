@@ -73,7 +73,9 @@ def training_folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> 
             return
         part = {name: problem[name][train] for name in _BY_ROW if name in problem}
         part |= {tested: problem[name][test] for name, tested in _TESTED.items() if name in problem}
-        yield part | {name: problem[name] for name in ["feature_groups"] if name in problem}, len(test)
+        if "feature_groups" in problem:
+            part["feature_groups"] = problem["feature_groups"]
+        yield part, len(test)
 
 
 def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:

@@ -50,7 +50,7 @@ def running(snakemake: Any) -> Iterator[Path]:
             check_unchanged(snakemake)
             yield Path(scratch)
             contents = {path.name: Path(scratch, path.name).read_bytes() for path in outputs}
-            write_outputs(outputs[0].parent, contents, key=check_unchanged(snakemake))
+            write_outputs(outputs[0].parent, contents, option="results_dir", key=check_unchanged(snakemake))
     except Exception as error:
         traceback.print_exc()
         cause = error if isinstance(error, UserError | OSError) else f"{type(error).__name__}: {error}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.arrays import Ints, Matrix
@@ -88,7 +89,9 @@ def _problem(settings: TableSettings, dataset: "Dataset", target: int, seeds: Se
     own, test = _split_target(settings, dataset, target, seeds.rng("target rows"))
     parts = [own, *_source_rows(settings, dataset, target, test, seeds.rng("source rows"))]
     train = np.concatenate(parts)
-    return _inputs(settings, dataset, train, test) | {
+    with threadpool_limits(limits=1):
+        inputs = _inputs(settings, dataset, train, test)
+    return inputs | {
         "items": dataset.items[train],
         "y": dataset.labels[train].astype(np.int8),
         "tasks": np.repeat(np.arange(len(parts)), list(map(len, parts))),

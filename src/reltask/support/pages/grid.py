@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
@@ -31,7 +32,12 @@ class Grid:
     page_rows: int = PAGE_ROWS
 
     @classmethod
-    def of(cls, table: pd.DataFrame, labels: Mapping | None = None, names: Sequence[str] = ()) -> "Grid":
+    def of(
+        cls,
+        table: pd.DataFrame,
+        labels: Mapping[Any, Mapping[str, str]] | None = None,
+        names: Sequence[str] = (),
+    ) -> "Grid":
         """`labels` are by column. The first column and those in `names` say which row is which."""
         columns, cells = [], []
         for name, values in table.items():

@@ -1,9 +1,8 @@
 """Where the target has too few labels to tell: does transfer help the other tasks, cut to its size?"""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +39,15 @@ class _StandIn:
     test: Ints
 
 
+class _Outcome(NamedTuple):
+    """A stand-in's test rows, once for each draw."""
+
+    trial: _StandIn
+    labels: Ints
+    with_others: Floats  # log-probabilities (rows, classes)
+    alone: Floats  # the baseline's, at each strength
+
+
 def try_stand_ins(whole: Fitted, target: int, baseline: Baseline, progress: Progress) -> StandIns | None:
     """None unless enough tasks are large enough."""
     dataset, rng = whole.dataset, np.random.default_rng([whole.options.seed, 1])
@@ -56,18 +64,19 @@ def try_stand_ins(whole: Fitted, target: int, baseline: Baseline, progress: Prog
         if not dataset.has_every_class(sources):
             return None
         steps.append(partial(_try_group, whole, baseline, group, sources))
-    return _summary(dataset, *zip(*chain(*progress.run("Trying stand-ins", steps)), strict=True))
+    by_group = progress.run("Trying stand-ins", steps)
+    return _summary(dataset, [outcome for outcomes in by_group for outcome in outcomes])
 
 
-def _try_group(whole: Fitted, baseline: Baseline, group: list[_StandIn], sources: Ints) -> list[tuple]:
-    """Each trial, with the log-probabilities of its test rows given the `sources`, and alone."""
+def _try_group(whole: Fitted, baseline: Baseline, group: list[_StandIn], sources: Ints) -> list[_Outcome]:
     drawn = np.concatenate([rows for trial in group for rows in trial.draws])
     predict = whole.adapting(sources, drawn, np.concatenate([trial.test for trial in group]))
     found = []
     for trial in group:
         ours = np.concatenate([predict(rows, trial.test) for rows in trial.draws])
         alone = np.concatenate([baseline.log_proba(rows, trial.test) for rows in trial.draws], axis=1)
-        found.append((trial, ours, alone))
+        labels = np.tile(whole.dataset.labels[trial.test], len(trial.draws))
+        found.append(_Outcome(trial, labels, ours, alone))
     return found
 
 
@@ -85,18 +94,17 @@ def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Genera
     return trials
 
 
-def _summary(
-    dataset: Dataset, trials: Sequence[_StandIn], ours: Sequence[Floats], alone: Sequence[Floats]
-) -> StandIns:
-    labels = [np.tile(dataset.labels[trial.test], len(trial.draws)) for trial in trials]
-    strength = best_strength(np.concatenate(alone, axis=1), np.concatenate(labels))
+def _summary(dataset: Dataset, outcomes: list[_Outcome]) -> StandIns:
+    alone = np.concatenate([outcome.alone for outcome in outcomes], axis=1)
+    strength = best_strength(alone, np.concatenate([outcome.labels for outcome in outcomes]))
     rows, total_signal = [], 0.0
-    for trial, truth, with_others, without in zip(trials, labels, ours, alone, strict=True):
+    for trial, truth, with_others, without in outcomes:
         both = np.array([with_others, without[strength]])
         likelihood = both[:, np.arange(len(truth)), truth]
         total_signal += signal(likelihood[0], truth, np.zeros_like(truth))
         sizes = (dataset.task_names[trial.task], len(trial.draws[0]), len(trial.test))
-        rows.append((*sizes, *(both.argmax(axis=2) == truth).mean(axis=1), np.subtract(*likelihood).mean()))
+        accuracies = (both.argmax(axis=2) == truth).mean(axis=1)
+        rows.append((*sizes, *accuracies, (likelihood[0] - likelihood[1]).mean()))
     table = pd.DataFrame(rows, columns=STAND_IN_COLUMNS)
     table = table.sort_values("gain", ascending=False, ignore_index=True)
     gains = table["gain"].to_numpy()

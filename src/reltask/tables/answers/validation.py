@@ -143,5 +143,8 @@ def _validation(dataset: Dataset, rows: Ints, models: dict[str, Floats], fold_of
     )
     ours = next(iter(likelihood.values()))
     has_signal = signal(ours, labels, tasks) > 0
-    gains = [gain(own, ours - likelihood[own], items, labels, folds, has_signal) for own in list(models)[1:]]
+    gains = [
+        gain(name, ours - likelihood[name], items, labels, folds, has_signal)
+        for name in (TARGET_ONLY, POOLED)
+    ]
     return Validation(folds, len(fold_of), rows, labels, log_proba, likelihood, scores, gains, has_signal)

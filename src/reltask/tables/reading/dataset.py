@@ -145,7 +145,8 @@ def _labels(
     sheet: Sheet, options: TableOptions, tasks: Values | None, questions: Questions, notes: list[str]
 ) -> tuple[Ints | None, tuple[str, ...]]:
     """Each row's class, and the classes. With `task_columns`, one column follows another."""
-    labels, classes = None, tuple[str, ...]()
+    labels: Ints | None = None
+    classes: tuple[str, ...] = ()
     with questions.gathered():
         cells = [sheet.column(name).text for name in options.task_columns or [options.label]]
         stacked = pd.concat(cells, ignore_index=True).rename(", ".join(str(own.name) for own in cells[:3]))

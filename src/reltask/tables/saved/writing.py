@@ -27,7 +27,8 @@ def to_json(model: Model) -> str:
     fields["new_task"] = model.new_task and _task(model.new_task, shared)
     fields["prior"] = model.prior and _prior(model.prior)
     encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
-    return "{\n" + ",\n".join(f'"{name}": {encoder.encode(own)}' for name, own in fields.items()) + "\n}\n"
+    lines = (f'"{name}": {encoder.encode(value)}' for name, value in fields.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _plain(value: Any) -> Any:

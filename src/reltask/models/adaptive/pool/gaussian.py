@@ -3,6 +3,9 @@
     expert ~ N(0, diag(scales.expert)),    weights ~ N(their expert, diag(scales.deviation))
 
 Given the rows' messages, both are integrated out exactly.
+
+The pool's compiled code is in plain loops. With array expressions it takes three times as long to compile,
+and LAPACK's inverse is slower on matrices this small.
 """
 
 import math

@@ -14,17 +14,21 @@ from reltask.study.analysis import statistics
 from reltask.study.analysis.claims import paper
 from reltask.study.analysis.claims.claim import GRADES, NOT_RUN, REPRODUCED, VERDICTS, Replicates
 from reltask.study.analysis.figures.verdict_shares import draw_verdict_shares
-from reltask.study.config.experiment import SETTING, Robustness
+from reltask.study.config.experiment import SETTING, Params
 from reltask.support.csv_files import read_csv, write_csv
 
 _DECIDING = ("correlation", "p_holm", "split", "reproduced_below", "reproduced_above")
 
 
-def judge_robustness(sweeps: Path, robustness: Robustness, folder: Path) -> None:
-    """`sweeps` has a folder of scores for each experiment that was repeated."""
-    ranges, ranges_used = robustness["ranges"], robustness["ranges_used"]
-    values = pd.DataFrame(robustness["settings"])
-    values.index = pd.RangeIndex(1, len(values) + 1, name=SETTING)
+def judge_robustness(
+    sweeps: Path,
+    ranges: dict[str, Params],
+    settings: list[Params],
+    ranges_used: dict[str, list[str]],
+    folder: Path,
+) -> None:
+    """`sweeps` has a folder of scores for each experiment in `ranges_used`."""
+    values = pd.DataFrame(settings, index=pd.RangeIndex(1, len(settings) + 1, name=SETTING))
     columns = [f"{what}{suffix}" for suffix in paper.VARIANTS for what in ("verdict", "evidence")]
     judged = [row for name in ranges_used for row in _verdicts(sweeps / name)]
     verdicts = pd.DataFrame(judged, columns=[SETTING, "claim", *columns])

@@ -1,0 +1,79 @@
+"""Gathers what the fitting jobs recorded into replicates.csv, with provenance.json beside it."""
+
+import json
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reltask.study.config.experiment import Experiment
+from reltask.study.config.grids import spelled
+from reltask.study.config.layout import varied
+from reltask.study.fitting.metrics import METRICS, TUNED
+from reltask.study.jobs.fingerprints import Code
+from reltask.support.csv_files import write_csv
+from reltask.support.files import write_text
+
+KEYS = ["domain", "replicate", "method"]
+
+
+def collect_scores(
+    experiment: Experiment, code: Code, commit: str | None, fits: Sequence[str | Path], folder: Path
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Returns every score that was recorded, and the provenance."""
+    parts = [json.loads(Path(path).read_bytes()) for path in fits]
+    place = {domain: number for number, domain in enumerate(experiment["domains"])}
+    records = [record for part in parts for record in part["records"]]
+    records.sort(key=lambda record: (place[record["domain"]], record["replicate"]))
+    scores = pd.DataFrame(
+        {"domain": record["domain"], "replicate": record["replicate"], "method": method}
+        | {name: _cell(value) if name.startswith(TUNED) else value for name, value in values.items()}
+        for record in records
+        for method, values in sorted(record["scores"].items())
+    )
+    write_csv(with_settings(replicate_table(scores, experiment), experiment), folder / "replicates.csv")
+    provenance = {
+        "experiment": experiment["name"],
+        "config": experiment,
+        "commit": commit,
+        "python": platform.python_version(),
+        "packages": code.packages,
+        "sources": code.sources,
+        "corpora": {name: digest for part in parts for name, digest in part["corpora"].items()},
+        "files": {name: digest for part in parts for name, digest in part["files"].items()},
+        "notes": list(dict.fromkeys(note for record in records for note in record["notes"])),
+    }
+    write_provenance(provenance, folder)
+    return scores, provenance
+
+
+def write_provenance(provenance: dict[str, Any], folder: Path) -> None:
+    write_text(folder / "provenance.json", json.dumps(provenance, indent=2, ensure_ascii=False) + "\n")
+
+
+def replicate_table(scores: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
+    """A metric that is only there for diagnosis is left out if no method has it."""
+    metrics = [
+        name for name, metric in METRICS[experiment["scoring"]].items() if metric.tested or name in scores
+    ]
+    flags = [flag for flag in ("converged", "fallback") if flag in scores]
+    tuned = sorted(name for name in scores.columns if name.startswith(TUNED))
+    return scores.reindex(columns=[*KEYS, *metrics, *flags, *tuned])
+
+
+def with_settings(table: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
+    """Appends a column for each grid key, and each other setting or parameter that varies."""
+    values = varied(experiment["domains"])
+    cells = [
+        {key: spelled(value) if isinstance(value, list | dict) else value for key, value in own.items()}
+        for own in values.values()
+    ]
+    columns = pd.DataFrame(cells, index=list(values), dtype=object)
+    return table.join(columns, on="domain", suffixes=("", "_setting"))
+
+
+def _cell(value: Any) -> Any:
+    """A chosen None must not look like a method that has no such parameter."""
+    return spelled(value) if value is None or isinstance(value, list | dict) else value
