@@ -60,7 +60,8 @@ def _claims(results: Path, experiments: Mapping[str, PageData]) -> PageData:
         own = own.assign(later=own["verdict"] != verdicts).sort_values(["with_prior", "later"], kind="stable")
         own = own.dropna(axis="columns", how="all").drop(columns=["claim", "with_prior", "later"])
         own.insert(3, "verdict", own.pop("verdict"))
-        labels = dict.fromkeys(_METHOD_COLUMNS, experiments[claim["experiment"]]["labels"])
+        methods: dict[str, str] = experiments[claim["experiment"]]["labels"]
+        labels = dict.fromkeys(_METHOD_COLUMNS, methods)
         claim["comparisons"] = Grid.of(own, labels, ["method_b", "domains", "verdict", "statistic"])
         tested.append(claim)
     papers = {claim["of_paper"] for claim in tested}
