@@ -84,7 +84,7 @@ def test_editing_a_users_method_and_our_source(fresh):
     for edit in [
         ("logged_method.py", "SHARPNESS = 1.0", "SHARPNESS = 2.25"),
         (
-            "src/reltask/study/problems/seeds.py",
+            "src/reltask/study/problems/base.py",
             "self.seed, self.experiment",
             "self.seed + 1, self.experiment",
         ),
