@@ -94,7 +94,7 @@ def side_by_side(parts: list[Matrix]) -> Matrix:
     """A CSR array if any part is sparse."""
     if any(map(sparse.issparse, parts)):
         return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
-    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts))
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 def spread_rows(n_rows: int, most: int) -> Ints:

@@ -174,7 +174,8 @@ def encode(encoders: Sequence[Any], features: pd.DataFrame) -> Matrix:
             parts.append(NumberEncoder.encode_all(list(run), features))
         else:
             parts += [encoder.encode(features[encoder.column]) for encoder in run]
-    return side_by_side(parts)
+    X = side_by_side(parts)
+    return X if sparse.issparse(X) else np.ascontiguousarray(X)
 
 
 def _is_sparse(encoder: Encoder) -> bool:
