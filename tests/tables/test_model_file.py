@@ -121,12 +121,32 @@ def test_version_2_predicts_what_the_docs_say():
         ('"pairs": [7]', '"pairs": [9]', "pairs of the words"),
         ('"target": null', '"target": "moor"', "not among its tasks"),
         ("[[0.3125,", "[[-0.3125,", "negative variance"),
+        ('"kind": "dense"', '"kind": "spline"', "kind 'spline'"),
+        ('"kind": "placement"', '"kind": "mixture"', "3 classes.*kind 'mixture'"),
     ],
 )
 def test_damaged_files_of_version_2(tmp_path, old, new, message):
     (tmp_path / "model.json").write_text(VERSION_2.read_text().replace(old, new, 1))
     with pytest.raises(UserError, match=f"damaged.*{message}"):
         load_model(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(
+    ("path", "damage"),
+    [
+        (VERSION_2, lambda task: task["own"].pop()),
+        (VERSION_2, lambda task: task.update(covariances=None)),
+        (VERSION_3, lambda task: task.update(kind="vote")),
+        (VERSION_3, lambda task: task["candidates"].append(task["candidates"][0] | {"share": 0})),
+    ],
+    ids=["own weights lost", "covariances lost", "unknown kind", "no share"],
+)
+def test_a_damaged_task_is_refused(tmp_path, path, damage):
+    saved = json.loads(path.read_text())
+    damage(next(iter(saved["tasks"].values())))
+    (tmp_path / "model.json").write_text(json.dumps(saved))
+    with pytest.raises(UserError, match="damaged"):
+        load_model(tmp_path)
 
 
 def test_columns_are_matched_by_name(predict):

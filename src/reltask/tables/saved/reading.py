@@ -90,11 +90,14 @@ class _Reader:
             return Predictive(scaling, *_components(saved, self.width + 1))
         if saved["kind"] == "placement":
             return Average(np.ones(1), (self._placement(saved, shared),))
+        if saved["kind"] != "average":
+            raise ValueError(f"a task of {self.n_classes} classes cannot be of the kind {saved['kind']!r}")
         candidates = []
         for own in saved["candidates"]:
             features = self.features(own["features"]) if own["features"] else shared
             candidates.append(Candidate(features, _components(own, features.n_weights)))
-        return Average(_shares([own["share"] for own in saved["candidates"]]), tuple(candidates))
+        shares = _shares([own["share"] for own in saved["candidates"]])
+        return Average(_positive(shares, len(candidates)), tuple(candidates))
 
     def features(self, saved: Saved) -> FeatureMap:
         scores = []
@@ -103,19 +106,25 @@ class _Reader:
             means = _array(own["means"], max(len(own["means"]), 1), self.n_classes - 1)
             weights = _array(own["weights"], *means.shape, block.width)
             scores.append(Scores(block, weights.transpose(2, 0, 1).copy(), means))
-        return FeatureMap(self.n_classes, saved["narrow"] and self._block(saved["narrow"]), tuple(scores))
+        return FeatureMap(self.n_classes, saved["narrow"] and self._dense(saved["narrow"]), tuple(scores))
 
     def _block(self, saved: Saved) -> Any:
         if saved["kind"] == "kernel":
-            numbers, center = self._block(saved["numbers"]), _array(saved["center"], len(saved["center"]))
+            numbers, center = self._dense(saved["numbers"]), _array(saved["center"], len(saved["center"]))
             landmarks = _array(saved["landmarks"], len(center), numbers.width)
             return KernelBlock(numbers, landmarks, float(_positive(saved["gamma"])), center)
-        columns = _positions(saved["columns"], self.width)
         if saved["kind"] == "trees":
-            return _trees(saved, columns)
+            return _trees(saved, _positions(saved["columns"], self.width))
         if saved["kind"] == "sparse":
+            columns = _positions(saved["columns"], self.width)
             scale = None if saved["scale"] is None else _positive(saved["scale"], len(columns))
             return SparseBlock(columns, scale, _flag(saved["unit_rows"], strict=True))
+        return self._dense(saved)
+
+    def _dense(self, saved: Saved) -> DenseBlock:
+        if saved["kind"] != "dense":
+            raise ValueError(f"a block is of the kind {saved['kind']!r}, which does not belong there")
+        columns = _positions(saved["columns"], self.width)
         low, high, center = (_array(saved[name], len(columns)) for name in ("low", "high", "center"))
         clip = _flag(saved.get("clip", True), strict=True)  # version 2 always clipped
         return DenseBlock(columns, low, high, center, _positive(saved["scale"], len(columns)), clip)
@@ -139,9 +148,10 @@ class _Reader:
         features = FeatureMap(self.n_classes, _converted(shared.narrow, factor, offset), tuple(scores))
 
         shares, means, covariances = _components(saved, shared.n_weights)
+        if covariances is None or len(saved["own"]) not in (0, len(shared.scores)):
+            raise ValueError(_MISFIT)
         places = [shared.n_weights - n_logits] * len(saved["own"])  # just before the intercepts
-        if covariances is not None:
-            covariances = np.insert(np.insert(covariances, places, 0, axis=1), places, 0, axis=2)
+        covariances = np.insert(np.insert(covariances, places, 0, axis=1), places, 0, axis=2)
         return Candidate(features, Components(shares, np.insert(means, places, 1, axis=1), covariances))
 
 
