@@ -5,7 +5,6 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
 from reltask.support.errors import UserError
@@ -95,13 +94,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # alone slower than all of --help
+
+        print(f"reltask {version('reltask')}")
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reltask",
         description="Learn a task that has few labels from other tasks, of which only a part is relevant.",
         epilog="`reltask COMMAND --help` lists a command's options.",
     )
-    parser.add_argument("--version", action="version", version=f"reltask {version('reltask')}")
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version"
+    )
     commands = parser.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
     for name, summary in _SUMMARIES.items():
         command = commands.add_parser(name, help=summary, description=summary, usage=_USAGES.get(name))

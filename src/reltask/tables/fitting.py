@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,11 @@ class Fitted:
     encoders: list[Encoder]
     estimator: Any
 
-    @property
+    @cached_property
     def labels(self) -> Ints:
         return self.dataset.labels[self.rows]
 
-    @property
+    @cached_property
     def tasks(self) -> Ints:
         return self.dataset.tasks[self.rows]
 
@@ -69,9 +70,10 @@ def fit_method(
             f"The method {options.method} takes two classes, and the labels have more. "
             f"Use {' or '.join(POOL_METHODS)}, or set one class against the rest with --positive."
         )
-    seen = rows if encoder_rows is None else encoder_rows
-    encoders = fit_encoders(dataset.features.iloc[seen], compact=not is_pool, text_model=options.text_model)
-    X = encode(encoders, dataset.features.iloc[rows])
+    features = dataset.features.iloc[rows]
+    seen = features if encoder_rows is None else dataset.features.iloc[encoder_rows]
+    encoders = fit_encoders(seen, compact=not is_pool, text_model=options.text_model)
+    X = encode(encoders, features)
 
     estimator = getattr(reltask, METHODS[options.method])(target=int(tasks[0]) if target is None else target)
     offered = {"random_state": options.seed, "verbose": verbose}

@@ -38,11 +38,16 @@ class Progress:
         return results
 
 
-class _CompileNotice(event.RecordingListener):
+class _CompileNotice(event.Listener):
+    is_said = False
+
     def on_start(self, _: Any) -> None:
-        if not self.buffer:
+        if not self.is_said:
             tqdm.write("Compiling for this machine. That takes up to a minute, and happens once.", sys.stderr)
-        self.buffer.append(None)
+        self.is_said = True
+
+    def on_end(self, _: Any) -> None:
+        """A listener must have this method."""
 
 
 @contextmanager

@@ -109,8 +109,9 @@ def _inputs(settings: TableSettings, dataset: "Dataset", train: Ints, test: Ints
 
     from reltask.tables.encoding.encoders import encode, feature_groups, fit_encoders
 
+    training, tested = dataset.features.iloc[train], dataset.features.iloc[test]
+
     def encoded(compact: bool) -> tuple[list, Matrix, Matrix]:
-        training, tested = dataset.features.iloc[train], dataset.features.iloc[test]
         encoders = fit_encoders(training, compact, settings.text_model, settings.flag_missing)
         return encoders, encode(encoders, training), encode(encoders, tested)
 

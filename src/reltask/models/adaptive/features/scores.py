@@ -93,11 +93,8 @@ def regression_scores(block: LinearBlock, rows: TaskRows, by_group: bool = True)
     coordinates, features, pooled = max(fitted, key=lambda found: found[2].log_likelihood.sum())
 
     weights = pooled.weights
-    residuals = residuals_of(pooled.held_out, rows)
-    if by_group and (loadings := task_loadings(features, residuals, rows.bounds, rows.items)).size:
-        departures, _ = _best_on_path(Regression(features, rows, pooled.logits, loadings), _VARIANCES)
-        if _improves(departures.log_likelihood - pooled.log_likelihood, rows.items):
-            weights = np.concatenate([weights, departures.weights], axis=1)
+    if by_group and (departures := _departures(features, rows, pooled)):
+        weights = np.concatenate([weights, departures.weights], axis=1)
 
     means = np.tensordot(np.asarray(features.mean(axis=0), dtype=np.float32), weights, 1)
     held_out, folds = np.empty((len(rows.labels), *means.shape[:2])), rows.folds(N_FOLDS)
@@ -150,6 +147,15 @@ def _pooled_regression(block: LinearBlock, rows: TaskRows) -> tuple[Coordinates,
             focused, _ = _best_on_path(regression, _VARIANCES[max(place - 1, 0) :], factors)
             best = max(best, focused, key=lambda fits: fits.log_likelihood.sum())
     return coordinates, features, best
+
+
+def _departures(features: Matrix, rows: TaskRows, pooled: FoldFits) -> FoldFits | None:
+    """How groups of tasks depart from the `pooled` regression, if held-out labels bear that out."""
+    loadings = task_loadings(features, residuals_of(pooled.held_out, rows), rows.bounds, rows.items)
+    if not loadings.size:
+        return None
+    fits, _ = _best_on_path(Regression(features, rows, pooled.logits, loadings), _VARIANCES)
+    return fits if _improves(fits.log_likelihood - pooled.log_likelihood, rows.items) else None
 
 
 def _improves(gains: Floats, items: Ints) -> bool:
