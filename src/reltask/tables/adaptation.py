@@ -13,6 +13,7 @@ from reltask.tables.encoding.encoders import encode, feature_groups
 from reltask.tables.model import Model
 from reltask.tables.prediction import category_notes, identifiers, read_new_table
 from reltask.tables.reading.columns import read_columns
+from reltask.tables.reading.copies import item_numbers
 from reltask.tables.reading.dataset import task_number
 from reltask.tables.reading.files import Table
 from reltask.tables.reading.labels import UNLABELLED, match_labels
@@ -21,7 +22,7 @@ from reltask.tables.reading.options import AdaptOptions
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.ranges import check_new_rows, with_ranges
 from reltask.tables.reading.sheet import Sheet
-from reltask.tables.reading.spelling import fold, fold_value, listed
+from reltask.tables.reading.spelling import fold, listed
 
 _NAMELESS_TASK = "new"
 
@@ -76,5 +77,5 @@ def _own_rows(model: Model, sheet: Sheet, target: str | None) -> tuple[str, Ints
 def _items(model: Model, sheet: Sheet, rows: Ints) -> Ints | None:
     if not model.item_column or not sheet.has(model.item_column):
         return None
-    names = sheet.column(model.item_column).text.iloc[rows]
-    return np.where(names == "", -1 - rows, Values.of(names, fold_value).codes)
+    numbers = item_numbers(sheet.column(model.item_column).text.iloc[rows])
+    return np.where(numbers < 0, -1 - rows, numbers)  # a row with no name is an item of its own

@@ -34,9 +34,8 @@ class SyntheticSettings(ProblemSettings):
     density: float = Field(1.0, gt=0, le=1)
     curvature: float = Field(0.0, ge=0, le=1)  # moves the logits from the inputs to their squares
     spoiled: float = Field(0.0, ge=0, le=1)  # the share of sources with other units or wild cells
-    kindred: int | None = Field(None, ge=0, le=10_000)
+    kindred: int | None = Field(None, ge=0, le=10_000)  # the sources in the target's cluster
 
-    # the sources in the target's cluster
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         if self.positive_rate != 0.5 and (self.classes > 2 or self.curvature or self.density < 1):

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reltask.support.arrays import Array, Ints
+from reltask.tables.reading.levels import Values
+from reltask.tables.reading.spelling import fold_value
 
 _BEYOND_CHANCE = 10  # times as many repeats as independent columns would give
 _BEYOND_DOUBT = 10_000
@@ -24,6 +26,11 @@ def copy_groups(features: pd.DataFrame, tasks: Ints, identifiers: Sequence[pd.Se
     groups += [_same_identifier(features, cells) for cells in identifiers]
     found = [_without_stock_values(own, tasks) for own in groups if own is not None and (own >= 0).any()]
     return [own for own in found if (own >= 0).any()]
+
+
+def item_numbers(names: pd.Series) -> Ints:
+    """Spellings of one name share a number, and a row with no name has -1."""
+    return np.where(names == "", -1, Values.of(names, fold_value).codes)
 
 
 def joined(groupings: Sequence[Ints], rows: int) -> Ints:

@@ -10,7 +10,7 @@ from reltask.support.arrays import Ints
 from reltask.support.errors import UserError, suggest
 from reltask.tables.reading import limits, plausibility, rules
 from reltask.tables.reading.columns import learn_columns
-from reltask.tables.reading.copies import copy_groups, joined
+from reltask.tables.reading.copies import copy_groups, item_numbers, joined
 from reltask.tables.reading.files import Table, read_sheet
 from reltask.tables.reading.labels import UNLABELLED, as_two_classes, class_notes, read_classes
 from reltask.tables.reading.levels import Values
@@ -21,7 +21,7 @@ from reltask.tables.reading.recognition import Unused
 from reltask.tables.reading.roles import Roles, assign_roles, describe
 from reltask.tables.reading.schema import Schema
 from reltask.tables.reading.sheet import Sheet
-from reltask.tables.reading.spelling import fold, fold_value, listed
+from reltask.tables.reading.spelling import fold, listed
 
 _MOST_EMPTY_CELLS = 200_000
 
@@ -233,7 +233,7 @@ def _items(
     """A row with no item and no copy is an item of its own."""
     named, identifiers = [], []
     if names is not None:
-        named = [np.where(names == "", -1, Values.of(names, fold_value).codes)]
+        named = [item_numbers(names)]
     else:
         identifiers = [sheet.columns[at].text for at, why in roles.unused.items() if why == Unused.IDENTIFIER]
     items = joined(named, len(sheet))

@@ -50,8 +50,10 @@ def with_ranges(schema: Schema, features: pd.DataFrame, seen: Bools) -> Schema:
 
 def check_new_rows(schema: Schema, features: pd.DataFrame, questions: Questions) -> list[str]:
     """Asks about a column that would make most predictions useless. Returns notes on single far values."""
+    if not len(features):
+        return []
     notes = []
-    for column in schema.columns if len(features) else []:
+    for column in schema.columns:
         if column.decisive and gaps_of(features[column.name]).mean() >= _MOSTLY_EMPTY:
             questions.about(
                 column.name,

@@ -44,13 +44,13 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         margin=MARGIN,
         toss_up=TOSS_UP,
         scores=findings.comparison.to_dict("records"),
-        gains=validation and Forest.of(findings.comparison, "model", "gain"),
+        gains=validation and Forest.of_gains(findings.comparison),
         stand_ins=Grid.of(findings.stand_in_table),
         calibration=validation and calibration(validation.log_proba[method], validation.labels),
         confusion=validation and confusion(validation.log_proba[method], validation.labels, dataset.classes),
         curves=validation and threshold_curves(thresholds, len(validation.rows)),
         thresholds=Grid.of(thresholds[thresholds["flagged"] > 0]),
-        agreement=Forest.of(sources.head(_MOST_BARS), "source", "agreement"),
+        agreement=Forest.of_agreement(sources.head(_MOST_BARS)),
         sources=Grid.of(sources.dropna(axis=1, how="all")),
         heat_map=findings.options.all_tasks and HeatMap.of(findings.similarity),
         tasks=Grid.of(tasks.dropna(axis=1, how="all")),
@@ -67,7 +67,7 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
 def _effects(table: pd.DataFrame) -> Forest | None:
     if "class" in table:
         table = table.assign(change=table["change"] + " \u2192 " + table["class"])
-    return Forest.of(table, "change", "odds_ratio") if len(table) else None
+    return Forest.of_odds_ratios(table) if len(table) else None
 
 
 def _by_task(table: pd.DataFrame, *leading: str) -> Grid:

@@ -30,24 +30,34 @@ class Forest:
     logarithmic: bool = False
 
     @classmethod
-    def of(cls, table: pd.DataFrame, name: str, estimate: str) -> Self:
-        """The `estimate` is an agreement, a gain or an odds ratio."""
-        table = table.assign(remark=table.get("likeness", "")).dropna(subset=estimate)
-        columns = [estimate, f"{estimate}_low", f"{estimate}_high"]
-        rows, values = table[[name, *columns, "remark"]].to_numpy().tolist(), table[columns].to_numpy(float)
-        if estimate == "odds_ratio":
-            reach = np.nanmax(np.abs(np.log(values)), initial=0)
-            end = next((own for own in (2, 5, 10, 30, 100, 300) if math.log(own) >= reach), 1000)
-            return cls(rows, [(1 / end, f"1/{end}"), (1, "1"), (end, str(end))], 1, logarithmic=True)
-        reach = 1 if estimate == "agreement" else np.nanmax(np.abs(values), initial=0.05)
+    def of_agreement(cls, sources: pd.DataFrame) -> Self:
+        rows = _rows(sources, "source", "agreement", sources["likeness"])
+        return cls(rows, [(-1, "\u22121"), (0, "0"), (1, "1")], 0)
+
+    @classmethod
+    def of_gains(cls, comparison: pd.DataFrame) -> Self:
+        rows = _rows(comparison, "model", "gain")
+        reach = np.nanmax(np.abs([row[1:4] for row in rows]), initial=0.05)
         step = 10.0 ** math.floor(math.log10(reach))
-        reach = math.ceil(reach / step) * step
-        return cls(rows, [(-reach, f"\u2212{reach:g}"), (0, "0"), (reach, f"+{reach:g}")], 0)
+        end = math.ceil(reach / step) * step
+        return cls(rows, [(-end, f"\u2212{end:g}"), (0, "0"), (end, f"+{end:g}")], 0)
+
+    @classmethod
+    def of_odds_ratios(cls, effects: pd.DataFrame) -> Self:
+        rows = _rows(effects, "change", "odds_ratio")
+        reach = np.nanmax(np.abs(np.log([row[1:4] for row in rows])), initial=0)
+        end = next((own for own in (2, 5, 10, 30, 100, 300) if math.log(own) >= reach), 1000)
+        return cls(rows, [(1 / end, f"1/{end}"), (1, "1"), (end, str(end))], 1, logarithmic=True)
 
     def x(self, value: float) -> str:
         points = np.array([self.ticks[0][0], value, self.ticks[-1][0]])
         start, at, end = np.log(points) if self.logarithmic else points
         return f"{12 + 76 * np.clip((at - start) / (end - start), 0, 1):.1f}%"  # with room for the ticks
+
+
+def _rows(table: pd.DataFrame, name: str, estimate: str, remarks: pd.Series | str = "") -> list[Any]:
+    shown = table[[name, estimate, f"{estimate}_low", f"{estimate}_high"]].assign(remark=remarks)
+    return list(shown.dropna(subset=estimate).itertuples(index=False))
 
 
 def calibration(log_proba: Floats, labels: Ints) -> pd.DataFrame:

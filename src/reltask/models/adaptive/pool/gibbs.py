@@ -181,9 +181,8 @@ def _draw(
             trial, max_iter = empty_fit(margins), _MAX_ITER
             if kept != NOBODY:
                 copy_component(fit, 1 - side, trial, 1 - side if mixed else 0)
-            if (
-                expert != NOBODY and odds[expert] == 0
-            ):  # a new expert starts from the component's present weights
+            if expert != NOBODY and odds[expert] == 0:
+                # A new expert starts from the component's present weights.
                 copy_component(fit, side, trial, side)
         least = log_sum - math.log(chance) - _HOPELESS
         share_prior = any_share[: N_CELLS * mixed]

@@ -8,13 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from reltask.study.analysis import statistics
-from reltask.study.analysis.claims.claim import VERDICTS, Finding, Replicates, Subject
+from reltask.study.analysis.claims.claim import (
+    INCONCLUSIVE,
+    NOT_REPRODUCED,
+    REPRODUCED,
+    Finding,
+    Replicates,
+    Subject,
+)
 from reltask.study.analysis.variants import Pairs
 from reltask.study.fitting.metrics import BOUND, METRICS
 from reltask.support.arrays import Floats
 
 SCATTER, OVERFIT = "distance from the domain's median", "drop from training to test score"
-REPRODUCED, INCONCLUSIVE, NOT_REPRODUCED = VERDICTS
 _SIGNIFICANCE = "Wilcoxon signed-rank, Holm-adjusted p < 0.05."
 _EQUAL_WITHIN, _NEAR_WITHIN = 0.03, 0.08  # of log-likelihood
 
