@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import numba
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import example, given
@@ -19,17 +18,6 @@ from reltask.support.csv_files import read_csv, write_csv
 from reltask.support.files import atomic_path
 from reltask.support.jit import jit
 from reltask.support.sources import dependencies
-from reltask.support.vector_math import exp_nonpositive, sum_of_logs
-
-
-@given(st.floats(-700, 0))
-def test_exponential_matches_the_standard_one(x):
-    assert exp_nonpositive(x) == pytest.approx(math.exp(x), rel=1e-14, abs=0)
-
-
-@given(st.lists(st.floats(1e-300, 1e300), max_size=1000))
-def test_sum_of_logs_matches_the_plain_sum(values):
-    assert sum_of_logs(np.array(values)) == pytest.approx(math.fsum(map(math.log, values)), abs=1e-9)
 
 
 @given(

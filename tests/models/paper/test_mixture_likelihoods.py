@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from reltask import (
     AllTogetherClassifier,
@@ -16,7 +16,8 @@ from reltask import (
     SingleTaskClassifier,
     TaskClusteringClassifier,
 )
-from reltask.models.paper.objective import Objective, SignedRows
+from reltask.models.paper.data import SignedRows
+from reltask.models.paper.objective import information_at, objective_of, pack
 from reltask.models.paper.solvers import conjugate_gradient, lbfgs
 
 MODELS = {
@@ -33,11 +34,11 @@ seeds = st.integers(0, 1000)
 def random_objective(name, sizes, seed, alpha=0.0, scale=1.0):
     rng = np.random.default_rng(seed)
     sizes = sizes[:1] if name == "single task" else sizes
-    rows = SignedRows(rng.standard_normal((3, sum(sizes))), np.cumsum([0, *sizes]))
-    objective = Objective.of(rows, MODELS[name]._mixtures(len(sizes)), alpha)
-    theta = rng.standard_normal(len(objective.pack(np.zeros(objective.weights_shape))))
+    signed, bounds = rng.standard_normal((3, sum(sizes))), np.cumsum([0, *sizes])
+    objective = objective_of(SignedRows.of(signed, bounds), MODELS[name]._mixtures(len(sizes)), alpha)
+    theta = rng.standard_normal(len(pack(objective, np.zeros(objective.weights_shape))))
     objective.unpack(theta).weights[:] *= scale
-    return objective, theta, np.split(rows.signed.T, rows.bounds[1:-1])
+    return objective, theta, np.split(signed.T, bounds[1:-1])
 
 
 def sigmoid(logit):
@@ -119,3 +120,12 @@ def test_conjugate_gradient_gets_as_far_as_scipys_in_as_many_steps(name):
         ours.append(conjugate_gradient(objective, theta, 5000, 0.01)[1:3])
     assert abs(np.median(np.subtract(ours, theirs)[:, 0])) < 0.01
     assert np.mean(ours, axis=0)[1] == pytest.approx(np.mean(theirs, axis=0)[1], rel=0.2)
+
+
+@given(sizes, seeds)
+def test_the_information_of_one_regression_is_the_hessians_diagonal(sizes, seed):
+    objective, theta, (rows,) = random_objective("single task", sizes, seed)
+    probability = expit(rows @ theta)
+    np.testing.assert_allclose(
+        information_at(objective, theta)[0], (probability * (1 - probability)) @ rows**2
+    )

@@ -11,6 +11,7 @@ from reltask import (
     SingleTaskClassifier,
     TaskClusteringClassifier,
 )
+from reltask.models.paper.data import SignedData
 from reltask.study.fitting.classification import score
 
 
@@ -121,3 +122,34 @@ def test_a_target_with_one_positive_row_still_finds_the_common_concept():
         model = RelevantSubtaskClassifier(0, random_state=seed).fit(X[: len(tasks)], y, tasks)
         scores.append((model.predict(X[-1000:])[topics[-1000:] == 0]).mean())
     assert min(scores) > 0.7
+
+
+def test_effective_relevance_is_the_slope_of_the_fitted_probabilities():
+    X, y, tasks = training_rows(world(drift=0.6, spread=0.5, target_rows=60))
+    model = RelevantSubtaskClassifier(0, random_state=0).fit(X, y, tasks)
+    for source, share in enumerate(model.relevance_):
+        rows = X[tasks == source + 1]
+        shared = model.predict_proba(rows)[:, 1]
+        own = expit(rows @ model.source_coef_[source] + model.source_intercept_[source])
+        slope = np.polyfit(shared, share * shared + (1 - share) * own, 1)[0]
+        assert model.effective_relevance_[source] == pytest.approx(np.clip(slope, 0, 1), abs=1e-9)
+
+
+def test_a_wholly_relevant_source_has_one_effective_relevance_and_any_share():
+    """Source 3 follows the target in every row, so its own regression can stand in for the shared one."""
+    worlds = [world(replicate, drift=1.0, target_rows=300, source_rows=300) for replicate in range(12)]
+    paper = {"alpha": 0, "solver": "cg", "tol": 0.1, "random_state": 0}
+    models = [RelevantSubtaskClassifier(0, **paper).fit(*training_rows(problem)) for problem in worlds]
+    assert np.ptp([model.relevance_[2] for model in models]) > 0.5
+    assert min(model.effective_relevance_[2] for model in models) > 0.9
+
+
+@pytest.mark.parametrize("n_rows", [6, 200])
+def test_the_principal_axes_are_those_of_the_singular_values(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, 8)) @ rng.standard_normal((8, 8))
+    X = np.column_stack([X, X[:, 0], np.ones(n_rows)])
+    data = SignedData.of(X, np.arange(n_rows) % 2 == 0, np.zeros(n_rows, dtype=int))
+    axes = data.principal_axes()[:-1, :-1]
+    theirs = np.linalg.svd(data.design[:-1].T)[2][: min(8, n_rows - 1)]
+    np.testing.assert_allclose(np.abs(axes @ theirs.T).max(axis=1), np.ones(len(theirs)))

@@ -15,6 +15,6 @@ def test_log_probabilities_match_scipy_far_into_the_tails(seed, scale):
         np.array([0.3, 0, 0.7]),
     )
     scaling = Scaling.of(X)
-    logits = scaling.design(X) @ weights.T
+    logits = (weights @ scaling.design(X)).T
     expected = np.column_stack([logsumexp(log_expit(sign * logits), b=shares, axis=1) for sign in (-1, 1)])
     np.testing.assert_allclose(Predictive(scaling, shares, weights).log_proba(X), expected, atol=1e-12)

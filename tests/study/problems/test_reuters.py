@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import eigsh
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_selection import chi2
 
-from reltask.study.problems import reuters
+from reltask.study.problems import news_features, reuters
 from reltask.study.problems.base import Seeds
 from reltask.study.problems.corpora.catalogue import write_archive
 from reltask.study.problems.news import read_news, write_news
-from reltask.study.problems.news_features import SHRINKAGE, discriminant_axes
+from reltask.study.problems.news_features import SHRINKAGE, chi_squared, discriminant_axes, tf_idf
 from reltask.support.errors import UserError
 
 TOPICS = ["acq", "earn", "grain", "crude"]
@@ -106,5 +109,25 @@ def test_the_discriminant_axes_are_scikit_learns(seed):
     classes = rng.choice([-1, 0, 2, 5], 200, p=[0.5, 0.3, 0.15, 0.05])
     vectors = rng.random((200, 12)) * (rng.random((200, 12)) < rng.uniform(0, 0.5, (7, 12))[classes])
     theirs = LinearDiscriminantAnalysis(solver="eigen", shrinkage=SHRINKAGE).fit(vectors, classes).scalings_
-    ours = discriminant_axes(csr_array(vectors), classes, vectors.shape[1])
-    np.testing.assert_allclose((ours * np.sign(ours[0] * theirs[0]))[:, :3], theirs[:, :3], atol=1e-9)
+    ours = discriminant_axes(csr_array(vectors), classes, 3)
+    np.testing.assert_allclose(ours * np.sign(ours[0] * theirs[0, :3]), theirs[:, :3], atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_words_are_chosen_and_weighed_as_in_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    counts = csr_array(rng.poisson(np.linspace(0, 0.4, 30), (200, 30)).astype(float))
+    classes, fitting = rng.choice([-1, 0, 4], 200), np.arange(0, 200, 2)
+    np.testing.assert_allclose(chi_squared(counts, classes), np.nan_to_num(chi2(counts.sign(), classes)[0]))
+    theirs = TfidfTransformer(sublinear_tf=True).fit(counts[fitting]).transform(counts)
+    np.testing.assert_allclose(tf_idf(counts, fitting).toarray(), theirs.toarray(), rtol=1e-14)
+
+
+def test_the_features_do_not_hang_on_the_axes_signs_and_last_digits(corpus, monkeypatch):
+    def other_library(*arguments, **keywords):
+        values, vectors = eigsh(*arguments, **keywords)
+        return values, -vectors * (1 + 1e-12)
+
+    before = generate(corpus)
+    monkeypatch.setattr(news_features, "eigsh", other_library)
+    np.testing.assert_array_equal(generate(corpus)["X"], before["X"])

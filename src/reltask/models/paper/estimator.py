@@ -16,13 +16,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from reltask.models.base import TaskClassifier, classes_of, generator, number_tasks
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.evidence import choose_alpha
-from reltask.models.paper.objective import Objective, Parameters, SignedRows, single_regressions
+from reltask.models.paper.kernels import Parameters
+from reltask.models.paper.objective import objective_of, pack
 from reltask.models.paper.predictive import Predictive
 from reltask.models.paper.solvers import conjugate_gradient, lbfgs
+from reltask.models.paper.starts import separate_fits, starting_weights
 from reltask.support.arrays import Floats, Ints
+from reltask.support.portable.linear_algebra import product
 
 _SOLVERS = {"cg": conjugate_gradient, "lbfgs": lbfgs}
-_INFORMED_JITTER = 0.3  # two regressions that start equal would stay equal
 _PARAMETERS = """target : hashable, default=None
     The task to predict. None means that there is only one.
 alpha : float or "auto", default="auto"
@@ -150,48 +152,23 @@ class MixtureClassifier(TaskClassifier):
         # The prior is the same on any orthonormal axes, and on these a diagonal curvature copes with
         # correlated features. Directions with no variation get no weight.
         basis = data.principal_axes()
-        signed = basis.T @ data.design.T
-        signed *= data.signs
-        rows, mixtures = SignedRows(signed, data.bounds), self._mixtures(data.n_tasks)
+        rows = data.signed_rows(basis)
+        mixtures = self._mixtures(data.n_tasks)
 
-        from_tasks = self._informed_start(_separate_fits(rows))
-        # Drawn before the rotation, so that a start does not hang on how the axes happen to be signed.
-        weights = rng.standard_normal((self.n_init, len(from_tasks), len(basis)))
-        weights = weights @ basis / np.sqrt(len(basis))
-        informed = np.array([from_tasks, _pooled_start(rows, mixtures, from_tasks)])
-        weights[:2] = informed[: self.n_init] + _INFORMED_JITTER * weights[:2]
+        from_tasks = self._informed_start(separate_fits(rows))
+        first, *others = starting_weights(rows, mixtures, from_tasks, basis, self.n_init, rng)
         if isinstance(self.alpha, str):
-            self.alpha_, first = choose_alpha(rows, mixtures, weights[0])
-            objective = Objective.of(rows, mixtures, self.alpha_)
+            self.alpha_, first_start = choose_alpha(rows, mixtures, first)
+            objective = objective_of(rows, mixtures, self.alpha_)
         else:
             self.alpha_ = float(self.alpha)
-            objective = Objective.of(rows, mixtures, self.alpha_)
-            first = objective.pack(weights[0])
+            objective = objective_of(rows, mixtures, self.alpha_)
+            first_start = pack(objective, first)
 
-        starts = [first, *map(objective.pack, weights[1:])]
-        solve, limits = _SOLVERS[self.solver], (int(self.max_iter), float(self.tol))
-        solutions = (solve(objective, start, *limits) for start in starts)
+        starts = [first_start, *(pack(objective, weights) for weights in others)]
+        solve = _SOLVERS[self.solver]
+        solutions = [solve(objective, start, int(self.max_iter), float(self.tol)) for start in starts]
         theta, self.objective_, self.n_iter_, self.converged_ = min(solutions, key=lambda found: found.value)
         fitted = objective.unpack(theta)
         objective(theta)  # leaves its membership at the start that was kept
-        return self._keep(data, fitted._replace(weights=fitted.weights @ basis.T), objective.membership)
-
-
-def _separate_fits(rows: SignedRows) -> Floats:
-    """A rough regression for each task, with a prior since a small task is often separable."""
-    objective = Objective.of(rows, single_regressions(np.arange(len(rows.bounds) - 1)[:, None]), alpha=1.0)
-    start = objective.pack(np.zeros(objective.weights_shape))
-    return objective.unpack(lbfgs(objective, start, max_iter=8, tol=0.3).theta).weights
-
-
-def _pooled_start(rows: SignedRows, mixtures: Ints, from_tasks: Floats) -> Floats:
-    """Each mixture's first regression starts at what all rows have in common, and its second is flat.
-
-    A target with one or two positive rows says too little of its concept for the other start to find it.
-    """
-    common = _separate_fits(SignedRows(rows.signed, rows.bounds[[0, -1]]))
-    common[:, :-1] *= 2  # mixed evenly with a flat regression, it then has the pooled slopes
-    weights = from_tasks.copy()
-    weights[:, :-1] = 0
-    weights[mixtures[..., 0]] = common
-    return weights
+        return self._keep(data, fitted._replace(weights=product(fitted.weights, basis)), objective.membership)

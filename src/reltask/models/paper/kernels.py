@@ -1,204 +1,226 @@
-"""The compiled likelihood. Rows go through in blocks that stay in cache, each loop in vector lanes."""
+"""The compiled likelihood. It takes eight rows at a time, and rounds alike on every machine.
 
-import math
+Each step is a short loop of its own over a task's rows, since the processor overlaps the rounds of a short
+loop and not those of a long one.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from reltask.models.paper.data import SignedRows
 from reltask.support.arrays import Floats, Ints
-from reltask.support.jit import jit
-from reltask.support.vector_math import exp_nonpositive, sum_of_logs
+from reltask.support.jit import portable
+from reltask.support.portable.elementary import (
+    clamp,
+    empty_product,
+    exp,
+    exp_as_fraction,
+    log,
+    log_of,
+    normalise_logs,
+    times,
+)
+from reltask.support.portable.lanes import (
+    WIDTH,
+    aligned_zeros,
+    filled,
+    fma,
+    load,
+    maximum,
+    minimum,
+    store,
+    sum_of_lanes,
+)
 
 NONE = -1
-_BLOCK = 512
 _TAIL = -40.0  # below this, sigmoid(a) is exp(a) to double precision
-_MAX_LOGIT = 300.0
+# Within these limits no product overflows, and beyond them a term is lost in the rounding of the other.
+_MAX_ROW_LOGIT, _MAX_MIXING_LOGIT = 300.0, 200.0
+_NO_MEMBERSHIP = 1e-18  # a mixture with less adds only rounding to the gradient
+# Each row has four places in the workspace. In the end, 0 and 1 hold the slopes along its two logits.
+_PROBABILITY, _SPARE = 2, 3
 
 
-@jit()
+class Parameters(NamedTuple):
+    weights: Floats  # (regressions, D); the last column is the intercept
+    logits: Floats  # (mixtures,): log-odds of each mixture's first regression
+    gamma_logits: Floats  # (T, K), or (0, K) where gamma is not a parameter
+
+
+class Workspace(NamedTuple):
+    """What `log_likelihood` overwrites. It runs too often to allocate."""
+
+    by_row: Floats  # (K, 4, groups of the largest task, 8)
+    gradient: Floats  # (regressions, D, 8): still in lanes
+    mixing_slopes: Floats  # (K,): on one task
+    shares: Floats  # (mixtures, 2): of each one's two regressions
+
+
+@portable(allocates=True)
+def workspace_for(rows: SignedRows, n_mixtures: int, n_regressions: int, n_logits: int) -> Workspace:
+    width = rows.groups.shape[1]
+    by_row = aligned_zeros(n_mixtures * 4 * rows.most_groups).reshape(
+        (n_mixtures, 4, rows.most_groups, WIDTH)
+    )
+    gradient = aligned_zeros(n_regressions * width).reshape((n_regressions, width, WIDTH))
+    return Workspace(by_row, gradient, np.empty(n_mixtures), np.empty((n_logits, 2)))
+
+
+@portable()
 def log_likelihood(
-    rows: Floats,
-    bounds: Ints,
+    rows: SignedRows,
     mixtures: Ints,
-    weights: Floats,
-    logits: Floats,
-    log_gamma: Floats,
-    weights_gradient: Floats,
-    logits_gradient: Floats,
+    at: Parameters,
     membership: Floats,
+    gradient: Parameters,
     information: Floats,
+    workspace: Workspace,
 ) -> float:
     """Returns the sum over tasks t of log sum_k gamma[t, k] prod_i p(row i | mixtures[t, k]).
 
-    `rows` (D, n) holds label * input by column. A mixture is three positions (first, second, logit), and
+    A mixture is three positions (first, second, logit), and
 
         p(row | mixture) = s sigmoid(weights[first] . row) + (1 - s) sigmoid(weights[second] . row)
 
     with s = sigmoid(logits[logit]). If second is NONE, the first regression stands alone.
 
-    It adds to the two gradients, and fills `membership` (T, K) with p(k | the task's rows). Unless
-    `information` is empty, it also adds to that the diagonal of Fisher's information on the weights.
+    `membership` (T, K) comes with log gamma, and leaves with p(k | the task's rows). It fills the gradient of
+    the weights and logits. Unless `information` is empty, it fills that with the diagonal of Fisher's
+    information on the weights.
     """
-    n_tasks, n_mixtures = log_gamma.shape
-    scratch = np.empty((4, _BLOCK))
-    by_mixture = np.empty((n_mixtures, 4, len(rows)))  # gradient and information of both regressions
-    logit_slopes = np.empty(n_mixtures)
-    total = 0.0
-    for task in range(n_tasks):
-        by_mixture[:] = 0.0
-        logit_slopes[:] = 0.0
-        for k in range(n_mixtures):
-            membership[task, k] = log_gamma[task, k]
-        for start in range(bounds[task], bounds[task + 1], _BLOCK):
-            size = min(_BLOCK, bounds[task + 1] - start)
-            for k in range(n_mixtures):
-                first, second, logit = mixtures[task, k, 0], mixtures[task, k, 1], mixtures[task, k, 2]
-                _project(rows, start, size, weights, first, scratch, 0)
-                if second == NONE:
-                    membership[task, k] += _one_regression(scratch, size)
-                else:
-                    _project(rows, start, size, weights, second, scratch, 1)
-                    value, slope = _two_regressions(scratch, size, logits[logit])
-                    membership[task, k] += value
-                    logit_slopes[k] += slope
-                for part in range(1 if second == NONE else 2):
-                    _add_gradient(rows, start, size, scratch, part, by_mixture, k)
-                    if len(information):
-                        _add_information(rows, start, size, scratch, part, by_mixture, k)
+    by_row, gradient_lanes, mixing_slopes, shares = workspace
+    for logit in range(len(shares)):
+        odds = exp(clamp(at.logits[logit], _MAX_MIXING_LOGIT))
+        shares[logit, 0], shares[logit, 1] = odds / (1 + odds), 1 / (1 + odds)
+    gradient_lanes.fill(0.0)
+    gradient.logits.fill(0.0)
+    information.fill(0.0)
+    total = rows.n_padding * log(2.0)  # a row of padding has the probability 1 / 2 under any parameters
+    for task in range(len(mixtures)):
+        groups = rows.groups[rows.bounds[task] : rows.bounds[task + 1]]
+        for k in range(mixtures.shape[1]):
+            first, second, logit = mixtures[task, k, 0], mixtures[task, k, 1], mixtures[task, k, 2]
+            if second == NONE:
+                value = _one_regression(groups, at.weights[first], by_row[k])
+            else:
+                value, mixing_slopes[k] = _two_regressions(
+                    groups, at.weights[first], at.weights[second], shares[logit], by_row[k]
+                )
+            membership[task, k] += value
         total += normalise_logs(membership[task])
-        for k in range(n_mixtures):
+
+        for k in range(mixtures.shape[1]):
             share = membership[task, k]
-            for part in range(1 if mixtures[task, k, 1] == NONE else 2):
-                owner = mixtures[task, k, part]
-                for j in range(len(rows)):
-                    weights_gradient[owner, j] += share * by_mixture[k, part, j]
-                    if len(information):
-                        information[owner, j] += share * by_mixture[k, 2 + part, j]
-            if mixtures[task, k, 1] != NONE:
-                logits_gradient[mixtures[task, k, 2]] += share * logit_slopes[k]
+            if share < _NO_MEMBERSHIP:
+                continue
+            is_mixture = mixtures[task, k, 1] != NONE
+            if is_mixture:
+                gradient.logits[mixtures[task, k, 2]] += share * mixing_slopes[k]
+            for part in range(2 if is_mixture else 1):
+                regression = mixtures[task, k, part]
+                _add_gradient(groups, by_row[k, part], share, gradient_lanes[regression])
+                if len(information):
+                    _add_information(groups, by_row[k], part, share, information[regression])
+
+    for regression in range(len(at.weights)):
+        for j in range(at.weights.shape[1]):
+            gradient.weights[regression, j] = sum_of_lanes(load(gradient_lanes, (regression, j)))
     return total
 
 
-@jit()
-def normalise_logs(values: Floats) -> float:
-    """Replaces logs by the shares that they stand for, and returns the log of their sum."""
-    top = -math.inf
-    for value in values:
-        top = max(top, value)
-    total = 0.0
-    for k in range(len(values)):
-        values[k] = math.exp(values[k] - top)
-        total += values[k]
-    for k in range(len(values)):
-        values[k] /= total
-    return top + math.log(total)
-
-
-# The loops below count in unsigned integers, which spares the check for a negative index that would
-# keep them out of vector lanes. `scratch` holds two logits or slopes, a probability, and a spare row.
-
-
-@jit(inline=True)
-def _project(
-    rows: Floats, start: int, size: int, weights: Floats, owner: int, scratch: Floats, part: int
-) -> None:
-    offset, count, last = np.uint64(start), np.uint64(size), len(rows) - 1
-    intercept = weights[owner, last]
-    for i in range(count):
-        scratch[part, i] = intercept * rows[last, offset + i]
-    # Four columns at once save most of the loads and stores.
-    for j in range(0, last - 3, 4):
-        a, b, c, d = weights[owner, j], weights[owner, j + 1], weights[owner, j + 2], weights[owner, j + 3]
-        for i in range(count):
-            at = offset + i
-            scratch[part, i] += (
-                a * rows[j, at] + b * rows[j + 1, at] + c * rows[j + 2, at] + d * rows[j + 3, at]
-            )
-    for j in range(last // 4 * 4, last):
-        weight = weights[owner, j]
-        for i in range(count):
-            scratch[part, i] += weight * rows[j, offset + i]
-
-
-@jit(inline=True)
-def _odds(logit: float) -> tuple[float, float]:
-    """Odds for and against, the larger of which is one. So sigmoid(logit) is the first over their sum."""
-    small = exp_nonpositive(-abs(logit))
-    return (1.0 if logit > 0 else small), (small if logit > 0 else 1.0)
-
-
-@jit()
-def _one_regression(scratch: Floats, size: int) -> float:
-    """Turns logits into slopes of the log-likelihood, which it returns."""
-    for i in range(np.uint64(size)):
-        logit = scratch[0, i]
-        right, wrong = _odds(logit if logit > _TAIL else _TAIL)
+@portable(inline=True)
+def _one_regression(groups: Floats, weights: Floats, by_row: Floats) -> float:
+    """Returns the log-likelihood. It keeps each row's probability, and the slope along its logit."""
+    likelihood, factored_out = empty_product(), filled(0.0)
+    for group in range(len(groups)):
+        logit = filled(0.0)
+        for j in range(len(weights)):
+            logit = fma(weights[j], load(groups, (group, j)), logit)
+        factored_out += minimum(0.0, logit - _TAIL)
+        store(by_row, (0, group), minimum(_MAX_ROW_LOGIT, maximum(_TAIL, logit)))
+    for group in range(len(groups)):
+        right, wrong = exp_as_fraction(load(by_row, (0, group)))
+        store(by_row, (0, group), wrong)
+        store(by_row, (2, group), right)
+    for group in range(len(groups)):
+        wrong, right = load(by_row, (0, group)), load(by_row, (2, group))
         inverse = 1.0 / (right + wrong)
-        scratch[0, i], scratch[2, i] = wrong * inverse, right * inverse
-        scratch[3, i] = 0.0 if logit > _TAIL else logit - _TAIL
-    return sum_of_logs(scratch[2, :size]) + _sum(scratch, 3, size)
+        probability = right * inverse
+        likelihood = times(likelihood, probability)
+        store(by_row, (0, group), wrong * inverse)
+        store(by_row, (_PROBABILITY, group), probability)
+    return log_of(likelihood) + sum_of_lanes(factored_out)
 
 
-@jit()
-def _two_regressions(scratch: Floats, size: int, mixing_logit: float) -> tuple[float, float]:
-    """Likewise for a mixture; also returns the slope along `mixing_logit`."""
-    odds = math.exp(max(-_MAX_LOGIT, min(_MAX_LOGIT, mixing_logit)))
-    first_share, second_share = odds / (1 + odds), 1 / (1 + odds)
+@portable(inline=True)
+def _two_regressions(
+    groups: Floats, first_weights: Floats, second_weights: Floats, shares: Floats, by_row: Floats
+) -> tuple[float, float]:
+    """Likewise for a mixture. Also returns the slope along the log-odds of its `shares`."""
+    first_share, second_share = shares[0], shares[1]
+
     # Where both sigmoids are in the tail, a common factor comes out, so that nothing underflows.
-    for i in range(np.uint64(size)):
-        top = scratch[0, i] if scratch[0, i] > scratch[1, i] else scratch[1, i]
-        scratch[3, i] = 0.0 if top > _TAIL else top - _TAIL
-    factored_out = _sum(scratch, 3, size)
+    factored_out = filled(0.0)
+    for group in range(len(groups)):
+        first_logit = second_logit = filled(0.0)
+        for j in range(len(first_weights)):
+            inputs = load(groups, (group, j))
+            first_logit = fma(first_weights[j], inputs, first_logit)
+            second_logit = fma(second_weights[j], inputs, second_logit)
+        common = minimum(0.0, maximum(first_logit, second_logit) - _TAIL)
+        factored_out += common
+        store(by_row, (0, group), clamp(common - first_logit, _MAX_ROW_LOGIT))
+        store(by_row, (1, group), clamp(common - second_logit, _MAX_ROW_LOGIT))
+
+    # Each sigmoid is right / (right + wrong).
+    for group in range(len(groups)):
+        for part in range(2):
+            wrong, right = exp_as_fraction(load(by_row, (part, group)))
+            store(by_row, (part, group), wrong)
+            store(by_row, (2 + part, group), right)
+
     # Divisions are slow, so both terms are put over one denominator.
-    for i in range(np.uint64(size)):
-        first_right, first_wrong = _odds(scratch[0, i] - scratch[3, i])
-        second_right, second_wrong = _odds(scratch[1, i] - scratch[3, i])
+    likelihood, mixing_slope = empty_product(), filled(0.0)
+    for group in range(len(groups)):
+        first_wrong, second_wrong = load(by_row, (0, group)), load(by_row, (1, group))
+        first_right, second_right = load(by_row, (2, group)), load(by_row, (3, group))
         first_sum, second_sum = first_right + first_wrong, second_right + second_wrong
-        first, second = first_share * first_right * second_sum, second_share * second_right * first_sum
-        inverse = 1.0 / ((first + second) * first_sum * second_sum)
-        scratch[0, i] = first * inverse * second_sum * first_wrong
-        scratch[1, i] = second * inverse * first_sum * second_wrong
-        scratch[2, i] = (first + second) * inverse * (first + second)
-        scratch[3, i] = first * inverse * first_sum * second_sum - first_share
-    return sum_of_logs(scratch[2, :size]) + factored_out, _sum(scratch, 3, size)
+        first_term = first_share * first_right * second_sum
+        second_term = second_share * second_right * first_sum
+        numerator, denominator = first_term + second_term, first_sum * second_sum
+        inverse = 1.0 / (numerator * denominator)
+        probability = numerator * inverse * numerator
+        first_term *= inverse
+        second_term *= inverse
+
+        likelihood = times(likelihood, probability)
+        mixing_slope += fma(first_term, denominator, -first_share)
+        store(by_row, (0, group), first_term * (second_sum * first_wrong))
+        store(by_row, (1, group), second_term * (first_sum * second_wrong))
+        store(by_row, (_PROBABILITY, group), probability)
+    return log_of(likelihood) + sum_of_lanes(factored_out), sum_of_lanes(mixing_slope)
 
 
-@jit(reorder_sums=True)
-def _sum(scratch: Floats, row: int, size: int) -> float:
-    total = 0.0
-    for i in range(np.uint64(size)):
-        total += scratch[row, i]
-    return total
+@portable(inline=True)
+def _add_gradient(groups: Floats, slopes: Floats, share: float, gradient: Floats) -> None:
+    """gradient += share * slope * row"""
+    for j in range(len(gradient)):
+        total = filled(0.0)
+        for group in range(len(groups)):
+            total = fma(load(slopes, (group,)), load(groups, (group, j)), total)
+        store(gradient, (j,), fma(share, total, load(gradient, (j,))))
 
 
-@jit(reorder_sums=True)
-def _add_gradient(
-    rows: Floats, start: int, size: int, scratch: Floats, part: int, sums: Floats, k: int
-) -> None:
-    offset = np.uint64(start)
-    for j in range(0, len(rows) - 3, 4):
-        a = b = c = d = 0.0
-        for i in range(np.uint64(size)):
-            slope, at = scratch[part, i], offset + i
-            a, b = a + slope * rows[j, at], b + slope * rows[j + 1, at]
-            c, d = c + slope * rows[j + 2, at], d + slope * rows[j + 3, at]
-        for ahead, total in enumerate((a, b, c, d)):
-            sums[k, part, j + ahead] += total
-    for j in range(len(rows) // 4 * 4, len(rows)):
-        total = 0.0
-        for i in range(np.uint64(size)):
-            total += scratch[part, i] * rows[j, offset + i]
-        sums[k, part, j] += total
-
-
-@jit(reorder_sums=True)
-def _add_information(
-    rows: Floats, start: int, size: int, scratch: Floats, part: int, sums: Floats, k: int
-) -> None:
-    offset = np.uint64(start)
-    for i in range(np.uint64(size)):
-        scratch[3, i] = scratch[part, i] ** 2 * scratch[2, i] / (abs(1.0 - scratch[2, i]) + 1e-14)
-    for j in range(len(rows)):
-        total = 0.0
-        for i in range(np.uint64(size)):
-            total += scratch[3, i] * rows[j, offset + i] ** 2
-        sums[k, 2 + part, j] += total
+@portable(inline=True)
+def _add_information(groups: Floats, by_row: Floats, part: int, share: float, information: Floats) -> None:
+    """A row's information on its logit is slope^2 p / (1 - p)."""
+    for group in range(len(groups)):
+        slope, probability = load(by_row, (part, group)), load(by_row, (_PROBABILITY, group))
+        store(by_row, (_SPARE, group), slope * slope * probability / maximum(1e-14, 1.0 - probability))
+    for j in range(len(information)):
+        total = filled(0.0)
+        for group in range(len(groups)):
+            inputs = load(groups, (group, j))
+            total = fma(load(by_row, (_SPARE, group)), inputs * inputs, total)
+        information[j] += share * sum_of_lanes(total)

@@ -1,29 +1,17 @@
 """The function that training minimises, apart from any optimiser."""
 
-import math
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.paper.kernels import NONE, log_likelihood, normalise_logs
+from reltask.models.paper.data import SignedRows
+from reltask.models.paper.kernels import NONE, Parameters, Workspace, log_likelihood, workspace_for
 from reltask.support.arrays import Floats, Ints
-from reltask.support.jit import jit
+from reltask.support.jit import portable
+from reltask.support.portable.elementary import log, log_sigmoid, normalise_logs, sigmoid
 
 # However little the features matter, a task's base rate may still be extreme.
 MAX_INTERCEPT_PRECISION = 0.25
-
-
-class Parameters(NamedTuple):
-    weights: Floats  # (regressions, D); the last column is the intercept
-    logits: Floats  # (mixtures,): log-odds of each mixture's first regression
-    gamma_logits: Floats  # (T, K), or (0, K) where gamma is not a parameter
-
-
-class SignedRows(NamedTuple):
-    """label * input by column (D, n), and the columns bounds[t]:bounds[t + 1] of each task."""
-
-    signed: Floats
-    bounds: Ints
 
 
 def single_regressions(regressions: Ints) -> Ints:
@@ -41,110 +29,143 @@ class Objective(NamedTuple):
     integrates out, leaving 1 / K. With alpha = 0, gamma is a parameter: the softmax of `gamma_logits`.
     """
 
-    rows: Floats
-    bounds: Ints
+    rows: SignedRows
     mixtures: Ints
     n_regressions: int
     n_logits: int
-    precision: Floats  # (D,): of the prior
+    alpha: float
     membership: Floats  # (T, K): p(mixture | the task's rows), which each evaluation overwrites
-
-    @classmethod
-    def of(cls, rows: SignedRows, mixtures: Ints, alpha: float) -> Self:
-        n_regressions, n_logits = int(mixtures[..., :2].max()) + 1, int(mixtures[..., 2].max()) + 1
-        precision = np.full(len(rows.signed), float(alpha))
-        precision[-1] = min(alpha, MAX_INTERCEPT_PRECISION)
-        return cls(*rows, mixtures, n_regressions, n_logits, precision, np.empty(mixtures.shape[:2]))
+    workspace: Workspace
 
     @property
     def weights_shape(self) -> tuple[int, int]:
-        return self.n_regressions, len(self.rows)
-
-    def pack(self, weights: Floats) -> Floats:
-        """The parameter vector with these weights, even shares and even gamma."""
-        has_gamma = self.membership.shape[1] > 1 and not self.precision.any()
-        return np.concatenate([weights.ravel(), np.zeros(self.n_logits + has_gamma * self.membership.size)])
+        return self.n_regressions, self.rows.width
 
     def unpack(self, theta: Floats) -> Parameters:
-        end = math.prod(self.weights_shape)
-        gamma_logits = theta[end + self.n_logits :].reshape(-1, self.membership.shape[1])
-        return Parameters(theta[:end].reshape(self.weights_shape), theta[end:][: self.n_logits], gamma_logits)
+        return _unpack.py_func(self, theta)  # type: ignore[attr-defined]
 
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         """The value and its gradient."""
         gradient = np.empty(len(theta))
-        return evaluate(self, theta, gradient, np.empty((0, 0))), gradient
-
-    def information(self, theta: Floats) -> Floats:
-        """The diagonal of Fisher's information on the weights."""
-        information = np.zeros(self.weights_shape)
-        evaluate(self, theta, np.empty(len(theta)), information)
-        return information
+        return evaluate(self, theta, gradient), gradient
 
 
-@jit()
-def guess_curvature(objective: Objective, theta: Floats, curvature: Floats) -> None:
-    """Fills `curvature` with a positive guess at the Hessian's diagonal, for preconditioning."""
-    _, bounds, mixtures, n_regressions, n_logits, precision, membership = objective
-    information = np.zeros((n_regressions, len(precision)))
-    evaluate(objective, theta, curvature, information)
-    logits_at = information.size
-    for at in range(len(theta)):
-        curvature[at] = 2.0 if at < logits_at + n_logits else 0.1
-    for regression in range(n_regressions):
-        for j in range(len(precision)):
-            curvature[regression * len(precision) + j] = information[regression, j] + precision[j] + 1e-3
-    # A row says about a third as much on a share as it would if its component were seen.
+@portable(allocates=True)
+def objective_of(rows: SignedRows, mixtures: Ints, alpha: float) -> Objective:
+    n_tasks, n_mixtures, _ = mixtures.shape
+    n_regressions = n_logits = 0
+    for task in range(n_tasks):
+        for k in range(n_mixtures):
+            n_regressions = max(n_regressions, mixtures[task, k, 0] + 1, mixtures[task, k, 1] + 1)
+            n_logits = max(n_logits, mixtures[task, k, 2] + 1)
+    workspace = workspace_for(rows, n_mixtures, n_regressions, n_logits)
+    return Objective(
+        rows, mixtures, n_regressions, n_logits, alpha, np.empty((n_tasks, n_mixtures)), workspace
+    )
+
+
+@portable(allocates=True)
+def pack(objective: Objective, weights: Floats) -> Floats:
+    """The parameter vector with these weights, even shares and even gamma."""
+    has_gamma = objective.membership.shape[1] > 1 and objective.alpha == 0
+    n_gamma_logits = objective.membership.size if has_gamma else 0
+    theta = np.zeros(weights.size + objective.n_logits + n_gamma_logits)
+    for at, weight in enumerate(weights.flat):
+        theta[at] = weight
+    return theta
+
+
+@portable(inline=True, allocates=True)
+def weights_in(objective: Objective, theta: Floats) -> Floats:
+    shape = objective.n_regressions, objective.rows.groups.shape[1]
+    return theta[: shape[0] * shape[1]].reshape(shape)
+
+
+@portable(allocates=True)
+def information_at(objective: Objective, theta: Floats) -> Floats:
+    """The diagonal of Fisher's information on the weights."""
+    information = np.empty((objective.n_regressions, objective.rows.groups.shape[1]))
+    _evaluate(objective, theta, np.empty(len(theta)), information)
+    return information
+
+
+@portable(inline=True)
+def _unpack(objective: Objective, theta: Floats) -> Parameters:
+    """Views of the parts of `theta`."""
+    width, n_mixtures = objective.rows.groups.shape[1], objective.mixtures.shape[1]
+    logits_at = objective.n_regressions * width
+    gamma_at = logits_at + objective.n_logits
+    weights = theta[:logits_at].reshape((objective.n_regressions, width))
+    gamma_logits = theta[gamma_at:].reshape(((len(theta) - gamma_at) // n_mixtures, n_mixtures))
+    return Parameters(weights, theta[logits_at:gamma_at], gamma_logits)
+
+
+@portable(inline=True)
+def _precision(alpha: float, j: int, width: int) -> float:
+    return min(alpha, MAX_INTERCEPT_PRECISION) if j == width - 1 else alpha
+
+
+@portable(inline=True)
+def evaluate(objective: Objective, theta: Floats, gradient: Floats) -> float:
+    """Returns the objective and fills `gradient`."""
+    no_information = objective.membership[:0]
+    return _evaluate(objective, theta, gradient, no_information)
+
+
+@portable()
+def _evaluate(objective: Objective, theta: Floats, gradient: Floats, information: Floats) -> float:
+    """Fills `information` too, unless it is empty."""
+    at, slopes = _unpack(objective, theta), _unpack(objective, gradient)
+    membership, alpha = objective.membership, objective.alpha
+    n_mixtures, width = membership.shape[1], at.weights.shape[1]
+
+    # Gamma's slope is gamma - membership. The gradient holds gamma until the membership is known.
+    membership.fill(-log(float(n_mixtures)))
+    for task in range(len(at.gamma_logits)):
+        for k in range(n_mixtures):
+            slopes.gamma_logits[task, k] = at.gamma_logits[task, k]
+        log_sum = normalise_logs(slopes.gamma_logits[task])
+        for k in range(n_mixtures):
+            membership[task, k] = at.gamma_logits[task, k] - log_sum
+
+    rows, mixtures = objective.rows, objective.mixtures
+    value = -log_likelihood(rows, mixtures, at, membership, slopes, information, objective.workspace)
+
+    for task in range(len(at.gamma_logits)):
+        for k in range(n_mixtures):
+            slopes.gamma_logits[task, k] -= membership[task, k]
+    for regression in range(len(at.weights)):
+        for j in range(width):
+            pull = _precision(alpha, j, width) * at.weights[regression, j]
+            value += pull * at.weights[regression, j] / 2
+            slopes.weights[regression, j] = pull - slopes.weights[regression, j]
+    for mixture in range(len(at.logits)):
+        logit = at.logits[mixture]
+        slopes.logits[mixture] = -slopes.logits[mixture]
+        if alpha > 0:
+            value -= 2 * log_sigmoid(logit) - logit  # log(s (1 - s))
+            slopes.logits[mixture] += 2 * sigmoid(logit) - 1
+    return value
+
+
+@portable()
+def guess_curvature(objective: Objective, theta: Floats, gradient: Floats, curvature: Floats) -> None:
+    """Fills `gradient`, and `curvature` with a positive guess at the Hessian's diagonal."""
+    at, guess = _unpack(objective, theta), _unpack(objective, curvature)
+    mixtures, width = objective.mixtures, at.weights.shape[1]
+    _evaluate(objective, theta, gradient, guess.weights)
+    for regression in range(len(at.weights)):
+        for j in range(width):
+            guess.weights[regression, j] += _precision(objective.alpha, j, width) + 1e-3
+    guess.gamma_logits.fill(0.1)
+
+    # The prior counts as two rows. A row says about a third as much as it would if its component were seen.
+    guess.logits.fill(2.0)
     for task in range(len(mixtures)):
         for k in range(mixtures.shape[1]):
             if mixtures[task, k, 1] != NONE:
-                n_rows = membership[task, k] * (bounds[task + 1] - bounds[task])
-                curvature[logits_at + mixtures[task, k, 2]] += n_rows / 3
-    for at in range(logits_at, logits_at + n_logits):
-        curvature[at] = curvature[at] / (2 * math.cosh(theta[at] / 2)) ** 2 + 1e-3
-
-
-@jit()
-def evaluate(objective: Objective, theta: Floats, gradient: Floats, information: Floats) -> float:
-    """Returns the objective and fills `gradient`. Adds to `information` unless it is empty."""
-    rows, bounds, mixtures, n_regressions, n_logits, precision, membership = objective
-    for at in range(len(gradient)):
-        gradient[at] = 0.0
-    n_tasks, n_mixtures = membership.shape
-    shape = (n_regressions, len(rows))
-    logits_at = n_regressions * len(rows)
-    gamma_at = logits_at + n_logits
-    log_gamma = np.empty((n_tasks, n_mixtures))
-    log_gamma[:] = -math.log(n_mixtures)
-    for at in range(gamma_at, len(theta), n_mixtures):
-        # Gamma's slope is membership - gamma; the gradient holds gamma until the membership is known.
-        for k in range(n_mixtures):
-            gradient[at + k] = theta[at + k]
-        log_sum = normalise_logs(gradient[at : at + n_mixtures])
-        for k in range(n_mixtures):
-            log_gamma[(at - gamma_at) // n_mixtures, k] = theta[at + k] - log_sum
-
-    value = -log_likelihood(
-        rows,
-        bounds,
-        mixtures,
-        theta[:logits_at].reshape(shape),
-        theta[logits_at:gamma_at],
-        log_gamma,
-        gradient[:logits_at].reshape(shape),
-        gradient[logits_at:gamma_at],
-        membership,
-        information,
-    )
-    for first in range(0, logits_at, len(rows)):
-        for j in range(len(rows)):
-            value += precision[j] * theta[first + j] ** 2 / 2
-            gradient[first + j] = precision[j] * theta[first + j] - gradient[first + j]
-    for at in range(logits_at, gamma_at):
-        gradient[at] = -gradient[at]
-        if precision[-1] > 0:
-            value += abs(theta[at]) + 2 * math.log1p(math.exp(-abs(theta[at])))
-            gradient[at] += math.tanh(theta[at] / 2)
-    for at in range(len(theta) - gamma_at):
-        gradient[gamma_at + at] -= membership[at // n_mixtures, at % n_mixtures]
-    return value
+                n_rows = objective.membership[task, k] * objective.rows.sizes[task]
+                guess.logits[mixtures[task, k, 2]] += n_rows / 3
+    for mixture in range(len(at.logits)):
+        share = sigmoid(at.logits[mixture])
+        guess.logits[mixture] = guess.logits[mixture] * share * (1 - share) + 1e-3

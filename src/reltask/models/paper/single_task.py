@@ -4,7 +4,8 @@ import numpy as np
 
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.estimator import MixtureClassifier, with_shared_docs
-from reltask.models.paper.objective import Parameters, single_regressions
+from reltask.models.paper.kernels import Parameters
+from reltask.models.paper.objective import single_regressions
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Floats, Ints
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from reltask.models.paper.objective import Objective, evaluate, guess_curvature
 from reltask.support.arrays import Floats
-from reltask.support.jit import jit
-from reltask.support.vector_math import inner
+from reltask.support.jit import portable
+from reltask.support.portable.lanes import WIDTH
+from reltask.support.portable.linear_algebra import add_multiple, inner
 
 _MEMORY = 20
 _RESCALE_EVERY = 16
@@ -29,6 +30,14 @@ class Solution(NamedTuple):
     converged: bool
 
 
+class _Memory(NamedTuple):
+    """The latest steps of L-BFGS and the changes of the gradient along them, in a ring."""
+
+    steps: Floats
+    changes: Floats
+    coefficients: Floats  # of `_two_loop_recursion`
+
+
 class _Trial(NamedTuple):
     """A point on a line: how far along it lies, and the objective's value and slope there."""
 
@@ -37,7 +46,7 @@ class _Trial(NamedTuple):
     slope: float
 
 
-@jit()
+@portable(allocates=True)
 def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
     """Algorithm 5.4 with Polak and Ribiere's beta = max(0, g . (g - g_before) / |g_before|^2), as in (5.45).
 
@@ -45,7 +54,8 @@ def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: 
     """
     theta = start.copy()
     gradient, before, direction = np.empty(len(theta)), np.empty(len(theta)), np.zeros(len(theta))
-    value = evaluate(objective, theta, gradient, np.empty((0, 0)))
+    spare = np.empty((3, len(theta)))
+    value = evaluate(objective, theta, gradient)
     gain, beta = math.sqrt(inner(gradient, gradient)) / 2, 0.0  # so that the first trial has length one
     for iteration in range(max_iter):
         if _largest(gradient) <= tol:
@@ -57,7 +67,7 @@ def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: 
             before[j] = gradient[j]
         here = _Trial(0.0, value, inner(gradient, direction))
         length = min(1.0, -2.02 * gain / here.slope)  # (3.60): expects the gain of the last step again
-        found = _line_search(objective, theta, gradient, direction, here, length, _CG_FLATNESS)
+        found = _line_search(objective, theta, gradient, direction, here, length, _CG_FLATNESS, spare)
         if found.length == 0 and beta == 0:
             return Solution(theta, value, iteration, False)
         if found.length > 0:
@@ -66,7 +76,7 @@ def conjugate_gradient(objective: Objective, start: Floats, max_iter: int, tol: 
     return Solution(theta, value, max_iter, _largest(gradient) <= tol)
 
 
-@jit()
+@portable(allocates=True)
 def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Solution:
     """Algorithm 7.5. Stops when the next step, in standard errors, is below `tol`.
 
@@ -74,14 +84,18 @@ def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Sol
     weights see far more rows than a source's own do.
     """
     theta, size = start.copy(), len(start)
-    gradient, before, curvature, direction = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    steps, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
-    value = evaluate(objective, theta, gradient, np.empty((0, 0)))
+    gradient, before, curvature = np.empty(size), np.empty(size), np.empty(size)
+    # The recursion is quicker on vectors that zeros fill up to whole lanes.
+    padded = size + -size % WIDTH
+    direction = np.zeros(padded)
+    memory = _Memory(np.zeros((_MEMORY, padded)), np.zeros((_MEMORY, padded)), np.empty(_MEMORY))
+    spare = np.empty((3, len(theta)))
+    value = evaluate(objective, theta, gradient)
     remembered = int(np.int64(0))  # a literal would have its callees compiled twice
     for iteration in range(max_iter):
         if iteration == 3 or iteration == 8 or iteration % _RESCALE_EVERY == 0:
-            guess_curvature(objective, theta, curvature)
-        _two_loop_recursion(gradient, curvature, steps, changes, remembered, direction)
+            guess_curvature(objective, theta, gradient, curvature)
+        _two_loop_recursion(gradient, curvature, memory, remembered, direction)
         here = _Trial(0.0, value, inner(gradient, direction))
         if -here.slope <= max(tol * tol, _ROUNDING * abs(value)):
             return Solution(theta, value, iteration, True)
@@ -89,7 +103,7 @@ def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Sol
         length = 1.0 if remembered else min(1.0, 1 / _largest(direction))
         for j in range(size):
             before[j] = gradient[j]
-        found = _line_search(objective, theta, gradient, direction, here, length, _LBFGS_FLATNESS)
+        found = _line_search(objective, theta, gradient, direction, here, length, _LBFGS_FLATNESS, spare)
         if found.length == 0:
             if not remembered:
                 return Solution(theta, value, iteration, False)
@@ -100,13 +114,13 @@ def lbfgs(objective: Objective, start: Floats, max_iter: int, tol: float) -> Sol
         if product > 1e-200:
             at, scale = remembered % _MEMORY, 1 / math.sqrt(product)
             for j in range(size):
-                steps[at, j] = scale * found.length * direction[j]
-                changes[at, j] = scale * (gradient[j] - before[j])
+                memory.steps[at, j] = scale * found.length * direction[j]
+                memory.changes[at, j] = scale * (gradient[j] - before[j])
             remembered += 1
     return Solution(theta, value, max_iter, False)
 
 
-@jit()
+@portable()
 def _line_search(
     objective: Objective,
     theta: Floats,
@@ -115,17 +129,20 @@ def _line_search(
     here: _Trial,
     length: float,
     flatness: float,
+    spare: Floats,
 ) -> _Trial:
     """Algorithms 3.5 and 3.6: moves `theta` and `gradient` to where the strong Wolfe conditions (3.7) hold.
 
     Failing that, it moves to the lowest point that it saw, which may be `here`.
     """
-    start, point, trial_gradient = theta.copy(), np.empty(len(theta)), np.empty(len(theta))
+    start, point, trial_gradient = spare[0], spare[1], spare[2]
+    for j in range(len(theta)):
+        start[j] = theta[j]
     best, other, bracketed = here, here, False  # once bracketed, a minimum lies between the two
     for _ in range(_MAX_TRIALS):
         for j in range(len(theta)):
             point[j] = start[j] + length * direction[j]
-        value = evaluate(objective, point, trial_gradient, np.empty((0, 0)))
+        value = evaluate(objective, point, trial_gradient)
         trial = _Trial(length, value, inner(trial_gradient, direction))
         if value <= here.value + _SUFFICIENT_DECREASE * length * here.slope and value < best.value:
             for j in range(len(theta)):
@@ -146,7 +163,7 @@ def _line_search(
     return best
 
 
-@jit()
+@portable()
 def _cubic_minimum(a: _Trial, b: _Trial) -> float:
     """(3.59): the minimum of the cubic through both, as a share of the way from a to b; or NaN."""
     first = a.slope + b.slope - 3 * (a.value - b.value) / (a.length - b.length)
@@ -154,7 +171,7 @@ def _cubic_minimum(a: _Trial, b: _Trial) -> float:
     return 1 - (b.slope + second - first) / (b.slope - a.slope + 2 * second)
 
 
-@jit()
+@portable()
 def _largest(vector: Floats) -> float:
     largest = 0.0
     for entry in vector:
@@ -162,33 +179,27 @@ def _largest(vector: Floats) -> float:
     return largest
 
 
-@jit(reorder_sums=True)
+@portable()
 def _two_loop_recursion(
-    gradient: Floats, curvature: Floats, steps: Floats, changes: Floats, remembered: int, direction: Floats
+    gradient: Floats, curvature: Floats, memory: _Memory, remembered: int, direction: Floats
 ) -> None:
     """Algorithm 7.4: fills `direction` with minus the gradient times the estimated inverse Hessian."""
     size, oldest = len(gradient), max(0, remembered - _MEMORY)
-    coefficients = np.zeros(_MEMORY)
+    steps, changes, coefficients = memory
     for j in range(size):
         direction[j] = -gradient[j]
     for count in range(remembered - 1, oldest - 1, -1):
-        at, coefficient = count % _MEMORY, 0.0
-        for j in range(size):
-            coefficient += steps[at, j] * direction[j]
-        for j in range(size):
-            direction[j] -= coefficient * changes[at, j]
-        coefficients[at] = coefficient
+        at = count % _MEMORY
+        coefficients[at] = inner(steps[at], direction)
+        add_multiple(direction, -coefficients[at], changes[at])
     scale = 1.0
     if remembered:
-        at, scale = (remembered - 1) % _MEMORY, 0.0
+        newest = changes[(remembered - 1) % _MEMORY]
+        scale = 0.0
         for j in range(size):
-            scale += changes[at, j] ** 2 / curvature[j]
+            scale += newest[j] * newest[j] / curvature[j]
     for j in range(size):
         direction[j] /= scale * curvature[j]
     for count in range(oldest, remembered):
         at = count % _MEMORY
-        coefficient = coefficients[at]
-        for j in range(size):
-            coefficient -= changes[at, j] * direction[j]
-        for j in range(size):
-            direction[j] += coefficient * steps[at, j]
+        add_multiple(direction, coefficients[at] - inner(changes[at], direction), steps[at])

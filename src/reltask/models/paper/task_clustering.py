@@ -5,14 +5,15 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, softmax
 from sklearn.utils._param_validation import Interval, Options
 
 from reltask.models.paper.data import SignedData
 from reltask.models.paper.estimator import MixtureClassifier, with_shared_docs
-from reltask.models.paper.objective import Parameters, single_regressions
+from reltask.models.paper.kernels import Parameters
+from reltask.models.paper.objective import single_regressions
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Floats, Ints
+from reltask.support.portable.elementary import softmax
 
 
 class _ClusteredTasks(MixtureClassifier):
@@ -35,12 +36,12 @@ class _ClusteredTasks(MixtureClassifier):
         return np.repeat(separate[chosen], self.n_components, axis=0)
 
     def _keep(self, data: SignedData, fitted: Parameters, membership: Floats) -> Predictive:
-        self.gamma_ = softmax(fitted.gamma_logits, axis=1) if len(fitted.gamma_logits) else membership
+        self.gamma_ = softmax(fitted.gamma_logits) if len(fitted.gamma_logits) else membership
         by_cluster = fitted.weights.reshape(self.n_clusters, self.n_components, -1)
         self.cluster_coef_, self.cluster_intercept_ = data.scaling.in_units_of_x(by_cluster)
         self.mixing_ = np.ones((self.n_clusters, 1))
         if self.n_components == 2:
-            self.mixing_ = expit(np.outer(fitted.logits, [1, -1]))
+            self.mixing_ = softmax(fitted.logits[:, None] * [1.0, 0.0])
         return Predictive(data.scaling, (self.gamma_[0, :, None] * self.mixing_).ravel(), fitted.weights)
 
 

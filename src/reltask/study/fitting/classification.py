@@ -175,11 +175,16 @@ def _relevance_scores(estimator: Any, relevant: Array, tasks: Array) -> dict[str
     """A source counts as relevant if the target's concept labelled any of its rows."""
     scores = {}
     source_is_relevant = np.bincount(tasks, relevant)[1:] > 0
-    if np.shape(getattr(estimator, "relevance_", 0.0)) == source_is_relevant.shape:
-        relevance = np.asarray(estimator.relevance_, dtype=float)
-        scores["source_auc"] = metrics.auc(source_is_relevant, relevance)
+    for kind in ("", "effective_"):
+        by_source = getattr(estimator, f"{kind}relevance_", 0.0)
+        if np.shape(by_source) != source_is_relevant.shape:
+            continue
+        relevance = np.asarray(by_source, dtype=float)
+        scores[f"{kind}source_auc"] = metrics.auc(source_is_relevant, relevance)
         if not source_is_relevant.all():
-            scores["false_relevance"] = float(relevance[~source_is_relevant].mean())
+            scores[f"{kind}false_relevance"] = float(relevance[~source_is_relevant].mean())
+            if source_is_relevant.any():
+                scores[f"{kind}true_relevance"] = float(relevance[source_is_relevant].mean())
     if np.shape(getattr(estimator, "row_relevance_", 0.0)) == tasks.shape:
         scores["row_auc"] = metrics.auc(relevant[tasks > 0], np.asarray(estimator.row_relevance_)[tasks > 0])
     return scores

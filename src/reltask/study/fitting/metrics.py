@@ -28,6 +28,12 @@ METRICS = {
         "false_relevance": Metric(
             "relevance given to irrelevant sources", tested=False, higher_is_better=False
         ),
+        "true_relevance": Metric("relevance given to relevant sources", tested=False),
+        "effective_source_auc": Metric("source_auc, by effective relevance", tested=False),
+        "effective_false_relevance": Metric(
+            "effective relevance of irrelevant sources", tested=False, higher_is_better=False
+        ),
+        "effective_true_relevance": Metric("effective relevance of relevant sources", tested=False),
         "features": Metric("features that the method got", tested=False, limits=(0, math.inf)),
     },
     "labelling": {

@@ -34,6 +34,8 @@ def running(snakemake: Any) -> Iterator[Path]:
     # Ctrl-C ends the job at once. As an exception, Numba's compiler would turn it into a failed fit.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(200_000)  # the libraries' imports would spend a fifth of their time collecting
+    # Once glibc has freed a block this large, it reuses smaller ones and stops asking the system for each.
+    bytes(30_000_000)
     sys.path.insert(0, str(Path.cwd()))  # where a user's own methods and worlds are
     # Sums split over threads round differently, and results must not depend on the number of cores.
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM"):

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from reltask.study.problems.corpora.catalogue import read_archive
@@ -52,21 +52,27 @@ def stemmed(texts: dict[str, str], topics_of: dict[str, list[str]], stopwords: C
     """`texts` and `topics_of` are by the document's name."""
     from nltk.stem import PorterStemmer  # slow to import, and only one job needs it
 
-    stem = cache(PorterStemmer().stem)
+    stemmer = PorterStemmer()
+    words_of = {name: re.findall(r"[^\W\d_]{2,}", texts[name].lower()) for name in sorted(topics_of)}
+    stem_of = {word: stemmer.stem(word) for word in set().union(*words_of.values()) if word not in stopwords}
+    column_of_stem = {stem: column for column, stem in enumerate(sorted(set(stem_of.values())))}
+    column_of = {word: column_of_stem[stem] for word, stem in stem_of.items()}
 
-    first_with_bag: dict[tuple[str, ...], str] = {}
-    for name in sorted(topics_of):
-        words = re.findall(r"[^\W\d_]{2,}", texts[name].lower())
-        first_with_bag.setdefault(tuple(sorted(stem(word) for word in words if word not in stopwords)), name)
+    first_with_bag: dict[tuple[int, ...], str] = {}
+    for name, words in words_of.items():
+        first_with_bag.setdefault(
+            tuple(sorted([column_of[word] for word in words if word in column_of])), name
+        )
     names = list(first_with_bag.values())
+    columns = np.fromiter(chain.from_iterable(first_with_bag), dtype=np.int32)
+    bounds = np.cumsum([0, *map(len, first_with_bag)], dtype=np.int32)
+    counts = csr_array((np.ones(len(columns)), columns, bounds), (len(names), len(column_of_stem)))
+    counts.sum_duplicates()
+
     sizes = Counter(topic for name in names for topic in topics_of[name])
     topics = sorted(sizes, key=lambda topic: (-sizes[topic], topic))
-    return News(
-        names,
-        csr_array(DictVectorizer().fit_transform(map(Counter, first_with_bag))),
-        topics,
-        np.array([[topic in topics_of[name] for topic in topics] for name in names]),
-    )
+    has_topic = np.array([[topic in topics_of[name] for topic in topics] for name in names])
+    return News(names, counts, topics, has_topic)
 
 
 @lru_cache(maxsize=1)

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from reltask.models.logits import contrasts, flattening
 from reltask.study.problems.base import Problem, ProblemSettings, Seeds
 from reltask.support.arrays import Array, Floats, Matrix
+from reltask.support.portable.rounding import standard_normal
 
 _SENTINEL, _SENTINEL_SHARE, _OTHER_UNIT = 99999.0, 0.01, 1000.0
 
@@ -70,7 +71,7 @@ def _problem(settings: SyntheticSettings, intercept: float, seeds: Seeds) -> Pro
 
     def draw(task: int, rows: int, purpose: str) -> tuple[Floats, Array, Array]:
         rng = seeds.rng(purpose)
-        inputs = means[task] + rng.standard_normal((rows, settings.features))
+        inputs = means[task] + standard_normal(rng, (rows, settings.features))
         filled = 1.0 if settings.density == 1 else rng.random(inputs.shape) < settings.density
         inputs *= filled
         component = (rng.random(rows) >= settings.relevance).astype(int)
@@ -82,7 +83,7 @@ def _problem(settings: SyntheticSettings, intercept: float, seeds: Seeds) -> Pro
                 [_terms(settings, inputs) @ _class_weights(settings, own) for own in weights[task]]
             )
             labels = (both[component, np.arange(rows)] + rng.gumbel(size=both.shape[1:])).argmax(axis=1)
-        inputs += settings.input_noise * rng.standard_normal(inputs.shape) * filled
+        inputs += settings.input_noise * standard_normal(rng, inputs.shape) * filled
         if task in spoiled[::2]:
             inputs[:, 0] *= _OTHER_UNIT
         elif task in spoiled:
@@ -176,7 +177,7 @@ def _weights(settings: SyntheticSettings, rng: np.random.Generator) -> tuple[Flo
 
 
 def _directions(rng: np.random.Generator, *shape: int) -> Floats:
-    return _unit(rng.standard_normal(shape))
+    return _unit(standard_normal(rng, shape))
 
 
 def _move(start: Floats, end: Floats, share: float) -> Floats:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from reltask.models.adaptive.pool.gaussian import Messages, add_message, invert, times
-from reltask.models.adaptive.pool.likelihoods import LABEL, cavities, log_product, update_sites
+from reltask.models.adaptive.pool.likelihoods import LABEL, cavities, update_sites
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
-from reltask.support.vector_math import inner
+from reltask.support.portable.elementary import sum_of_logs
+from reltask.support.portable.linear_algebra import inner
 
 N_CELLS = 50
 GRID = (np.arange(N_CELLS) + 0.5) / N_CELLS  # the shares that a mixed task's first regression may have
@@ -99,7 +100,7 @@ def share_posterior(first: Floats, second: Floats, prior: Floats, shares: Floats
         for cell in range(N_CELLS):
             shares[cell] = max(shares[cell] / total, 1e-50)
         log_scale += math.log(total)
-    return log_scale + log_product(larger)
+    return log_scale + sum_of_logs(larger)
 
 
 @jit()
@@ -128,7 +129,7 @@ def propagate(
             evidence += share_posterior(one[LABEL], two[LABEL], share_prior, fit.shares)
             share = inner(fit.shares, GRID)
         else:
-            evidence += log_product(one[LABEL])
+            evidence += sum_of_logs(one[LABEL])
         change = evidence - before
         if iteration > 0 and evidence + 2 * abs(change) < least_evidence:
             break

@@ -17,21 +17,13 @@ import numpy as np
 from reltask.models.logits import flattening
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
-from reltask.support.vector_math import exp_nonpositive, sum_of_logs
+from reltask.support.portable.elementary import exp_as_fraction, sum_of_logs
 
 LABEL = 0  # the first line of a table of cavities
 _LARGEST_LOGIT = 300.0
 _LONGEST_PULL = 8.0  # the margin beyond which no site peaks
 _LARGEST_SHRINKAGE = 0.8  # of a cavity's variance by one row; two classes never reach it
 _flattening = jit()(flattening)
-
-
-@jit()
-def log_product(values: Floats) -> float:
-    total = 0.0
-    for start in range(0, len(values), 1000):
-        total += sum_of_logs(values[start : start + 1000])
-    return total
 
 
 @jit()
@@ -101,7 +93,7 @@ def _scalar_cavities(means: Floats, variances: Floats, precision: Floats, shift:
         mean = means[i] = (means[i] - shift[i] * variance) * widening[i]
         variance = variances[i] = variance * widening[i]
         correction -= (2 * shift[i] * mean + shift[i] ** 2 * variance - precision[i] * mean**2) * remaining
-    return (correction + log_product(widening)) / 2
+    return (correction + sum_of_logs(widening)) / 2
 
 
 @jit()
@@ -110,10 +102,10 @@ def _sigmoids(means: Floats, variances: Floats, slopes: Floats, right: Floats, w
         slopes[i] = _flattening(variances[i])
     for i in range(len(means)):
         logit = slopes[i] * means[i]
-        odds = exp_nonpositive(max(-abs(logit), -_LARGEST_LOGIT))
-        likelier = 1 / (1 + odds)
-        right[i] = likelier if logit > 0 else odds * likelier
-        wrong[i] = odds * likelier if logit > 0 else likelier
+        odds_for, odds_against = exp_as_fraction(min(max(logit, -_LARGEST_LOGIT), _LARGEST_LOGIT))
+        inverse = 1 / (odds_for + odds_against)
+        right[i] = odds_for * inverse
+        wrong[i] = odds_against * inverse
 
 
 @jit(inline=True)
