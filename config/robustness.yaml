@@ -15,7 +15,7 @@ robustness:
     reuters_words: {low: 200, high: 500, log: true}
     reuters_dimensions: {low: 3, high: 8}
 
-  # Only the methods and domains that a claim needs. Claims on single domains get the most replicates.
+  # Only the methods that a claim needs. Claims on single domains get the most replicates.
   experiments:
     exp1:
       replicates: 24
@@ -35,10 +35,9 @@ robustness:
       grid: *synthetic
       methods: &four [rsm, tcm, single_task, all_together, rsm_map, tcm_map, single_task_map, all_together_map]
     exp1_ample:
-      replicates: 20
+      replicates: 24
       grid: &ample {<<: *synthetic, target_rows: source_rows}
-      methods: [rsm, tcm, rsm_map, tcm_map]
-      domains: [d10]
+      methods: [tcm, tcm_map]
     exp2_ample:
       replicates: 24
       grid: *ample

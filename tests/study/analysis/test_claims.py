@@ -6,23 +6,24 @@ import pytest
 
 from reltask.study.analysis.claims import paper
 from reltask.study.analysis.claims.checks import (
-    OVERFIT,
-    SCATTER,
     Better,
     Equal,
-    Exceeds,
     MeanWithin,
     NearBound,
-    Where,
+    NoBetterThanIn,
+    Overfits,
+    VariesMore,
     Worsens,
 )
-from reltask.study.analysis.claims.claim import Claim, Replicates
+from reltask.study.analysis.claims.claim import Claim
+from reltask.study.analysis.claims.replicates import IndexedTable
 from reltask.study.analysis.claims.robustness import shares
+from reltask.study.analysis.claims.scopes import At, Each, Throughout
 from reltask.study.analysis.claims.table import write_claims
 from reltask.support.csv_files import write_csv
 
 DOMAINS = [f"d{number:02}" for number in range(1, 11)]
-EACH, POOLED = Where(DOMAINS), Where(DOMAINS, pooled=True)
+EACH, POOLED, THROUGHOUT = Each(DOMAINS), At(DOMAINS), Throughout(DOMAINS)
 
 
 def scores(count=40, **methods):
@@ -55,33 +56,76 @@ CASES = [
     (Better([("good", "twin")], POOLED), "not reproduced"),
     (Better([("good", "poor"), ("good", "wild")], POOLED), "inconclusive"),
     (Better([("good", "absent")], POOLED), "not run"),
-    (Better([("good", "poor")], Where(["d11"])), "not run"),
+    (Better([("good", "poor")], At(["d11"])), "not run"),
     (Equal([("good", "twin")], EACH), "reproduced"),
     (Equal([("good", "bound")], POOLED), "not reproduced"),
     (Equal([("good", "wild")], POOLED), "inconclusive"),
     (NearBound("good", EACH), "reproduced"),
     (NearBound("falling", EACH), "not reproduced"),
-    (NearBound("wild", Where(["d01"])), "inconclusive"),
-    (Worsens("falling", EACH), "reproduced"),
-    (Worsens("rising", EACH), "not reproduced"),
-    (Worsens("good", EACH), "inconclusive"),
-    (MeanWithin("good", POOLED, low=-0.3), "reproduced"),
-    (MeanWithin("good", POOLED, high=-0.3), "not reproduced"),
-    (Exceeds(SCATTER, "wild", ["good", "poor"], POOLED), "reproduced"),
-    (Exceeds(SCATTER, "poor", ["good", "wild"], POOLED), "not reproduced"),
-    (Exceeds(OVERFIT, "poor", ["good"], POOLED), "reproduced"),
-    (Exceeds(OVERFIT, "good", ["poor"], POOLED), "not reproduced"),
+    (NearBound("wild", At(["d01"])), "inconclusive"),
+    (Worsens("falling", DOMAINS), "reproduced"),
+    (Worsens("rising", DOMAINS), "not reproduced"),
+    (Worsens("good", DOMAINS), "not reproduced"),
+    (Worsens("wild", DOMAINS), "inconclusive"),
+    (MeanWithin("good", "log_likelihood", POOLED, low=-0.3), "reproduced"),
+    (MeanWithin("good", "log_likelihood", POOLED, high=-0.3), "not reproduced"),
+    (VariesMore("wild", ["good", "poor"], POOLED), "reproduced"),
+    (VariesMore("poor", ["good", "wild"], POOLED), "not reproduced"),
+    (Overfits("poor", POOLED, by=0.3), "reproduced"),
+    (Overfits("good", POOLED, by=0.3), "not reproduced"),
+    (NoBetterThanIn("good", "same", THROUGHOUT), "reproduced"),
+    (NoBetterThanIn("wild", "same", THROUGHOUT), "inconclusive"),
+    (NoBetterThanIn("good", "absent", THROUGHOUT), "not run"),
 ]
+
+
+def judged(check, table):
+    tables = dict.fromkeys(["own", "same"], IndexedTable.of(table))
+    return Claim("name", "statement", [check]).judge(tables, "own", {})
 
 
 @pytest.mark.parametrize(("check", "verdict"), CASES)
 def test_verdict(check, verdict):
-    assert Claim("name", "statement", check).judge(Replicates.of(TABLE), {})[0] == verdict
+    assert judged(check, TABLE).verdict == verdict
+
+
+def drawn(rng, count, **means):
+    """Each method has one mean in all domains, and a deviation of 0.05. Training scores are zero."""
+    values = np.repeat(list(means.values()), 10 * count) + 0.05 * rng.standard_normal(len(means) * 10 * count)
+    places = np.arange(len(values)).reshape(len(means), 10, count)
+    rows = {(name, domain): places[m, d] for m, name in enumerate(means) for d, domain in enumerate(DOMAINS)}
+    return IndexedTable(rows, {"log_likelihood": values, "training_log_likelihood": np.zeros(len(values))})
+
+
+@pytest.mark.parametrize("count", [10, 40])
+@pytest.mark.parametrize(
+    ("check", "a", "b", "can_fail"),
+    [
+        (Better([("a", "b")], THROUGHOUT), -0.3, -0.3, False),  # it rightly fails, as the two are equal
+        (Equal([("a", "b")], THROUGHOUT), -0.3, -0.33, True),
+        (NearBound("a", THROUGHOUT), -0.28, 0, True),
+        (NearBound("a", EACH), -0.28, 0, True),
+        (NoBetterThanIn("a", "other", THROUGHOUT), -0.3, -0.33, True),
+        (Worsens("a", DOMAINS), -0.3, 0, False),
+        (VariesMore("a", ["b"], THROUGHOUT), -0.3, -0.3, True),
+        (Overfits("a", THROUGHOUT, by=0.03), -0.03, 0, True),
+        (MeanWithin("a", "log_likelihood", At(["d10"]), low=-0.3), -0.3, 0, True),
+    ],
+)
+def test_on_the_border_between_true_and_false_either_verdict_is_rare(check, a, b, can_fail, count):
+    """Each is given at most one time in twenty. Over 200 tables, that allows 17 with a chance of 99%."""
+    rng, claim = np.random.default_rng(0), Claim("name", "statement", [check])
+    verdicts = []
+    for _ in range(200):
+        tables = {"own": drawn(rng, count, a=a, b=b, bound=-0.2), "other": drawn(rng, count, a=b, bound=-0.2)}
+        verdicts.append(claim.judge(tables, "own", {}).verdict)
+    assert verdicts.count("reproduced") <= 17
+    assert verdicts.count("not reproduced") <= 17 or not can_fail
 
 
 def test_five_replicates_are_too_few_to_tell():
-    claim = Claim("name", "statement", Better([("a", "b")], Where(["d01"])))
-    verdict, evidence, _ = claim.judge(Replicates.of(scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001))), {})
+    table = scores(5, a=(-0.2, 0.001), b=(-0.21, 0.001))
+    verdict, evidence, *_ = judged(Better([("a", "b")], At(["d01"])), table)
     assert verdict == "inconclusive" and "too few to tell" in evidence
 
 
@@ -109,6 +153,7 @@ def test_each_comparison_is_listed_with_the_p_value_of_the_evidence(tmp_path):
     table = scores(rsm=(-0.2, 0.3), single_task=(-0.25, 0.3), all_together=(-0.3, 0.3))
     evidence = claims_of(tmp_path, table).loc["exp1_naive_methods_poor", "evidence"]
     comparisons = pd.read_csv(tmp_path / "comparisons.csv").query("claim == 'exp1_naive_methods_poor'")
+    comparisons = comparisons.query("role == 'must hold'")
     assert comparisons["method_b"].tolist() == ["single_task", "all_together"]
     assert all(f"p = {p:.2g}" in evidence for p in comparisons["p_holm"])
 
@@ -141,8 +186,8 @@ def test_shares_and_the_range_that_decides():
 def test_too_few_replicates_fail_no_claim_that_is_true(count):
     table = scores(count, steady=(-0.25, 0.01), wild=(-0.25, 2), sure=(0.5, 0))
     checks = [
-        Exceeds(SCATTER, "wild", ["steady"], Where(DOMAINS[:2], True)),
-        MeanWithin("sure", Where(["d01"]), low=0.9),
+        VariesMore("wild", ["steady"], At(DOMAINS[:2])),
+        MeanWithin("sure", "log_likelihood", At(["d01"]), low=0.9),
     ]
     for check in checks:
-        assert Claim("name", "statement", check).judge(Replicates.of(table), {})[0] == "inconclusive"
+        assert judged(check, table).verdict == "inconclusive"

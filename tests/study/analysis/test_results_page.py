@@ -10,6 +10,7 @@ from worlds import experiment_of
 from reltask.study.analysis.claims.table import write_claims
 from reltask.study.analysis.experiment import analyse_experiment
 from reltask.study.analysis.report.results import write_report
+from reltask.study.fitting.machine import this_machine
 from reltask.study.jobs.fingerprints import Code
 from reltask.support.csv_files import read_csv
 from reltask.support.pages.grid import PAGE_ROWS, format_cell
@@ -43,7 +44,7 @@ def analyse(results, name, domains):
     ]
     records[7]["scores"]["single_task"]["log_likelihood"] = -np.inf
     records[9]["scores"]["single_task"]["log_likelihood"] = np.nan
-    fits = {"records": records, "corpora": {}, "files": {MARKUP: "f" * 64}}
+    fits = {"records": records, "machines": [this_machine()], "corpora": {}, "files": {MARKUP: "f" * 64}}
     (results / "scores.json").write_text(json.dumps(fits))
     experiment, code = experiment_of(LABELS, domains, name, MARKUP), Code({}, {"numpy": "2.0"}, "")
     analyse_experiment(experiment, code, "abc123", [results / "scores.json"], results / name)
@@ -92,8 +93,9 @@ def test_the_reproduction_opens_with_the_paper_and_each_claim_has_its_comparison
     claim = page.locator("#claim-exp1_naive_methods_poor")
     assert claim.locator("summary .verdict").all_text_contents() == ["reproduced", "not run"]
     own = pd.read_csv(reproduction.with_name("comparisons.csv")).query("claim == 'exp1_naive_methods_poor'")
-    assert column(claim, 2) == ["single-task", "all together"]
-    assert column(claim, 10) == list(map(format_cell, own["p_holm"]))
+    assert claim.locator("summary .plotted").all_text_contents() == ["as plotted: yes"]
+    assert column(claim, 2) == (["single-task", "all together"] * 11)[:PAGE_ROWS]
+    assert column(claim, 11) == list(map(format_cell, own["p_holm"][:PAGE_ROWS]))
     evidence = pd.read_csv(reproduction.with_name("claims.csv"), index_col="claim")["evidence"]
     assert evidence["exp1_naive_methods_poor"] in claim.locator(".evidence").inner_text()
     claim.get_by_role("link").click()

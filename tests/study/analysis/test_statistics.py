@@ -143,3 +143,12 @@ def test_a_bound_that_a_method_beats_is_no_limit():
         [replicates(a=[-1.0], bound=[-2.0]), replicates(a=[-3.0], bound=[-2.0]).assign(domain="e")]
     )
     assert tables.domains_above_the_bound(table, "log_likelihood") == ["d"]
+
+
+@pytest.mark.parametrize("sizes", [(2, 5), (10, 40), (400, 240)])
+@pytest.mark.parametrize("level", [0.05, 0.005])
+def test_welchs_interval_is_scipys(sizes, level):
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal(sizes[0]), 3 * rng.standard_normal(sizes[1])
+    theirs = stats.ttest_ind(a, b, equal_var=False).confidence_interval(1 - level)
+    assert statistics.welch_interval(a, b, level)[1:] == pytest.approx(theirs)

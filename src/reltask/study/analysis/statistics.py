@@ -39,14 +39,36 @@ class PairedTest(NamedTuple):
     conclusion: str
 
 
-def mean_interval(values: Floats) -> Estimate:
-    """The mean and its 95% t interval, which is NaN for one value or an infinite mean."""
+def mean_interval(values: Floats, level: float = LEVEL) -> Estimate:
+    """The mean and its t interval, which is NaN for one value or an infinite mean."""
     with np.errstate(invalid="ignore"):
         mean = float(values.mean()) if len(values) else math.nan
     if len(values) < 2 or not math.isfinite(mean):
         return Estimate(mean)
-    half_width = stdtrit(len(values) - 1, 1 - LEVEL / 2) * values.std(ddof=1) / math.sqrt(len(values))
+    half_width = stdtrit(len(values) - 1, 1 - level / 2) * values.std(ddof=1) / math.sqrt(len(values))
     return Estimate(mean, mean - half_width, mean + half_width)
+
+
+def welch_interval(a: Floats, b: Floats, level: float = LEVEL) -> Estimate:
+    """mean(a) - mean(b) for independent samples, with Welch and Satterthwaite's degrees of freedom."""
+    difference = mean_interval(a).value - mean_interval(b).value
+    if min(len(a), len(b)) < 2 or not math.isfinite(difference):
+        return Estimate(difference)
+    of_a, of_b = a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)
+    if of_a + of_b == 0:
+        return Estimate(difference, difference, difference)
+    freedom = (of_a + of_b) ** 2 / (of_a**2 / (len(a) - 1) + of_b**2 / (len(b) - 1))
+    half_width = stdtrit(freedom, 1 - level / 2) * math.sqrt(of_a + of_b)
+    return Estimate(difference, difference - half_width, difference + half_width)
+
+
+def kendall_trend(samples: Sequence[Floats]) -> tuple[float, float]:
+    """Kendall's tau between the values and the position of their sample, and its two-sided p-value."""
+    from scipy.stats import kendalltau  # slow to import, and a user's own study tests no claim
+
+    positions = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
+    tau, p_value = kendalltau(positions, np.concatenate(samples))
+    return float(tau), float(p_value)
 
 
 def median(values: Floats) -> float:
@@ -54,9 +76,9 @@ def median(values: Floats) -> float:
         return float(np.median(values)) if len(values) else math.nan
 
 
-def median_interval(values: Floats) -> Estimate:
-    """The median and the order statistics that cover it at 95% or more; NaN below six values."""
-    excluded = int((bdtr(np.arange(len(values)), len(values), 0.5) < LEVEL / 2).sum()) - 1
+def median_interval(values: Floats, level: float = LEVEL) -> Estimate:
+    """The median and the order statistics that cover it at 1 - `level` or more; NaN for too few values."""
+    excluded = int((bdtr(np.arange(len(values)), len(values), 0.5) < level / 2).sum()) - 1
     if excluded < 0:
         return Estimate(median(values))
     ordered = np.sort(values)

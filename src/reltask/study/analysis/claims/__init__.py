@@ -1,1 +1,1 @@
-"""Published claims, each with a test that was fixed beforehand, and their computed verdicts."""
+"""Published claims, each with a test that follows its wording, and their computed verdicts."""

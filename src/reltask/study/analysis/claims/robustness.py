@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from scipy import stats
 
 from reltask.study.analysis import statistics
 from reltask.study.analysis.claims import paper
-from reltask.study.analysis.claims.claim import GRADES, NOT_RUN, REPRODUCED, VERDICTS, Replicates
+from reltask.study.analysis.claims.claim import GRADES, NOT_RUN, REPRODUCED, VERDICTS
+from reltask.study.analysis.claims.replicates import IndexedTable
 from reltask.study.analysis.figures.verdict_shares import draw_verdict_shares
 from reltask.study.config.experiment import SETTING, Params
 from reltask.support.csv_files import read_csv, write_csv
 
 _DECIDING = ("correlation", "p_holm", "split", "reproduced_below", "reproduced_above")
+_VERDICT_COLUMNS = "verdict evidence verdict_with_prior evidence_with_prior as_plotted as_plotted_with_prior"
 
 
 def judge_robustness(
@@ -29,18 +32,19 @@ def judge_robustness(
 ) -> None:
     """`sweeps` has a folder of scores for each experiment in `ranges_used`."""
     values = pd.DataFrame(settings, index=pd.RangeIndex(1, len(settings) + 1, name=SETTING))
-    columns = [f"{what}{suffix}" for suffix in paper.VARIANTS for what in ("verdict", "evidence")]
-    judged = [row for name in ranges_used for row in _verdicts(sweeps / name)]
-    verdicts = pd.DataFrame(judged, columns=[SETTING, "claim", *columns])
+    verdicts = _verdicts(sweeps, ranges_used)
     rows = []
-    for experiment, own_claims in paper.CLAIMS.items():
-        for claim in own_claims:
-            own = verdicts[verdicts["claim"] == claim.name].set_index(SETTING)
-            row = {"claim": claim.name, "statement": claim.statement}
+    for experiment, its_claims in paper.CLAIMS.items():
+        for claim in its_claims:
+            by_setting = verdicts[verdicts["claim"] == claim.name].set_index(SETTING)
+            row: dict[str, Any] = {"claim": claim.name, "statement": claim.statement}
             for suffix in paper.VARIANTS:
-                found = shares(own[f"verdict{suffix}"], values[ranges_used.get(experiment, [])])
+                found = shares(by_setting[f"verdict{suffix}"], values[ranges_used.get(experiment, [])])
                 row |= {f"{name}{suffix}": value for name, value in found.items()}
-            rows.append(row | {"experiment": experiment})
+            row["experiment"] = experiment
+            for suffix in paper.VARIANTS:
+                row[f"as_plotted{suffix}"] = by_setting[f"as_plotted{suffix}"].astype(float).mean()
+            rows.append(row)
 
     claims = pd.DataFrame(rows)
     write_csv(claims, folder / "claims.csv")
@@ -79,12 +83,22 @@ def shares(verdicts: "pd.Series[str]", settings: pd.DataFrame) -> dict[str, Any]
     }
 
 
-def _verdicts(sweep: Path) -> Iterator[list[Any]]:
-    domains = json.loads((sweep / "provenance.json").read_bytes())["config"]["domains"]
-    table = read_csv(sweep / "replicates.csv", ["domain", "method"])
-    table["domain"] = table["domain"].map({name: domain["base"] for name, domain in domains.items()})
-    for setting, rows in table.groupby(SETTING):
-        replicates = Replicates.of(rows)
-        for claim in paper.CLAIMS.get(sweep.name, []):
-            plain, with_prior = (claim.judge(replicates, own)[:2] for own in paper.VARIANTS.values())
-            yield [setting, claim.name, *plain, *with_prior]
+def _verdicts(sweeps: Path, experiments: Collection[str]) -> pd.DataFrame:
+    """A row for each claim at each setting."""
+    by_setting: dict[Any, dict[str, IndexedTable]] = defaultdict(dict)
+    for experiment in experiments:
+        domains = json.loads((sweeps / experiment / "provenance.json").read_bytes())["config"]["domains"]
+        table = read_csv(sweeps / experiment / "replicates.csv", ["domain", "method"])
+        table["domain"] = table["domain"].map({name: domain["base"] for name, domain in domains.items()})
+        for setting, scores in table.groupby(SETTING):
+            by_setting[setting][experiment] = IndexedTable.of(scores)
+
+    rows = []
+    for experiment in experiments:
+        for setting, tables in by_setting.items():
+            for claim in paper.CLAIMS.get(experiment, []):
+                row = {SETTING: setting, "claim": claim.name}
+                for suffix, substitutes in paper.VARIANTS.items():
+                    row |= claim.judge(tables, experiment, substitutes).columns(suffix)
+                rows.append(row)
+    return pd.DataFrame(rows, columns=[SETTING, "claim", *_VERDICT_COLUMNS.split()])

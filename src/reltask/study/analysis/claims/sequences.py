@@ -1,15 +1,16 @@
 """What Altun (2008) and Sutton, McCallum and Rohanimanesh (2007) claim for joint labelling: experiment 4."""
 
-from reltask.study.analysis.claims.checks import Better, Where
+from reltask.study.analysis.claims.checks import Better
 from reltask.study.analysis.claims.claim import Claim
+from reltask.study.analysis.claims.scopes import At, Each, Scope
 
-_EACH = Where(["n223", "n447"])
-_POOLED = Where(_EACH.domains, pooled=True)
+_EACH = Each(["n223", "n447"])
+_POOLED = At(_EACH.domains)
 _NEGLIGIBLE = 0.3  # points of F1 or accuracy
 
 
-def _claim(name: str, statement: str, a: str, b: str, where: Where = _EACH, metric: str = "np_f1") -> Claim:
-    return Claim(f"exp4_{name}", statement, Better([(a, b)], where, _NEGLIGIBLE), metric)
+def _claim(name: str, statement: str, a: str, b: str, scope: Scope = _EACH, metric: str = "np_f1") -> Claim:
+    return Claim(f"exp4_{name}", statement, [Better([(a, b)], scope, _NEGLIGIBLE)], metric=metric)
 
 
 CLAIMS = [

@@ -6,30 +6,42 @@ from pathlib import Path
 import pandas as pd
 
 from reltask.study.analysis.claims import paper, sequences
-from reltask.study.analysis.claims.claim import NOT_RUN, Replicates
+from reltask.study.analysis.claims.claim import Finding
+from reltask.study.analysis.claims.replicates import IndexedTable
 from reltask.support.csv_files import read_csv, write_csv
 
-_CLAIM_COLUMNS = "claim statement evidence verdict experiment test evidence_with_prior verdict_with_prior"
-_COLUMNS = "claim with_prior method_a method_b domains statistic estimate ci_low ci_high n p_holm verdict"
+_CLAIM_COLUMNS = (
+    "claim statement evidence verdict experiment test evidence_with_prior verdict_with_prior "
+    "as_plotted as_plotted_with_prior"
+)
+_COMPARISON_COLUMNS = (
+    "claim with_prior method_a method_b domains statistic estimate ci_low ci_high n p_holm verdict role"
+)
 
 
 def write_claims(results_dir: Path, experiments: Sequence[str], path: Path) -> None:
     """Reads only `experiments`: a folder left by another config is not evidence."""
-    rows, parts = [], []
     listed = paper.CLAIMS | ({"exp4": sequences.CLAIMS} if "exp4" in experiments else {})
+    tables = {
+        name: IndexedTable.of(read_csv(results_dir / name / "replicates.csv", ["domain", "method"]))
+        for name in listed
+        if name in experiments
+    }
+    rows, comparisons = [], []
     for name, claims in listed.items():
-        table = None
-        if name in experiments:
-            table = Replicates.of(read_csv(results_dir / name / "replicates.csv", ["domain", "method"]))
+        variants = paper.VARIANTS if name in paper.CLAIMS else {"": {}}
         for claim in claims:
-            row = {"claim": claim.name, "statement": claim.statement, "experiment": name}
-            for suffix, substitutes in (paper.VARIANTS if name in paper.CLAIMS else {"": {}}).items():
-                not_run = NOT_RUN, f"{name} is not in the config.", ()
-                verdict, evidence, findings = claim.judge(table, substitutes) if table else not_run
-                row |= {f"verdict{suffix}": verdict, f"evidence{suffix}": evidence}
-                for part in findings:
-                    figures = part.statistic, *part.estimate, part.n, part.p_holm
-                    parts.append((claim.name, bool(suffix), *part.subject, *figures, part.verdict))
-            rows.append(row | {"test": f"On {claim.metric}. {claim.check}"})
+            row: dict[str, object] = {"claim": claim.name, "statement": claim.statement}
+            for suffix, substitutes in variants.items():
+                judgement = claim.judge(tables, name, substitutes)
+                row |= judgement.columns(suffix)
+                comparisons += [(claim.name, bool(suffix), *_cells(part)) for part in judgement.findings]
+            rows.append(row | {"experiment": name, "test": claim.test})
     write_csv(pd.DataFrame(rows, columns=_CLAIM_COLUMNS.split()), path)
-    write_csv(pd.DataFrame(parts, columns=_COLUMNS.split()), path.with_name("comparisons.csv"))
+    write_csv(
+        pd.DataFrame(comparisons, columns=_COMPARISON_COLUMNS.split()), path.with_name("comparisons.csv")
+    )
+
+
+def _cells(part: Finding) -> tuple[object, ...]:
+    return *part.subject, part.statistic, *part.estimate, part.n, part.p_holm, part.verdict, part.role

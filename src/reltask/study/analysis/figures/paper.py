@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from reltask.study.analysis.figures.schematic import draw_tasks
 from reltask.study.analysis.figures.style import look, place_axes, saved_figure
@@ -22,6 +24,7 @@ _AXES = {
     "exp3": (np.linspace(0.5, 0.9, 5), np.linspace(-0.6, 0, 4)),
 }
 _LOWEST_ON_REUTERS = -0.7
+_OFF_SCALE: dict[str, Any] = {"marker": "v", "markerfacecolor": "white", "linestyle": ""}
 _ENDS = {"figure1": "individual tasks,\ncommon subtask", "figure2": "task clusters,\nno common subtask"}
 
 
@@ -33,11 +36,14 @@ def draw_paper(results: Path, figures: Sequence[str], folder: Path) -> None:
         with saved_figure(folder / name, left + (width + 0.85) * len(panels) + 0.15, 4.4, False) as figure:
             if has_schematic:
                 _draw_schematic(place_axes(figure, 0.7, 0.5, 3.0, 3.55), experiments[0], _ENDS[name])
+            off_scale = False
             for number, experiment in enumerate(experiments):
                 axes = place_axes(figure, left + 0.85 + (width + 0.85) * number, 0.5, width, 3.55)
-                _draw_means(axes, experiment, results / experiment["name"] / "summary.csv")
+                off_scale |= _draw_means(axes, experiment, results / experiment["name"] / "summary.csv")
             # Above the panels, where it can hide no point.
             handles = axes.get_legend_handles_labels()[0]
+            if off_scale:
+                handles.append(Line2D([], [], color="#555555", label="mean below the axis", **_OFF_SCALE))
             figure.legend(handles=handles, loc="upper right", ncols=len(handles), columnspacing=1)
 
 
@@ -50,7 +56,8 @@ def _draw_schematic(axes: Axes, experiment: Experiment, right_end: str) -> None:
         axes.set_xticks([first, (first + last) / 2, last], titles, fontsize=7)
 
 
-def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> None:
+def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> bool:
+    """Returns whether any lies below the axis."""
     table = read_csv(summary, ["domain", "method", "metric"])
     means = table[table["metric"] == "log_likelihood"].pivot(index="domain", columns="method", values="mean")
     means = means.loc[[name for name in PAPER_DOMAINS if name in means.index]]
@@ -68,8 +75,9 @@ def _draw_means(axes: Axes, experiment: Experiment, summary: Path) -> None:
             axes.plot(x, means[name], lw=1.3, ms=4, label=label, zorder=3 - number / 10, **style)
             below = x[means[name] < lowest]
             height = np.full(len(below), lowest * (0.98 - 0.02 * number))
-            axes.plot(below, height, "v", color=style["color"], markerfacecolor="white", clip_on=False)
+            axes.plot(below, height, color=style["color"], clip_on=False, **_OFF_SCALE)
     axes.set(xticks=x_ticks, yticks=y_ticks, ylim=(lowest, 0))
     axes.set_xlabel("average probability of relevance" if is_reuters else "domain")
     axes.set_ylabel("average class log-likelihood (on test data)")
     axes.spines[:].set_visible(True)
+    return bool((means.filter(list(PAPER_METHODS)).to_numpy() < lowest).any())

@@ -1,6 +1,7 @@
 """The schematics of the paper's Figs. 1 and 2, drawn from generated weights.
 
-Columns are domains and rows are tasks. Each weight vector stands at its true angle to the target's.
+Columns are domains and rows are tasks. All columns are made from the same random draws, so they show one
+world as it turns. Each weight vector stands at its true angle to the target's.
 """
 
 from pathlib import Path
@@ -24,14 +25,17 @@ def draw_schematic(experiment: Experiment, stem: Path) -> None:
 
 
 def draw_tasks(axes: Axes, experiment: Experiment, domains: list[str]) -> None:
-    """Draws the first replicate of a few of `domains`, from the first to the last."""
+    """Draws a few of `domains`, from the first to the last."""
     places = np.linspace(0, len(domains) - 1, min(len(domains), _MOST_DOMAINS)).round().astype(int)
     shown, rows = [domains[place] for place in places], 1
     for column, name in enumerate(shown):
-        domain = experiment["domains"][name]
+        domain = experiment["domains"][name].copy()
+        domain["problems"] = experiment["domains"][shown[0]]["problems"]
         ((_, problem),) = generate(experiment, domain, [0], {})
         angles = _angles_to_target(problem["weights"])[:_MOST_TASKS]
         clusters = np.arange(len(angles)) % domain["settings"]["clusters"]
+        # A side stays the same from column to column. A task's two vectors take opposite ones.
+        angles *= np.where(clusters % 2, 1, -1)[:, None] * [1, -1]
         angles, rows = angles[np.argsort(clusters, kind="stable")], max(rows, len(angles))
         x, y = np.full(len(angles), column * _COLUMN_WIDTH), np.arange(len(angles))
         for component, face, size in ((1, "white", 36), (0, "black", 12)):
@@ -53,9 +57,5 @@ def draw_tasks(axes: Axes, experiment: Experiment, domains: list[str]) -> None:
 
 
 def _angles_to_target(vectors: Floats) -> Floats:
-    """The true angles. The side is that of the direction in which the vectors leave the target's the most."""
     unit = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    cosines = unit @ unit[0, 0]
-    across = (unit - cosines[..., None] * unit[0, 0]).reshape(-1, unit.shape[-1])
-    sideways = np.linalg.svd(across, full_matrices=False)[2][0]
-    return np.arccos(np.clip(cosines, -1, 1)) * np.where(unit @ sideways < 0, -1, 1)
+    return np.arccos(np.clip(unit @ unit[0, 0], -1, 1))

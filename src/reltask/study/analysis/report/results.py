@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from reltask.study.analysis.claims import paper
-from reltask.study.analysis.claims.claim import NOT_RUN
+from reltask.study.analysis.claims.claim import BESIDE, MUST_HOLD, NOT_REPRODUCED, NOT_RUN
 from reltask.study.analysis.statistics import A_IS_BETTER, B_IS_BETTER
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.layout import varied
@@ -22,7 +22,15 @@ from reltask.support.pages.rendering import picture, render
 
 _METHOD_COLUMNS = ("method", "method_a", "method_b", "best")
 _ROW_NAMES = ("replicate", "metric", "method", "method_a", "method_b", "conclusion")
-_CLAIM_TEXT = ("method_a", "method_b", "evidence_with_prior", "verdict_with_prior")  # may be empty throughout
+# These may be empty throughout.
+_CLAIM_TEXT = (
+    "method_a",
+    "method_b",
+    "evidence_with_prior",
+    "verdict_with_prior",
+    "as_plotted",
+    "as_plotted_with_prior",
+)
 _TABLES = ("ranking", "overall", "wilcoxon", "summary", "regret", "calibration", "replicates")
 
 PageData = dict[Any, Any]  # what the templates show of one thing
@@ -57,12 +65,16 @@ def _claims(results: Path, experiments: Mapping[str, PageData]) -> PageData:
         # The comparisons that decide a verdict are those that share it, and they come first.
         own = comparisons[comparisons["claim"] == claim["claim"]]
         verdicts = own["with_prior"].map({False: claim["verdict"], True: claim["verdict_with_prior"]})
-        own = own.assign(later=own["verdict"] != verdicts).sort_values(["with_prior", "later"], kind="stable")
-        own = own.dropna(axis="columns", how="all").drop(columns=["claim", "with_prior", "later"])
+        decides = (own["verdict"] == verdicts) & ((own["role"] == MUST_HOLD) | (verdicts == NOT_REPRODUCED))
+        decides &= own["role"] != BESIDE
+        order = own.assign(later=~decides, lesser=own["role"] != MUST_HOLD)
+        own = order.sort_values(["later", "lesser", "with_prior"], kind="stable")
+        own = own.dropna(axis="columns", how="all").drop(columns=["claim", "with_prior", "later", "lesser"])
         own.insert(3, "verdict", own.pop("verdict"))
+        own.insert(4, "role", own.pop("role"))
         methods: dict[str, str] = experiments[claim["experiment"]]["labels"]
         labels = dict.fromkeys(_METHOD_COLUMNS, methods)
-        claim["comparisons"] = Grid.of(own, labels, ["method_b", "domains", "verdict", "statistic"])
+        claim["comparisons"] = Grid.of(own, labels, ["method_b", "domains", "verdict", "role", "statistic"])
         tested.append(claim)
     papers = {claim["of_paper"] for claim in tested}
     return {"tested": tested, "untested": [claim for claim in untested if claim["of_paper"] in papers]}
