@@ -13,8 +13,9 @@ FINGERPRINT = pwd | cat - pyproject.toml requirements.txt | cksum
 results: setup
 	$(RUN) snakemake --cores $(CORES) $(ARGS)
 
-# Copies the figures and tables of the runs in results/ into the manual.
+# Makes the runs in results/ the published reference, and copies their figures and tables into the manual.
 docs: setup
+	.venv/bin/python docs/publish.py results
 	.venv/bin/python docs/refresh.py results
 
 test: setup-tests

@@ -1,6 +1,6 @@
 """Checks that a default run is whole, converged and has the plain shapes. Takes the results folder.
 
-How many claims reproduce is a finding, and is not checked.
+`reltask compare` holds its numbers to the published reference. These checks keep a wrong one from it.
 """
 
 import sys

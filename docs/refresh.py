@@ -1,6 +1,7 @@
-"""Copies figures and tables from finished runs into the manual: python docs/refresh.py RESULTS
+"""Copies figures and tables into the manual: python docs/refresh.py RESULTS
 
-A generated passage stands between `<!-- NAME -->` and `<!-- end -->`. It stays if its run is missing.
+A generated passage stands between `<!-- NAME -->` and `<!-- end -->`. Those on the paper come from the
+published reference. The others come from RESULTS, and stay if their run is missing.
 """
 
 import re
@@ -10,10 +11,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from reltask.study.comparison import PUBLISHED
+
 DOCS = Path(__file__).parent
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 FIGURES = {f"figure{number}": f"paper/figure{number}" for number in (1, 2, 3)}
 FIGURES |= {name: f"{name}/figure" for name in ("robustness", "transfer", "exp4")}
 SOLID, RARE = 0.8, 0.2  # shares of the sweep's settings
+ROWS_PER_FEATURE = 7
 
 
 def markdown(table):
@@ -22,33 +27,52 @@ def markdown(table):
     return "\n".join([head, "|---" * table.shape[1] + "|", *body])
 
 
-def swept_claims(results):
-    shares = pd.read_csv(results / "robustness/claims.csv").query("settings > 0").set_index("claim")
-    verdicts = pd.read_csv(results / "claims.csv").set_index("claim").loc[shares.index]
-    return shares, verdicts
+def published_claims():
+    """The sweep's shares and the default run's verdicts, by claim."""
+    shares = pd.read_csv(PUBLISHED / "robustness/claims.csv", index_col="claim")
+    return shares, pd.read_csv(PUBLISHED / "claims.csv", index_col="claim")
 
 
-def findings(results):
-    shares, verdicts = swept_claims(results)
+def findings():
+    shares, verdicts = published_claims()
     reproduced, counts = shares["reproduced"], verdicts["verdict"].value_counts()
     solid, rare = (reproduced >= SOLID).sum(), (reproduced <= RARE).sum()
     return (
-        f"Across {shares['settings'].max()} settings, {solid} of its {len(shares)} claims reproduce at four "
-        f"fifths or more, and {rare} at a fifth or fewer. The rest depend on the setting.\n"
-        f"At our default sizes, {counts.get('reproduced', 0)} are reproduced, "
-        f"{counts.get('inconclusive', 0)} inconclusive and {counts.get('not reproduced', 0)} not reproduced."
+        f"At our default sizes, {counts.get('reproduced', 0)} of its {len(verdicts)} claims are reproduced, "
+        f"{counts.get('inconclusive', 0)} inconclusive and {counts.get('not reproduced', 0)} not "
+        "reproduced.\n"
+        f"Across {shares['settings'].max()} other settings, {solid} reproduce at four fifths or more, and "
+        f"{rare} at a fifth or fewer. The rest depend on the setting."
     )
 
 
-def claims(results):
-    shares, verdicts = swept_claims(results)
-    percent = shares.filter(regex="^reproduced(_with_prior)?$").map("{:.0%}".format)
+def claims():
+    shares, verdicts = published_claims()
+    percent = shares.select_dtypes("number").map("{:.0%}".format, na_action="ignore")
+    plotted = verdicts["as_plotted"].map({True: "yes", False: "no"})
     table = {
-        "Claim": verdicts["experiment"].str[3] + ". " + verdicts["statement"],
+        "Claim": verdicts["experiment"].str[3] + ". " + shares["statement"],
         "Default sizes": verdicts["verdict"],
-        "Settings (with a prior)": percent["reproduced"] + " (" + percent["reproduced_with_prior"] + ")",
+        "As plotted": plotted,
+        "Settings": percent["reproduced"],
+        "Settings, as plotted": percent["as_plotted"],
+        "Settings, with a prior": percent["reproduced_with_prior"],
     }
-    return markdown(pd.DataFrame(table))
+    return markdown(pd.DataFrame(table).fillna(""))
+
+
+def ahead_of_the_naive_methods():
+    name = "exp2_rsm_beats_naive_methods"
+    verdicts = pd.read_csv(PUBLISHED / "robustness/verdicts.csv").query("claim == @name")
+    settings = pd.read_csv(PUBLISHED / "robustness/settings.csv").merge(verdicts)
+    is_ample = settings["target_rows"] >= ROWS_PER_FEATURE * settings["features"]
+    holds = settings["verdict"] == "reproduced"
+    return (
+        f"In experiment 2 it stays ahead of the naive methods at {holds[is_ample].sum()} of the "
+        f"{is_ample.sum()} settings whose target has {ROWS_PER_FEATURE} rows or more for each feature, "
+        f"and at {holds[~is_ample].sum()} of the other {(~is_ample).sum()}.\n"
+        f"At our default sizes, with 10 for each, that claim is {published_claims()[1].loc[name, 'verdict']}."
+    )
 
 
 def regret(results):
@@ -67,22 +91,30 @@ def sequences(results):
     return markdown(table.reset_index(names="Method"))
 
 
+def with_passage(page_text, name, passage):
+    marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    return marked.sub(lambda found: f"{found[1]}{passage}\n{found[2]}", page_text)
+
+
+def published_passages():
+    return {passage.__name__: passage() for passage in (findings, claims, ahead_of_the_naive_methods)}
+
+
 def refresh(results):
     for name, source in FIGURES.items():
         if (results / f"{source}.png").exists():
             shutil.copy(results / f"{source}.png", DOCS / f"figures/{name}.png")
-    for passage in (findings, claims, regret, sequences):
+    passages = published_passages()
+    for passage in (regret, sequences):
         try:
-            text = passage(results)
-        except (FileNotFoundError, KeyError) as error:
-            print(f"Left {passage.__name__} as it is, since the results lack {error}")
-            continue
-        marked = re.compile(rf"(<!-- {passage.__name__} -->\n).*?(<!-- end -->)", re.DOTALL)
-        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
-            old = page.read_text(encoding="utf-8")
-            page.write_text(
-                marked.sub(lambda found, text=text: f"{found[1]}{text}\n{found[2]}", old), encoding="utf-8"
-            )
+            passages[passage.__name__] = passage(results)
+        except FileNotFoundError as error:
+            print(f"Left {passage.__name__} as it is, since the results lack {error.filename}")
+    for page in PAGES:
+        text = page.read_text(encoding="utf-8")
+        for name, passage in passages.items():
+            text = with_passage(text, name, passage)
+        page.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

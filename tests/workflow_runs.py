@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -155,6 +156,12 @@ class Study:
         clean = Study(shutil.copytree(self.folder, self.folder.with_name("clean"), ignore=unwanted))
         clean.run(*arguments)
         return clean.published()
+
+
+def unpack(version, study):
+    """A results folder of the small config, as that format version wrote it."""
+    with tarfile.open(ROOT / f"tests/study/workflow/results_version_{version}.tar.xz") as archive:
+        archive.extractall(study.folder, filter="data")
 
 
 def wait_until(condition):

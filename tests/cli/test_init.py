@@ -7,7 +7,7 @@ from reltask.cli.main import main
 def test_init_copies_the_workflow_and_may_be_repeated(tmp_path, pytestconfig):
     study = tmp_path / "my study"
     assert main(["init", str(study)]) == main(["init", str(study)]) == 0
-    for name in ("Snakefile", "config/config.yaml", "config/README.md", "examples/clinics.csv"):
+    for name in ("Snakefile", "config/config.yaml", "requirements.txt", "examples/clinics.csv"):
         assert (study / name).read_bytes() == (pytestconfig.rootpath / name).read_bytes()
     assert sorted(path.name for path in study.iterdir()) == sorted(STARTER)
     assert not list(study.rglob("__pycache__"))

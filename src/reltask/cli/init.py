@@ -8,7 +8,7 @@ from reltask.support.errors import UserError
 from reltask.support.files import atomic_path
 
 # pyproject.toml puts the same paths into the wheel, under reltask/starter.
-STARTER = ("Snakefile", "config", "examples", "profiles", "workflow")
+STARTER = ("Snakefile", "config", "examples", "profiles", "requirements.txt", "workflow")
 
 
 def init(folder: str) -> None:
@@ -26,7 +26,8 @@ def init(folder: str) -> None:
     for path, content in missing.items():
         with atomic_path(path) as scratch:
             scratch.write_bytes(content)
-    print(f"The workflow is in {folder}, and config/README.md there explains every setting. To run it:")
+    print(f"The workflow is in {folder}, and config/README.md there explains every setting.")
+    print("requirements.txt pins the versions that made the published results. To run it:")
     print(f"  cd {shlex.quote(folder)}\n  snakemake --cores 2")
 
 

@@ -57,10 +57,16 @@ _ADAPT = {
     "--label COL": "column with each row's class (default: as in the fit)",
     "--target NAME": "the new task, if the table has several",
 }
+_COMPARE = {
+    "results": "a results folder of the workflow; the exit status is 0 only if all that both hold agrees",
+    "other ?": "another one (default: the published reference)",
+}
+_MODULES = {"init": "init", "compare": "compare"}  # any other command is in `tables`
 _SUMMARIES = {
     "fit": "Fit your table, and report whether the other tasks helped.",
     "predict": "Predict new rows with a fitted model.",
     "adapt": "Fit a saved model to a new task, from that task's rows alone.",
+    "compare": "Set a results folder against another, or against the published reference.",
     "init": "Lay out the Snakefile, config and workflow in a folder.",
 }
 _USAGES = {
@@ -72,6 +78,7 @@ _GROUPS = {
     "fit": {"the fit": _FIT, "columns": _COLUMNS | _TRUST, "model": _METHOD, "file": _FILE},
     "predict": {"the prediction": _MODEL | _PREDICT | _TRUST, "file": _FILE},
     "adapt": {"the new task": _MODEL | _ADAPT | _TRUST, "file": _FILE},
+    "compare": {"the folders": _COMPARE},
     "init": {"where": {"folder": "made if missing; no file in it is replaced"}},
 }
 
@@ -82,16 +89,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(argv))
     command = options.pop("command")
     try:
-        module = import_module("reltask.cli.init" if command == "init" else "reltask.cli.tables")
-        getattr(module, command)(**options)
+        module = import_module(f"reltask.cli.{_MODULES.get(command, 'tables')}")
+        return getattr(module, command)(**options) or 0
     except BrokenPipeError:  # as in `reltask fit ... | head`; the files are written before any summary
-        return 0
+        return int(command == "compare")  # whose status says that the folders agree
     except (UserError, OSError) as error:
         print(f"reltask {command}: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 class _Version(argparse.Action):
@@ -124,7 +130,7 @@ def _parser() -> argparse.ArgumentParser:
 def _how_to_parse(flag: str, value: str = "", more: str = "") -> dict[str, Any]:
     """The arguments of `add_argument` for the words of a usage, such as `--text COL ...`."""
     if not flag.startswith("--"):
-        return {"metavar": flag.upper()}
+        return {"metavar": flag.upper(), "nargs": value or None}
     if not value:
         return {"action": "store_true"}
     if more:

@@ -13,9 +13,10 @@ from reltask.study.jobs.files import STORE
 from reltask.study.problems.base import Problem
 from reltask.study.problems.corpora.catalogue import write_archive
 from reltask.study.problems.kinds import generate, settings_of
+from reltask.study.upgrade import read_provenance
 from reltask.support.csv_files import read_csv
 from reltask.support.errors import UserError, suggest
-from reltask.support.files import file_digest, read_json
+from reltask.support.files import file_digest
 from reltask.support.threads import one_thread
 
 _ROUNDING = 1e-6
@@ -36,12 +37,12 @@ def replay(
     it from the folder that the workflow ran in. It warns if today's code gives another score than the table.
     """
     folder = Path(results_dir, experiment)
-    provenance = read_json(folder / "provenance.json")
-    if provenance is None:
+    if not (folder / "provenance.json").exists():
         known = [path.parent.name for path in Path(results_dir).glob("*/provenance.json")]
         raise UserError(
             f"There are no results of {experiment!r} in {results_dir}. {suggest(experiment, known)}"
         )
+    provenance = read_provenance(folder)
     config = provenance["config"]
     if method == BOUND:
         raise UserError(f"{BOUND!r} is not fitted. Replay any method: its problem holds the true weights.")
@@ -51,9 +52,7 @@ def replay(
     if replicate not in range(config["replicates"]):
         raise UserError(f"The replicates of {experiment} are numbered 0 to {config['replicates'] - 1}.")
 
-    # Versions 1 and 2 of a results folder leave these out.
-    own: Any = {"problems": domain} | config["domains"][domain]
-    config["methods"][method].setdefault("tune", {})
+    own = config["domains"][domain]
     settings = settings_of(config, own)
     for path in settings.files():
         if not path.is_file() or file_digest(path) != provenance["files"][str(path)]:

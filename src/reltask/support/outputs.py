@@ -89,6 +89,10 @@ def was_ever_written(path: Path) -> bool:
     return any(entry.name == path.name for entry in _ledger(path.parent))
 
 
+def was_edited(path: Path) -> bool:
+    return path.is_file() and was_ever_written(path) and not _keys_of(path)
+
+
 def has_lost_a_file(folder: Path) -> bool:
     return any(entry.name and not (folder / entry.name).exists() for entry in _ledger(folder))
 

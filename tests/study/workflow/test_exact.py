@@ -1,6 +1,7 @@
 """The results are those of a clean run, whatever came before and however the jobs ran."""
 
 import json
+import platform
 import shutil
 from importlib.metadata import version
 
@@ -121,6 +122,9 @@ def test_provenance_is_saved_beside_the_tables(finished):
     assert (provenance["config"]["seed"], settings["spread"], settings["weight_norm"]) == (1, 0.9, 8)
     assert provenance["packages"]["numpy"] == version("numpy")
     assert {"logged_method", "reltask.study.problems.synthetic"} < provenance["sources"].keys()
+    assert (provenance["reltask"], provenance["snakemake"]) == (version("reltask"), version("snakemake"))
+    assert provenance["system"] == platform.platform() and platform.machine() in provenance["processor"]
+    assert "blas" in provenance["blas"].lower() or platform.system() != "Linux"
     assert provenance["commit"] == commit()
     assert not (ROOT / ".git").exists() or len(provenance["commit"]) == 40
 

@@ -1,11 +1,9 @@
 """A run replaces or removes only what it wrote."""
 
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
-from workflow_runs import SMALL
+from workflow_runs import SMALL, unpack
 
 from reltask import replay
 
@@ -52,11 +50,6 @@ def test_touch_neither_deletes_nor_blesses(study, finished):
     assert study.published() == finished.published()
     study.run("results/small/summary.csv")
     assert set(study.replicates()["domain"]) == {"near"}
-
-
-def unpack(version, study):
-    with tarfile.open(Path(__file__).with_name(f"results_version_{version}.tar.xz")) as archive:
-        archive.extractall(study.folder, filter="data")
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])

@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from reltask.study.config.experiment import Experiment
 from reltask.study.config.grids import spelled
 from reltask.study.config.layout import varied
+from reltask.study.fitting.machine import described
 from reltask.study.fitting.metrics import METRICS, TUNED
 from reltask.study.jobs.fingerprints import Code
 from reltask.support.csv_files import write_csv
@@ -37,8 +39,11 @@ def collect_scores(
     provenance = {
         "experiment": experiment["name"],
         "config": experiment,
+        "reltask": version("reltask"),
         "commit": commit,
+        "snakemake": version("snakemake"),
         "python": platform.python_version(),
+        **described(machine for part in parts for machine in part["machines"]),
         "packages": code.packages,
         "sources": code.sources,
         "corpora": {name: digest for part in parts for name, digest in part["corpora"].items()},

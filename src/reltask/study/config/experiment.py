@@ -5,6 +5,7 @@ It is plain data, and has one form in a rule's `params`, in the jobs and in prov
 
 from typing import Any, TypedDict
 
+ROBUSTNESS = "robustness"  # its key in the config, and its folder
 SETTING = "setting"  # the key that numbers the points of `robustness`
 
 Params = dict[str, Any]

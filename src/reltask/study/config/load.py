@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from reltask.study.config.domains import DomainMaker, Places, natural_order
-from reltask.study.config.experiment import Experiment, Method, Params, Robustness
+from reltask.study.config.experiment import ROBUSTNESS, Experiment, Method, Params, Robustness
 from reltask.study.config.grids import Point, grid_points, space_filling
 from reltask.study.config.layout import layout
+from reltask.study.config.recorded import recorded_experiments, recorded_robustness
 from reltask.study.config.schema import (
     ConfigError,
     ExperimentSection,
@@ -27,7 +28,6 @@ from reltask.support.errors import UserError, suggest
 
 MAX_CELLS = 5 * 10**9
 MAX_FITS = 10**6
-ROBUSTNESS = "robustness"  # its key in the config, and its folder
 # These keep their colours whatever else a config holds. A variant with a prior has its plain method's.
 _OUR_METHODS = ["rsm", "tcm", "single_task", "all_together", "tcm_plain", "adaptive", "hierarchical"]
 
@@ -49,6 +49,14 @@ def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = 
     for layer in [*map(read_yaml, files), last_overlay or {}]:
         tree = _overlay(tree, layer, ())
     top = validate(TopSection, tree)
+    if re.search("[{}]", top.results_dir):
+        raise ConfigError("results_dir", "Snakemake cannot write to a path with braces.")
+    config = _configured(top) if top.rerun is None else _recorded(Path(top.rerun).expanduser(), top)
+    _check_total_size([*config.experiments.values(), *config.sweeps.values()])
+    return config
+
+
+def _configured(top: TopSection) -> Config:
     _check_names(top)
     sections = {
         name: section
@@ -60,10 +68,31 @@ def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = 
     for name, experiment in experiments.items():
         _check_figure(experiment, f"experiments.{name}.figure")
     sweeps, robustness = _sweeps(top.robustness, sections, top, places) if top.robustness else ({}, None)
-    _check_total_size([*experiments.values(), *sweeps.values()])
     jobs = {name: section.jobs for name, section in sections.items()}
     results_dir = Path(top.results_dir).expanduser()
     return Config(results_dir, top.corpora.source, experiments, sweeps, robustness, jobs, places)
+
+
+def _recorded(folder: Path, top: TopSection) -> Config:
+    results_dir = Path(top.results_dir).expanduser()
+    if folder.resolve() == results_dir.resolve():
+        raise ConfigError(
+            "rerun", f"the new results would replace those in {folder}. Set another results_dir."
+        )
+    if not (experiments := recorded_experiments(folder)):
+        raise ConfigError("rerun", f"{folder} is no results folder: no folder in it has a provenance.json.")
+    _check_folder_names(experiments, f"{folder}/", has_sweep=False)
+    for name in top.only or []:
+        require(name, experiments, "only", "experiment")
+    experiments = {name: found for name, found in experiments.items() if top.only is None or name in top.only}
+    swept = {
+        name: sweep
+        for name, sweep in recorded_experiments(folder / ROBUSTNESS).items()
+        if name in experiments
+    }
+    robustness = recorded_robustness(folder, list(swept)) if swept else None
+    sweeps = {f"{ROBUSTNESS}/{name}": sweep for name, sweep in swept.items()}
+    return Config(results_dir, top.corpora.source, experiments, sweeps, robustness, {}, {})
 
 
 def _overlay(base: Any, layer: Any, path: tuple[str, ...]) -> Any:
@@ -83,8 +112,6 @@ def _overlay(base: Any, layer: Any, path: tuple[str, ...]) -> Any:
 
 
 def _check_names(top: TopSection) -> None:
-    if re.search("[{}]", top.results_dir):
-        raise ConfigError("results_dir", "Snakemake cannot write to a path with braces.")
     if top.methods.get(BOUND):
         raise ConfigError(f"methods.{BOUND}", "this name is taken by the generating model.")
     for name, method in without_nulls(top.methods).items():
@@ -92,15 +119,19 @@ def _check_names(top: TopSection) -> None:
             require(method.preset, without_nulls(top.presets), f"methods.{name}.preset", "preset")
     for name in top.only or []:
         require(name, without_nulls(top.experiments), "only", "experiment")
+    _check_folder_names(without_nulls(top.experiments), "experiments.", top.robustness is not None)
+
+
+def _check_folder_names(names: Iterable[str], prefix: str, has_sweep: bool) -> None:
     taken = {"claims.csv", "comparisons.csv", "report.html", "readme.md", "paper"}
-    taken |= {ROBUSTNESS} if top.robustness else set()
-    for name in sorted(without_nulls(top.experiments)):
+    taken |= {ROBUSTNESS} if has_sweep else set()
+    for name in sorted(names):
         if not re.fullmatch(r"[^\W_][\w.-]{0,59}", name):
             rule = "use a letter or digit, then up to 59 of those or of _ - ."
-            raise ConfigError(f"experiments.{name}", f"the name becomes a folder: {rule}")
+            raise ConfigError(prefix + name, f"the name becomes a folder: {rule}")
         if name.casefold() in taken:
             raise ConfigError(
-                f"experiments.{name}", "another name under results_dir is the same, or is apart from case."
+                prefix + name, "another name under results_dir is the same, or is apart from case."
             )
         taken.add(name.casefold())
 

@@ -30,7 +30,10 @@ def check_method(experiment: Experiment, name: str, places: Places) -> None:
 
     fixed = (domain["method_params"][name] for domain in experiment["domains"].values())
     for params in {spelled(own): own for own in fixed}.values():
-        where = {key: places[name, key, spelled(value)] for key, value in params.items()}
+        where = {
+            key: places.get((name, key, spelled(value)), f"{path}.params.{key}")
+            for key, value in params.items()
+        }
         where |= {key: f"{path}.tune.{key}" for key in method["tune"]}
         for tuned in candidates(method):
             built = _built(estimator, params | tuned, where, path)

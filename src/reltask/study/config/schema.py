@@ -89,6 +89,7 @@ class TopSection(PlainData):
     experiments: dict[str, ExperimentSection | None] = {}
     only: list[str] | None = None
     robustness: RobustnessSection | None = None
+    rerun: str | None = None
 
 
 class ConfigError(UserError):

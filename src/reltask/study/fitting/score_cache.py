@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from reltask.study.config.experiment import Domain, Experiment, sharing_problems
+from reltask.study.fitting.machine import Machine, this_machine
 from reltask.study.fitting.methods import fit, scoring_module
 from reltask.study.jobs.fingerprints import digest, generator_code, input_digest, scoring_code
 from reltask.study.jobs.packing import ReplicateBatch
@@ -20,6 +21,7 @@ from reltask.support.errors import UserError
 from reltask.support.files import read_json, write_text
 
 _SECONDS_BETWEEN_SAVES = 10
+_MACHINES = "machines"  # the key in a cache of the machines that fitted each method
 
 Cache = dict[str, dict[str, Any]]  # a method's digest -> replicate -> scores
 
@@ -31,10 +33,11 @@ def score_batches(
     caches: Path,
     check_unchanged: Callable[[], None],
 ) -> dict[str, Any]:
-    """Returns the digests of the `files` and `corpora` used, and `records` by domain and replicate."""
+    """Returns the digests of the `files` and `corpora` used, the `machines`, and a record of each problem."""
     groups = sharing_problems(experiment)
     files: dict[str, str | None] = {}
     records: list[dict[str, Any]] = []
+    machines: list[Machine] = []
     for problems, start, stop in batches:
         domains = groups[problems]
         settings = settings_of(experiment, next(iter(domains.values())))
@@ -46,7 +49,9 @@ def score_batches(
         batch = _CachedBatch(experiment, domains, range(start, stop), caches / f"{key}-{start}.json")
         batch.fill(corpora, check_unchanged)
         records += batch.records()
-    return {"files": files, "corpora": {name: CORPORA[name].digest for name in corpora}, "records": records}
+        machines += batch.machines()
+    digests = {name: CORPORA[name].digest for name in corpora}
+    return {"files": files, "corpora": digests, "machines": machines, "records": records}
 
 
 class _CachedBatch:
@@ -93,6 +98,9 @@ class _CachedBatch:
                 }
                 yield {"domain": domain, "replicate": replicate, "scores": scores, "notes": common["notes"]}
 
+    def machines(self) -> list[Machine]:
+        return [machine for key in self._keys.values() for machine in self._cache[_MACHINES][key]]
+
     def _fits(self, corpora: Mapping[str, Path]) -> Iterator[None]:
         """Makes the fits that the cache lacks, and pauses after each."""
         experiment, first = self._experiment, next(iter(self._domains.values()))
@@ -117,4 +125,7 @@ class _CachedBatch:
                         f"A fit failed in experiment {experiment['name']}, domain {domain}, "
                         f"replicate {at}, method {name}: {type(error).__name__}: {error}"
                     ) from error
+                machines = self._cache.setdefault(_MACHINES, {}).setdefault(key, [])
+                if this_machine() not in machines:
+                    machines.append(this_machine())
                 yield

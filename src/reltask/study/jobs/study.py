@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from reltask.study.comparison import PUBLISHED
 from reltask.study.config.experiment import Experiment
 from reltask.study.config.load import load_config
 from reltask.study.config.method_checks import check_method, method_entry
@@ -86,12 +87,14 @@ class Study:
         return True
 
     def _check_new_methods(self, experiment: Experiment, code: Code) -> None:
-        """The check takes seconds, so it leaves out a method that has run just as it is now."""
+        """The check takes a second, so it leaves out a method that has run just as it is now."""
         last_run = read_json(self.results / experiment["name"] / "provenance.json") or {}
         same_code = code.sources.items() <= last_run.get("sources", {}).items()
+        published = read_json(PUBLISHED / experiment["name"] / "provenance.json")
+        runs = [run["config"] for run in (same_code and last_run, published) if run]
         with _users_mistakes():
             for name in experiment["methods"]:
-                if not same_code or method_entry(experiment, name) != method_entry(last_run["config"], name):
+                if method_entry(experiment, name) not in (method_entry(run, name) for run in runs):
                     check_method(experiment, name, self.config.places)
 
     def _readers(self) -> list[tuple[list[Path], list[Path]]]:
