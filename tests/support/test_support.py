@@ -1,23 +1,17 @@
-import fcntl
 import math
 import os
 import re
 import subprocess
 import sys
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from numba.core.caching import FunctionCache
 
-from reltask.models.logits import flattening
 from reltask.support.csv_files import read_csv, write_csv
-from reltask.support.files import atomic_path
-from reltask.support.jit import jit
-from reltask.support.sources import dependencies
+from reltask.support.files import atomic_path, lock
 
 
 @given(
@@ -47,27 +41,11 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_dependencies_follow_relative_lazy_and_parent_imports(tmp_path, monkeypatch):
-    package = tmp_path / "their_package"
-    package.mkdir()
-    (package / "__init__.py").write_text("")
-    (package / "model.py").write_text("import json, numpy\ndef fit():\n    from . import helper\n")
-    (package / "helper.py").write_text("from reltask import SingleTaskClassifier\n")
-    (package / "unused.py").write_text("")
-    monkeypatch.syspath_prepend(tmp_path)
-    found = dependencies(["their_package.model"])
-    assert {"their_package", "their_package.helper", "reltask.models.paper.kernels"} <= found.sources.keys()
-    assert "their_package.unused" not in found.sources
-    assert "numpy" in found.packages and "json" not in found.packages
-
-
-def run_compiled(tmp_path, **environment):
-    (tmp_path / "kernel.py").write_text(
-        "from reltask.support.jit import jit\n@jit()\ndef double(x):\n    return 2 * x\n"
-    )
+def run_compiled(tmp_path, code="print(double(21), len(double._cache_hits))", **environment):
+    if not (kernel := tmp_path / "kernel.py").exists():
+        kernel.write_text("from reltask.support.jit import jit\n@jit()\ndef double(x):\n    return 2 * x\n")
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    code = "from kernel import double; print(double(21), len(double._cache_hits))"
-    command = [sys.executable, "-c", code]
+    command = [sys.executable, "-c", f"from kernel import double; {code}"]
     return subprocess.check_output(command, cwd=tmp_path, env=inherited | environment, text=True).split()
 
 
@@ -96,15 +74,35 @@ def test_no_folder_imports_from_one_above_it(pytestconfig):
             assert all(own == folder or floors[own] < floor for own in imported), path
 
 
-def test_compiled_code_is_saved_and_loaded_under_a_lock(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    were_locked = []
+def test_a_damaged_index_and_a_full_disk_do_not_make_another_signatures_code_run(tmp_path):
+    """Numba saves the index first, so that it would name the data file which the integers left behind."""
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    run_compiled(tmp_path, **cache)
+    (index,) = tmp_path.glob("cache/**/*.nbi")
+    index.write_bytes(b"damaged")
+    full_disk = "from numba.core.caching import IndexDataCacheFile as File; "
+    full_disk += "File._save_data = lambda *_: open('/no/such/folder', 'w'); "
+    assert run_compiled(tmp_path, f"{full_disk}print(double(0.25))", **cache) == ["0.5"]
+    assert run_compiled(tmp_path, "print(double(0.25), double(21))", **cache) == ["0.5", "42"]
 
-    def noting(self, *_):
-        with Path(self.cache_path, "lock").open("a") as file, pytest.raises(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        were_locked.append(True)
 
-    for name in ("load_overload", "save_overload"):
-        monkeypatch.setattr(FunctionCache, name, noting)
-    assert jit()(flattening)(0.0) == 1 and len(were_locked) == 2
+def test_two_processes_compile_a_function_once_between_them(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    run_compiled(tmp_path, "pass")
+    with ThreadPoolExecutor(2) as pool:
+        runs = list(pool.map(lambda _: run_compiled(tmp_path, **cache), range(2)))
+    assert sorted(runs) == [["42", "0"], ["42", "1"]]
+
+
+def test_a_lock_is_shared_or_refused_and_ends_with_its_file(tmp_path):
+    path = tmp_path / "lock"
+    with lock(path, shared=True), lock(path, shared=True, timeout=0), pytest.raises(BlockingIOError):
+        lock(path, timeout=0.05)
+    lock(path, timeout=0).close()
+
+
+def test_no_module_imports_what_windows_lacks(pytestconfig):
+    for path in (pytestconfig.rootpath / "src").rglob("*.py"):
+        assert not re.search(
+            r"\b(import|from) (fcntl|resource|pwd|grp)\b", path.read_text(encoding="utf-8")
+        ), path

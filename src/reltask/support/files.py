@@ -1,15 +1,18 @@
 """Files that several processes share: a reader sees all of one or nothing, and no lock is ever stale."""
 
-import fcntl
 import hashlib
 import json
+import math
 import os
 import re
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+_SECONDS_BETWEEN_TRIES = 0.02
 
 
 @contextmanager
@@ -51,13 +54,22 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def lock(path: Path, *, shared: bool = False, wait: bool = True) -> IO[str]:
-    """Held until the file is closed or its holder dies. Without `wait`, may raise BlockingIOError."""
+def lock(path: Path, *, shared: bool = False, timeout: float = math.inf) -> IO[str]:
+    """Held until the file is closed or its holder dies. Raises BlockingIOError after `timeout` seconds."""
+    import portalocker  # slow to import, and reading needs no lock
+
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("a+")
-    try:
-        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-    except OSError:
-        file.close()
-        raise
-    return file
+    flags = (portalocker.LOCK_SH if shared else portalocker.LOCK_EX) | portalocker.LOCK_NB
+    file, deadline = path.open("a+"), time.monotonic() + timeout
+    while True:
+        try:
+            portalocker.lock(file, flags)
+            return file
+        except portalocker.LockException as error:
+            is_held = isinstance(error, portalocker.AlreadyLocked)
+            if not is_held or time.monotonic() >= deadline:
+                file.close()
+                raise (BlockingIOError if is_held else OSError)(
+                    f"{path} cannot be locked: {error}"
+                ) from error
+        time.sleep(_SECONDS_BETWEEN_TRIES)

@@ -89,6 +89,11 @@ def was_ever_written(path: Path) -> bool:
     return any(entry.name == path.name for entry in _ledger(path.parent))
 
 
+def written_files(folder: Path) -> set[Path]:
+    """Those that are still as we wrote them."""
+    return {path for path in {folder / entry.name for entry in _ledger(folder)} if _keys_of(path)}
+
+
 def was_edited(path: Path) -> bool:
     return path.is_file() and was_ever_written(path) and not _keys_of(path)
 
@@ -127,5 +132,6 @@ def _ledger(folder: Path) -> set[_Entry]:
 
 def _record(folder: Path, entries: set[_Entry]) -> None:
     # Appending keeps the old files' entries, in case we are stopped before replacing them.
+    lines = b"".join(entry.line() for entry in sorted(entries - _ledger(folder)))
     with lock(folder / LEDGER) as ledger:
-        os.write(ledger.fileno(), b"".join(entry.line() for entry in sorted(entries - _ledger(folder))))
+        os.write(ledger.fileno(), lines)

@@ -4,7 +4,6 @@ import io
 import socket
 import tarfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import nltk
 import pytest
@@ -14,6 +13,7 @@ from reltask.study.problems.corpora.catalogue import CORPORA, Corpus, content_di
 from reltask.support.errors import UserError
 
 MEMBERS = {"train.txt": b"a DT B-NP\n", "test.txt": b"b NN I-NP\n"}
+ADDRESS = f"https://mirror.invalid/{fetch._CONDA_PACKAGE}"
 IN_NLTK_ZIP = {f"conll2000/{name}": content for name, content in (MEMBERS | {"README": b"x"}).items()}
 
 
@@ -27,6 +27,7 @@ def downloads(tmp_path, monkeypatch):
         write_archive(IN_NLTK_ZIP, Path(download_dir, "corpora", f"{name}.zip"))
 
     def download_package(url, timeout):
+        assert url == ADDRESS
         tried.append("conda-forge")
         with tarfile.open(fileobj=(package := io.BytesIO()), mode="w:bz2") as archive:
             for name, content in (IN_NLTK_ZIP | {"brown/train.txt": b"other"}).items():
@@ -38,6 +39,12 @@ def downloads(tmp_path, monkeypatch):
     monkeypatch.setitem(CORPORA, "conll2000", Corpus(CORPORA["conll2000"].pattern, content_digest(MEMBERS)))
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path / "nltk_data")])
     monkeypatch.setattr(nltk, "download", download)
+    client = tmp_path / "bin/mamba"
+    client.parent.mkdir()
+    client.write_text(f"""#!/bin/sh\necho '{{"url": "{ADDRESS}"}}'\n""")
+    client.chmod(0o755)
+    monkeypatch.setenv("PATH", str(client.parent))
+    monkeypatch.delenv("CONDA_EXE", raising=False)
     monkeypatch.setattr(fetch, "urlopen", download_package)
     monkeypatch.setattr(fetch, "user_cache_path", lambda _: tmp_path / "cache")
     return tried
@@ -89,12 +96,17 @@ def test_the_message_says_what_failed_and_what_to_do(downloads, monkeypatch):
         get("conda-forge")
 
 
+def test_without_a_conda_client_the_message_names_them(downloads, tmp_path):
+    (tmp_path / "bin/mamba").unlink()
+    with pytest.raises(UserError, match=r"(?s)one of micromamba, mamba, conda.*NLTK_DATA"):
+        get("conda-forge")
+
+
 def test_a_silent_server_is_given_up(monkeypatch):
     monkeypatch.setattr(fetch, "_SILENCE_SECONDS", 0.3)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(TimeoutError):
-        channel = SimpleNamespace(base_url=f"http://127.0.0.1:{server.getsockname()[1]}/")
-        monkeypatch.setattr(fetch, "Channel", lambda name: channel)
+        monkeypatch.setattr(fetch, "_package_address", lambda: f"http://127.0.0.1:{server.getsockname()[1]}/")
         fetch._from_conda_forge("conll2000")
 
 

@@ -3,6 +3,9 @@
 import bz2
 import logging
 import os
+import re
+import shutil
+import subprocess
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,7 +15,6 @@ from pathlib import Path
 from urllib.request import getproxies, urlopen
 
 from platformdirs import user_cache_path
-from rattler import Channel
 
 from reltask.study.problems.corpora.catalogue import (
     CORPORA,
@@ -26,8 +28,10 @@ from reltask.support.files import lock
 
 # The package holds only data, so its Linux build serves every platform.
 _CONDA_PACKAGE = "linux-64/nltk_data-2022.05.27-ha770c72_0.tar.bz2"
+_CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 _CONDA_FOLDER = "lib/nltk_data/corpora/"
 _SILENCE_SECONDS = 30  # after which a download is given up
+_SEARCH_SECONDS = 600
 _PROXY_VARIABLE = "NLTK_ALLOW_PROXIED_URLOPEN"
 
 _logger = logging.getLogger(__name__)
@@ -111,10 +115,24 @@ def _from_downloader(name: str) -> Members:
     return members
 
 
+def _package_address() -> str:
+    """The user's own client knows where the channel is, or which mirror stands for it."""
+    client = next(filter(None, map(shutil.which, _CONDA_CLIENTS)), None) or os.environ.get("CONDA_EXE")
+    if client is None:
+        raise UserError(f"it takes one of {', '.join(_CONDA_CLIENTS)} on the PATH")
+    command = [client, "search", "--json", "--override-channels", "--channel", "conda-forge", "nltk_data"]
+    environment = os.environ | {"CONDA_SUBDIR": _CONDA_PACKAGE.partition("/")[0]}
+    answer = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=_SEARCH_SECONDS)
+    if found := re.search(rf'"(https?://[^"]+/{re.escape(_CONDA_PACKAGE)})"', answer.stdout):
+        return found[1]
+    raise UserError(f"{Path(client).name} did not find nltk_data. {answer.stderr.strip()[-300:]}")
+
+
 def _from_conda_forge(name: str) -> Members:
+    address = _package_address()
     _logger.warning("Downloading conda-forge's nltk_data (about 500 MB). This happens once.")
     found: dict[str, Members] = {corpus: {} for corpus in CORPORA}
-    download = urlopen(f"{Channel('conda-forge').base_url}{_CONDA_PACKAGE}", timeout=_SILENCE_SECONDS)
+    download = urlopen(address, timeout=_SILENCE_SECONDS)
     with download, tarfile.open(fileobj=bz2.open(download), mode="r|") as package:
         for entry in package:
             corpus, _, member = entry.name.removeprefix(_CONDA_FOLDER).partition("/")
