@@ -1,17 +1,19 @@
+import ast
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 from worlds import experiment_of
 
 from reltask.study.analysis.claims.table import write_claims
 from reltask.study.analysis.experiment import analyse_experiment
 from reltask.study.analysis.report.results import write_report
 from reltask.study.fitting.machine import this_machine
-from reltask.study.jobs.fingerprints import Code
 from reltask.support.csv_files import read_csv
 from reltask.support.pages.grid import PAGE_ROWS, format_cell
 
@@ -28,6 +30,8 @@ def analyse(results, name, domains):
         {
             "domain": domain,
             "replicate": replicate,
+            "problem": f"{domain} {replicate}",
+            "target": None,
             "notes": [f"A note on {MARKUP}"],
             "scores": {
                 method: {
@@ -46,8 +50,14 @@ def analyse(results, name, domains):
     records[9]["scores"]["single_task"]["log_likelihood"] = np.nan
     fits = {"records": records, "machines": [this_machine()], "corpora": {}, "files": {MARKUP: "f" * 64}}
     (results / "scores.json").write_text(json.dumps(fits))
-    experiment, code = experiment_of(LABELS, domains, name, MARKUP), Code({}, {"numpy": "2.0"}, "")
-    analyse_experiment(experiment, code, "abc123", [results / "scores.json"], results / name)
+    experiment = experiment_of(LABELS, domains, name, MARKUP)
+    analyse_experiment(
+        experiment,
+        {"import:numpy": "library numpy 2.0 abc"},
+        "abc123",
+        [results / "scores.json"],
+        results / name,
+    )
     write_claims(results, [name], results / "claims.csv")
     write_report(results, [name], results / "report.html")
     return results / "report.html"
@@ -98,7 +108,7 @@ def test_the_reproduction_opens_with_the_paper_and_each_claim_has_its_comparison
     assert column(claim, 11) == list(map(format_cell, own["p_holm"][:PAGE_ROWS]))
     evidence = pd.read_csv(reproduction.with_name("claims.csv"), index_col="claim")["evidence"]
     assert evidence["exp1_naive_methods_poor"] in claim.locator(".evidence").inner_text()
-    claim.get_by_role("link").click()
+    claim.get_by_role("link", name="The figure").click()
     assert page.locator(":target h2").text_content() == "exp1"
 
 
@@ -118,6 +128,9 @@ def test_a_search_finds_labels_and_tells_winners_apart(visit, report):
         ("summary", "d10 log_likelihood", 4),
         ("summary", "d10 single-task", 4),
         ("regret", "all_together d10", 1),
+        ("summary", "d10 likelihood", 4),
+        ("summary", "d10 log_likel", 4),
+        ("summary", "d10 sing accur", 1),
     ],
 )
 def test_a_search_takes_names_of_several_words(visit, reproduction, table, query, rows):
@@ -212,6 +225,55 @@ def test_names_stay_text_and_a_phone_needs_no_sideways_scroll(visit, report, scr
     assert page.locator(".means").first.locator("tbody th").all_text_contents() == DOMAINS
     assert page.locator("b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_search_tells_a_grids_values_apart(visit, tmp_path):
+    domains = ["df=2, flips=0", "df=2, flips=0.1", "df=20, flips=0"]
+    grid = visit(analyse(tmp_path, "heavy", domains)).locator("[id^=summary-]")
+    for query, expected in [("df=2 log_likelihood", domains[:2]), ("rsm log flips=0", domains[::2])]:
+        grid.get_by_label("Search").fill(query)
+        assert sorted(set(column(grid, 1))) == expected
+
+
+def test_a_row_gives_its_replay_call_and_the_tex_table_can_be_saved(visit, report):
+    page = visit(report)
+    grid = page.locator("[id^=replicates-]")
+    grid.get_by_role("combobox", name="domain").select_option(MARKUP)
+    calls = [page.locator(".replay").text_content()]
+    grid.get_by_role("button", name="replicate 2, tcm").press("Enter")
+    calls.append(page.locator(".replay").text_content())
+    first, chosen = (ast.parse(call).body[1].value for call in calls)
+    assert [argument.value for argument in first.args] == [EXPERIMENT, "007", 0, "all_together"]
+    assert [argument.value for argument in chosen.args] == [EXPERIMENT, MARKUP, 2, "tcm"]
+    assert Path(chosen.keywords[0].value.value) == report.parent
+    file = saved(page, page.get_by_role("link", name="Save summary.tex"))
+    assert file.read_bytes() == (report.parent / EXPERIMENT / "summary.tex").read_bytes()
+
+
+def test_the_focus_stays_on_the_last_page_and_clear_of_the_pinned_column(visit, reproduction):
+    page = visit(reproduction, width=700)
+    grid = page.locator("[id^=regret-]")
+    for _ in range(4):
+        grid.get_by_role("button", name="Next").press("Enter")
+    assert grid.locator("output").text_content() == "Rows 31 to 40 of 40"
+    assert page.evaluate("document.activeElement.textContent") == "Next"
+
+    headings = page.locator("[id^=wilcoxon-] th")
+    headings.last.get_by_role("button").focus()
+    for _ in range(headings.count() - 2):
+        page.keyboard.press("Shift+Tab")
+        pinned, focused = headings.first.bounding_box(), page.locator(":focus").bounding_box()
+        assert focused["x"] >= pinned["x"] + pinned["width"] - 1
+
+
+def test_a_link_opens_its_claim_and_a_phone_starts_with_results(browser, reproduction):
+    page = browser.new_page(viewport={"width": 390, "height": 700})
+    page.goto(reproduction.as_uri())
+    assert page.locator("#claims h2").bounding_box()["y"] < 500
+    page.goto(f"{reproduction.as_uri()}#claim-exp1_rsm_beats_tcm")
+    expect(page.locator("#claim-exp1_rsm_beats_tcm .evidence")).to_be_visible()
+    assert all(words in page.locator(":target").inner_text() for words in ("Holds if", "Fails if"))
+    page.close()
 
 
 def test_same_tables_give_the_same_bytes(report, tmp_path):

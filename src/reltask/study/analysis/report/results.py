@@ -13,12 +13,13 @@ from reltask.study.analysis.claims import paper
 from reltask.study.analysis.claims.claim import BESIDE, MUST_HOLD, NOT_REPRODUCED, NOT_RUN
 from reltask.study.analysis.statistics import A_IS_BETTER, B_IS_BETTER
 from reltask.study.analysis.variants import Variants
+from reltask.study.config.experiment import Experiment
 from reltask.study.config.layout import varied
 from reltask.study.fitting.metrics import BOUND, METRICS, TUNED
 from reltask.support.csv_files import read_csv
 from reltask.support.files import write_text
 from reltask.support.pages.grid import Grid
-from reltask.support.pages.rendering import picture, render
+from reltask.support.pages.rendering import embedded, picture, render
 
 _METHOD_COLUMNS = ("method", "method_a", "method_b", "best")
 _ROW_NAMES = ("replicate", "metric", "method", "method_a", "method_b", "conclusion")
@@ -47,6 +48,7 @@ def write_report(
         claims=_claims(results, shown),
         robustness=_robustness(results / "robustness") if swept else None,
         experiments=shown.values(),
+        metrics={name: metric for own in shown.values() for name, metric in own["metrics"].items()},
         descriptions={name: own["description"] for name, own in shown.items()},
         config_text=partial(yaml.safe_dump, sort_keys=False, allow_unicode=True, default_flow_style=None),
     )
@@ -68,7 +70,7 @@ def _claims(results: Path, experiments: Mapping[str, PageData]) -> PageData:
         decides = (own["verdict"] == verdicts) & ((own["role"] == MUST_HOLD) | (verdicts == NOT_REPRODUCED))
         decides &= own["role"] != BESIDE
         order = own.assign(later=~decides, lesser=own["role"] != MUST_HOLD)
-        own = order.sort_values(["later", "lesser", "with_prior"], kind="stable")
+        own = order.sort_values(["later", "with_prior", "lesser"], kind="stable")
         own = own.dropna(axis="columns", how="all").drop(columns=["claim", "with_prior", "later", "lesser"])
         own.insert(3, "verdict", own.pop("verdict"))
         own.insert(4, "role", own.pop("role"))
@@ -97,7 +99,7 @@ def _experiment(folder: Path) -> PageData:
     config, outputs = provenance["config"], provenance["outputs"]
     labels = {method: own["label"] for method, own in config["methods"].items()} | Variants(config).labels
     words = [key for own in varied(config["domains"]).values() for key in own if isinstance(own[key], str)]
-    text = {"domain", "metric", "conclusion", *_METHOD_COLUMNS, *words}
+    text = {"domain", "target", "metric", "conclusion", *_METHOD_COLUMNS, *words}
     text |= {f"{TUNED}{key}" for own in config["methods"].values() for key in own["tune"]}
     # Only what the workflow wrote is shown, and not a file of the same name that a user keeps there.
     tables = {name: read_csv(folder / f"{name}.csv", text) for name in _TABLES if f"{name}.csv" in outputs}
@@ -109,10 +111,28 @@ def _experiment(folder: Path) -> PageData:
         "provenance": provenance,
         "labels": labels | {BOUND: "bound"},
         "pictures": {Path(file).stem: picture(folder / file) for file in outputs if file.endswith(".png")},
-        "metrics": METRICS[config["scoring"]],
+        "tex": embedded((folder / "summary.tex").read_bytes(), "application/x-tex"),
+        "tuned": _tuned(tables["replicates"], config, by_column),
+        "first_row": tables["replicates"].query("method != @BOUND").iloc[0].to_dict(),
+        "metrics": {name: METRICS[config["scoring"]][name] for name in tables["summary"]["metric"].unique()},
         "means": list(tables["summary"].groupby("metric", sort=False)),
         "tables": {name: Grid.of(rows, by_column, _ROW_NAMES) for name, rows in tables.items()},
     }
+
+
+def _tuned(
+    replicates: pd.DataFrame, config: Experiment, labels: Mapping[Any, Mapping[str, str]]
+) -> Grid | None:
+    """How often `tune` chose each value."""
+    rows = [
+        (domain, method, parameter, value, count)
+        for (domain, method), own in replicates.groupby(["domain", "method"], sort=False)
+        if method != BOUND
+        for parameter in config["methods"][str(method)]["tune"]
+        for value, count in own[f"{TUNED}{parameter}"].value_counts().items()
+    ]
+    table = pd.DataFrame(rows, columns=["domain", "method", "parameter", "value", "replicates"])
+    return Grid.of(table, labels, ["method", "parameter"]) if rows else None
 
 
 def _with_winners(tests: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:

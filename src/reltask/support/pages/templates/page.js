@@ -5,7 +5,7 @@ const count = (number) => number.toLocaleString("en");
 const toNumber = (cell) => Number(cell.replace("inf", "Infinity"));
 const compareNumbers = (a, b) => (toNumber(a) > toNumber(b)) - (toNumber(a) < toNumber(b));
 
-const plain = (text) => text.toLowerCase().replace(/(?<=\p{L})[-_](?=\p{L})/gu, " ").replace(/\s+/g, " ").trim();
+const plain = (text) => text.toLowerCase().replace(/(?<=\p{L})[-_](?=\p{L})/gu, " ").replace(/,(?= |$)/g, "").replace(/\s+/g, " ").trim();
 
 // As `format_cell` in grid.py.
 function rounded(cell) {
@@ -14,15 +14,33 @@ function rounded(cell) {
   return size === 0 || (size >= 1e-4 && size < 1e6) ? value.toFixed(4) : value.toExponential(2).replace(/(?<=e[-+])(?=\d$)/, "0");
 }
 
-// The query stands in one cell, or can be cut into phrases that each start a cell, as "d10 log likelihood" can.
-function matches(cells, query) {
-  if (!query.includes(" ")) return cells.some((cell) => cell.includes(query));
+// Whether the query can be cut into phrases that each stand in a cell, as "d10 likelihood" can. A phrase starts where a
+// word does, and ends there too unless the words are `halfTyped`.
+function matches(cells, words, halfTyped) {
+  const stands = (phrase) => cells.some((cell) => ` ${cell} `.includes(` ${phrase}${halfTyped ? "" : " "}`));
+  // "RSM is better" must not find RSM in one cell, and that another method is better in the next.
+  const covers = (from) => from === words.length || (!(from && words[from] === "is") &&
+    words.some((_, last) => last >= from && stands(words.slice(from, last + 1).join(" ")) && covers(last + 1)));
+  return covers(0);
+}
+
+// The strictest reading that finds anything, so that "df=2" finds no "df=20" if there is a "df=2".
+function found(rows, cellsOf, query) {
   const words = query.split(" ");
-  const covers = (from) => from === words.length || words.some((_, last) => {
-    const phrase = words.slice(from, last + 1).join(" ");
-    return last >= from && cells.some((cell) => `${cell} `.startsWith(`${phrase} `)) && covers(last + 1);
-  });
-  return cells.some((cell) => ` ${cell}`.includes(` ${query}`)) || covers(0);
+  const readings = [
+    (cells) => matches(cells, words, false),
+    (cells) => matches(cells, words, true),
+    (cells) => cells.some((cell) => cell.includes(query)),
+  ];
+  return readings.reduce((kept, reading) => (kept.length ? kept : rows.filter((row) => reading(cellsOf(row)))), []);
+}
+
+// The page lies in the results folder, so its own address says where that is.
+function replayCall(experiment, domain, replicate, method) {
+  const folder = location.protocol === "file:" && decodeURIComponent(new URL(".", location).pathname).replace(/^\/(?=\w:)/, "");
+  const values = [experiment, domain, Number(replicate), method].map((value) => JSON.stringify(value));
+  if (folder) values.push(`results_dir=${JSON.stringify(folder)}`);
+  return `import reltask\nproblem, estimator, scores = reltask.replay(${values.join(", ")})`;
 }
 
 function saveCsv(name, columns, rows) {
@@ -58,6 +76,17 @@ function startGrid(grid) {
     return searched.get(row);
   }
 
+  const replay = grid.parentElement.querySelector(":scope > .replay");
+  function replayButton([domain, replicate, method]) {
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "pick" });
+    button.setAttribute("aria-label", `Replay ${domain}, replicate ${replicate}, ${method}`);
+    button.addEventListener("click", () => {
+      replay.textContent = replayCall(replay.dataset.experiment, domain, replicate, method);
+      replay.scrollIntoView({ block: "nearest" });
+    });
+    return button;
+  }
+
   function draw() {
     const page = shown.slice(first, first + pageRows);
     const body = grid.querySelector("tbody");
@@ -68,19 +97,21 @@ function startGrid(grid) {
         Object.assign(line.insertCell(), { textContent, className: headers[column].className });
       });
       line.cells[0].dataset.names = texts.filter((cell, at) => cell && at && columns[at].names_row).join(" · ");
+      if (replay && row[2] !== "bound") line.cells[0].append(replayButton(row));
     }
     grid.querySelector("output").textContent = page.length
       ? `Rows ${count(first + 1)} to ${count(first + page.length)} of ${count(shown.length)}`
       : "No rows";
-    steps[0].disabled = first === 0;
-    steps[1].disabled = first + pageRows >= shown.length;
+    // A button that was `disabled` would lose the focus.
+    steps[0].setAttribute("aria-disabled", first === 0);
+    steps[1].setAttribute("aria-disabled", first + pageRows >= shown.length);
   }
 
   function filter() {
     const query = plain(search.value);
     const chosen = filters.filter((select) => select.value).map((select) => [select.dataset.column, select.value]);
-    shown = sorted.filter((row) =>
-      chosen.every(([column, value]) => row[column] === value) && (!query || matches(searchable(row), query)));
+    shown = sorted.filter((row) => chosen.every(([column, value]) => row[column] === value));
+    if (query) shown = found(shown, searchable, query);
     first = 0;
     draw();
   }
@@ -98,10 +129,17 @@ function startGrid(grid) {
   headers.forEach((header, column) => header.addEventListener("click", () => sort(header, column)));
   [search, ...filters].forEach((control) => control.addEventListener("input", filter));
   steps.forEach((button) => button.addEventListener("click", () => {
+    if (button.getAttribute("aria-disabled") === "true") return;
     first += pageRows * Number(button.dataset.step);
     draw();
   }));
   grid.querySelector("[data-save]").addEventListener("click", () => saveCsv(grid.id, columns, shown));
+  // The first column stays in view, and would cover a heading that the keyboard moves to.
+  const panel = grid.querySelector(".scroll");
+  headers.slice(1).forEach((header) => header.addEventListener("focusin", () => {
+    const covered = headers[0].getBoundingClientRect().right - header.getBoundingClientRect().left;
+    if (covered > 0) panel.scrollLeft -= covered;
+  }));
   addEventListener("pageshow", filter); // a reload may restore what the controls held
   draw();
 }
@@ -120,6 +158,13 @@ function startSwitch(group) {
   });
 }
 
+function openLinked() {
+  const linked = document.querySelector("details:target");
+  if (linked) linked.open = true;
+}
+
+addEventListener("hashchange", openLinked);
+addEventListener("load", openLinked);
 document.querySelectorAll(".grid").forEach(startGrid);
 document.querySelectorAll(".switch").forEach(startSwitch);
 document.querySelectorAll("[data-png]").forEach((link) => {
