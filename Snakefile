@@ -1,13 +1,15 @@
 """Learning from relevant tasks only. Edit config/config.yaml, or overlay it with --configfile.
 
-Every rule has its source as the parameter `code`. It runs again when its `params` or the contents of its inputs
-change, and so do rules that you add.
+A job runs again when its `params` or the contents of its inputs change, and so does one of a rule that you add. Ours
+also record the code and files that they use, and run again when one of those changes.
 """
 
-from reltask.study.jobs.files import SCORE_FILES, corpora_of, modules_of, paper_figures, result_files, tables_of
-from reltask.study.jobs.fingerprints import code, code_of
+from reltask.study.jobs.commit import COMMIT_VARIABLE
+from reltask.study.jobs.exports import export_inputs, export_params, export_suffixes, exported_domain
+from reltask.study.jobs.files import SCORE_FILES, corpora_of, corpus_files, paper_figures, result_files, users_files
 from reltask.study.jobs.hooks import default_config
-from reltask.study.jobs.study import COMMIT_VARIABLE, Study
+from reltask.study.jobs.keys import OURS
+from reltask.study.jobs.study import Study
 from reltask.study.problems.corpora.catalogue import Download
 
 
@@ -28,10 +30,6 @@ envvars:
 report: "workflow/report/workflow.rst"
 
 
-onstart:
-    study.begin()
-
-
 onsuccess:
     study.finish()
 
@@ -39,6 +37,7 @@ onsuccess:
 rule all:
     input:
         RESULTS / "report.html",
+        study.files_read(),  # so that --archive packs them
 
 
 rule tables:
@@ -49,5 +48,6 @@ rule tables:
 include: "workflow/rules/common.smk"
 include: "workflow/rules/corpora.smk"
 include: "workflow/rules/fits.smk"
+include: "workflow/rules/problems.smk"
 include: "workflow/rules/robustness.smk"
 include: "workflow/rules/analysis.smk"

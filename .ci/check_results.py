@@ -3,6 +3,7 @@
 `reltask compare` holds its numbers to the published reference. These checks keep a wrong one from it.
 """
 
+import json
 import sys
 from pathlib import Path
 
@@ -19,6 +20,7 @@ right1, right2, ample = scores["exp1"].loc["d10"], scores["exp2"].loc["d08":], s
 with_prior = (
     scores["exp3"].loc["d01":"d07", ["rsm_map", "tcm_map", "single_task_map", "all_together_map"]].mean()
 )
+packages = json.loads((results / "exp3/provenance.json").read_text())["packages"]
 figures = [results / "paper" / f"figure{number}.{kind}" for number in (1, 2, 3) for kind in ("png", "pdf")]
 
 
@@ -37,6 +39,7 @@ checks = {
     "missing scores": (sum(table.isna().sum().sum() for table in scores.values()), 1),
     "missing problems": (1700 - sum(map(len, scores.values())), 1),
     "missing figures": (sum(not path.is_file() for path in figures), 1),
+    "exp3's provenance lacks NLTK": ("nltk" not in packages, 1),
     "claims not run": ((pd.read_csv(results / "claims.csv")["verdict"] == "not run").sum(), 1),
     "largest share of a method's fits that did not converge": (
         max(1 - table.groupby("method")["converged"].mean().min() for table in tables.values()),

@@ -15,7 +15,15 @@ def training_rows(problem):
 
 
 def domain_of(name, settings=None):
-    return {"base": name, "point": {}, "problems": name, "settings": settings or {}, "method_params": {}}
+    return {
+        "base": name,
+        "point": {},
+        "problems": name,
+        "world": name,
+        "largest": {},
+        "settings": settings or {},
+        "method_params": {},
+    }
 
 
 def experiment_of(labels, domains, name="e", description=""):

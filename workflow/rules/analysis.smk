@@ -13,7 +13,7 @@ for name, experiment in EXPERIMENTS.items():
         output:
             captioned(RESULTS / name, result_files(experiment), category=name),
         params:
-            code=code_of(experiment, "reltask.study.analysis.experiment"),
+            marker=OURS,
             experiment=experiment,
             commit=study.commit,
         log:
@@ -37,7 +37,7 @@ if PAPER_FIGURES:
         output:
             captioned(RESULTS / "paper", PAPER_FILES, category="The paper", caption="paper"),
         params:
-            code=code("reltask.study.analysis.figures.paper"),
+            marker=OURS,
             figures=list(PAPER_FIGURES),
         log:
             STORE / "logs/draw_paper.log",
@@ -53,7 +53,7 @@ rule judge_claims:
     output:
         captioned(RESULTS, ["claims.csv", "comparisons.csv"], category="Claims"),
     params:
-        code=code("reltask.study.analysis.claims.table"),
+        marker=OURS,
         experiments=list(EXPERIMENTS),
     log:
         STORE / "logs/judge_claims.log",
@@ -72,7 +72,7 @@ rule write_report:
     output:
         page=RESULTS / "report.html",
     params:
-        code=code("reltask.study.analysis.report.results"),
+        marker=OURS,
         experiments=list(EXPERIMENTS),
         figures=list(PAPER_FIGURES),
     log:

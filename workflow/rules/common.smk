@@ -11,3 +11,8 @@ def captioned(folder, files, category, caption=None):
     """Outputs that also go into Snakemake's own --report."""
     captions = [f"../report/{caption or Path(file).stem}.rst" for file in files]
     return [report(str(folder / file), caption=own, category=category) for file, own in zip(files, captions)]
+
+
+def exported(name, wildcards):
+    """The experiment, and the name of the domain whose file is asked for."""
+    return EXPERIMENTS[name], exported_domain(EXPERIMENTS[name], wildcards.domain)

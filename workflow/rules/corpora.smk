@@ -1,11 +1,8 @@
-CORPUS_FILES = {"reuters": STORE / "stems/reuters.npz", "conll2000": STORE / "corpora/conll2000.zip"}
-
-
 rule fetch_corpus:
     output:
         archive=STORE / "corpora/{corpus}.zip",
     params:
-        code=code("reltask.study.problems.corpora.catalogue"),
+        marker=OURS,
         download=lambda wildcards: Download(
             study.config.corpus_source,
             [name for name, experiment in EXPERIMENTS.items() if wildcards.corpus in corpora_of(experiment)],
@@ -26,7 +23,7 @@ rule stem_reuters:
     output:
         stems=STORE / "stems/reuters.npz",
     params:
-        code=code("reltask.study.problems.news"),
+        marker=OURS,
     log:
         STORE / "logs/stem_reuters.log",
     priority: 1

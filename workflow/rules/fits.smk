@@ -2,13 +2,12 @@
 # No input may be `ancient`: Snakemake then drops the jobs downstream of one that it reruns.
 rule fit_methods:
     input:
-        corpora=lambda wildcards: [CORPUS_FILES[name] for name in corpora_of(part(wildcards).experiment)],
-        tables=lambda wildcards: tables_of(part(wildcards).experiment),
-        modules=lambda wildcards: modules_of(part(wildcards).experiment),
+        corpora=lambda wildcards: list(corpus_files(RESULTS, part(wildcards).experiment).values()),
+        data=lambda wildcards: users_files(part(wildcards).experiment),
     output:
         scores=STORE / "fits/{experiment}/{domains,[^/]+}.json",
     params:
-        code=lambda wildcards: code_of(part(wildcards).experiment),
+        marker=OURS,
         experiment=lambda wildcards: part(wildcards).experiment,
         batches=lambda wildcards: part(wildcards).batches,
     log:

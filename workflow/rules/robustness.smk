@@ -10,7 +10,7 @@ for name, sweep in study.config.sweeps.items():
         output:
             [RESULTS / name / file for file in SCORE_FILES],
         params:
-            code=code_of(sweep, "reltask.study.analysis.scores"),
+            marker=OURS,
             experiment=sweep,
             commit=study.commit,
         log:
@@ -30,7 +30,7 @@ if study.config.robustness:
         output:
             captioned(RESULTS / "robustness", ROBUSTNESS_FILES, category="Robustness", caption="robustness"),
         params:
-            code=code("reltask.study.analysis.claims.robustness"),
+            marker=OURS,
             ranges=study.config.robustness["ranges"],
             settings=study.config.robustness["settings"],
             ranges_used=study.config.robustness["ranges_used"],

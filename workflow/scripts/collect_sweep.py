@@ -1,7 +1,10 @@
 from reltask.study.jobs.running import running
 
 params = snakemake.params
-with running(snakemake) as folder:
+with running(snakemake) as job:
     from reltask.study.analysis.scores import collect_scores
 
-    collect_scores(params.experiment, params.code, params.commit, snakemake.input.fits, folder)
+    job.inherit(snakemake.input.fits)
+    collect_scores(
+        params.experiment, job.recorder.everything(), params.commit, snakemake.input.fits, job.folder
+    )

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from reltask.study.jobs.running import running
 
-with running(snakemake) as folder:
+with running(snakemake) as job:
     from reltask.study.analysis.figures.paper import draw_paper
 
-    draw_paper(Path(snakemake.output[0]).parents[1], snakemake.params.figures, folder)
+    draw_paper(job.results, snakemake.params.figures, job.folder)

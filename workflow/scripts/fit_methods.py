@@ -1,17 +1,17 @@
 import json
-from functools import partial
 from pathlib import Path
 
-from reltask.study.jobs.running import check_unchanged, running, store_of
+from reltask.study.jobs.files import STORE, corpus_files
+from reltask.study.jobs.running import running
 
-params, output = snakemake.params, Path(snakemake.output.scores)
+experiment, batches = snakemake.params.experiment, snakemake.params.batches
 if __name__ == "__main__":  # a user's method may start processes, which import this file again
-    with running(snakemake) as folder:
-        from reltask.study.fitting.score_cache import score_batches
+    with running(snakemake) as job:
+        from reltask.study.fitting.batches import score_batches
 
-        corpora = {Path(file).stem: Path(file) for file in snakemake.input.corpora}
-        caches = store_of(snakemake) / "scores" / snakemake.wildcards.experiment
-        scores = score_batches(
-            params.experiment, params.batches, corpora, caches, partial(check_unchanged, snakemake)
-        )
-        (folder / output.name).write_text(json.dumps(scores))
+        corpora = corpus_files(job.results, experiment)
+        caches = job.results / STORE / "scores" / snakemake.wildcards.experiment
+        scores = score_batches(experiment, batches, corpora, caches, job.recorder)
+        (job.folder / Path(snakemake.output.scores).name).write_text(json.dumps(scores))
+        if "reuters" in corpora:
+            job.inherit([corpora["reuters"]])  # its stems come from NLTK

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from reltask.study.jobs.running import running
 
-with running(snakemake) as folder:
+with running(snakemake) as job:
     from reltask.study.analysis.claims.table import write_claims
 
-    write_claims(Path(snakemake.output[0]).parent, snakemake.params.experiments, folder / "claims.csv")
+    write_claims(job.results, snakemake.params.experiments, job.folder / "claims.csv")

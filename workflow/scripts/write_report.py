@@ -1,11 +1,13 @@
-from pathlib import Path
-
 from reltask.study.jobs.running import running
 
-params, results = snakemake.params, Path(snakemake.output.page).parent
-with running(snakemake) as folder:
+params = snakemake.params
+with running(snakemake) as job:
     from reltask.study.analysis.report.results import write_report
 
     write_report(
-        results, params.experiments, folder / "report.html", params.figures, bool(snakemake.input.robustness)
+        job.results,
+        params.experiments,
+        job.folder / "report.html",
+        params.figures,
+        bool(snakemake.input.robustness),
     )

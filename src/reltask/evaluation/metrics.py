@@ -10,13 +10,15 @@ CALIBRATION_BINS = 10
 
 
 def log_likelihood(log_proba: Floats, labels: Array) -> float:
+    if log_proba.shape[1] == 2:  # indexing is slow across two columns
+        return float(np.where(labels, log_proba[:, 1], log_proba[:, 0]).sum() / len(labels))
     return float(log_proba[np.arange(len(labels)), labels].mean())
 
 
 def accuracy(log_proba: Floats, labels: Array) -> float:
     # argmax is slow across two columns.
     predicted = log_proba[:, 1] > log_proba[:, 0] if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
-    return float((predicted == labels).mean())
+    return np.count_nonzero(predicted == labels) / len(labels)
 
 
 def brier(log_proba: Floats, labels: Array) -> float:
@@ -28,10 +30,13 @@ def brier(log_proba: Floats, labels: Array) -> float:
 
 def auc(truth: Array, ranking: Floats) -> float:
     """The chance that a true case outranks a false one; NaN without both. Far quicker than scikit-learn's."""
-    true, false = np.sort(ranking.compress(truth != 0)), np.sort(ranking.compress(truth == 0))
+    is_true = truth != 0
+    true, false = ranking.compress(is_true), ranking.compress(~is_true)
+    true.sort()
+    false.sort()
     if not (len(true) and len(false)):
         return math.nan
-    below = np.searchsorted(false, true, "left").sum() + np.searchsorted(false, true, "right").sum()
+    below = (false.searchsorted(true, "left") + false.searchsorted(true, "right")).sum()
     return float(below / (2 * len(true) * len(false)))
 
 

@@ -14,6 +14,7 @@ from reltask.study.problems.base import Problem
 from reltask.study.problems.corpora.catalogue import write_archive
 from reltask.study.problems.kinds import generate, settings_of
 from reltask.study.upgrade import read_provenance
+from reltask.study.usage.bytecode import users_code_from_source
 from reltask.support.csv_files import read_csv
 from reltask.support.errors import UserError, suggest
 from reltask.support.files import file_digest
@@ -53,11 +54,13 @@ def replay(
         raise UserError(f"The replicates of {experiment} are numbered 0 to {config['replicates'] - 1}.")
 
     own = config["domains"][domain]
-    settings = settings_of(config, own)
+    with users_code_from_source():
+        settings = settings_of(config, own)
     for path in settings.files():
-        if not path.is_file() or file_digest(path) != provenance["files"][str(path)]:
+        recorded = provenance["files"].get(str(path))
+        if not path.is_file() or recorded not in (None, file_digest(path)):
             raise UserError(f"{path} is missing here, or has changed since {experiment} was run.")
-    with TemporaryDirectory() as scratch, one_thread():
+    with TemporaryDirectory() as scratch, one_thread(), users_code_from_source():
         corpora = {
             name: _archive(name, Path(results_dir), Path(scratch), experiment) for name in settings.corpora()
         }

@@ -1,7 +1,8 @@
 """All that differs in a results folder of an earlier format version.
 
 Version 1 has receipts where later ones have a ledger. The config in versions 1 and 2 knows no grids, `tune`
-or colours. Up to version 3, provenance names neither the machine nor the versions of reltask and Snakemake.
+or colours. Up to version 3, provenance names neither the machine nor the versions of reltask and Snakemake,
+and each size in a grid has a world of its own.
 """
 
 import shutil
@@ -35,7 +36,9 @@ def read_provenance(folder: Path) -> dict[str, Any]:
             method.setdefault("tune", {})
             method.setdefault("look", look)
         for name, domain in config["domains"].items():
-            config["domains"][name] = {"base": name, "point": {}, "problems": name} | domain
+            problems = domain.get("problems", name)
+            defaults = {"base": name, "point": {}, "problems": problems, "world": problems, "largest": {}}
+            config["domains"][name] = defaults | domain
     except (AttributeError, KeyError, TypeError):
         raise UserError(f"{path} is missing or damaged.") from None
     return {"reltask": "older than 0.4.0"} | provenance

@@ -146,7 +146,8 @@ def test_the_table_lists_every_claim_with_and_without_a_prior(tmp_path):
         "not reproduced",
     ]
     assert claims.equals(claims_of(tmp_path, table[table["method"] != "extra"]))
-    assert (claims_of(tmp_path, table, experiments=())["verdict"] == "not run").all()
+    assert claims.query("experiment != 'exp1'")["verdict"].tolist() == ["not run"] * 14
+    assert claims_of(tmp_path, table, experiments=["mine"]).empty
 
 
 def test_each_comparison_is_listed_with_the_p_value_of_the_evidence(tmp_path):

@@ -25,7 +25,7 @@ def tex_of(means, domains):
     ]
     scores = pd.DataFrame(rows, columns=["domain", "replicate", "method", "log_likelihood"])
     variants = Variants(experiment_of({name: name for name in means}, domains))
-    overall = overall_table(scores, "log_likelihood", variants.against_the_reference())
+    overall = overall_table(scores, "log_likelihood", variants.against_the_reference(), variants.worlds)
     return summary_tex(scores, overall, variants, "classification")
 
 
@@ -37,12 +37,17 @@ def table():
 def test_a_clear_winner_is_bold_and_a_large_table_is_cut_into_blocks(table):
     cells = r"$\mathbf{-0.250}_{\pm 0.075}$ & $-0.500_{\pm 0.075}^{\downarrow}$ & $-\infty^{\downarrow}$ & --"
     assert rf"d0 & {cells} \\" in table and table.count(r"\toprule") == 4
-    assert r"gain over all domains & -- & $-0.250$" in table and r"$p$ & -- & $<0.001$" in table
+    assert r"leads by & -- & $+0.250$" in table and r"$p$ & -- & $<0.001$" in table
 
 
 def test_a_mean_too_close_to_tell_is_neither_bold_nor_marked():
     table = tex_of({"a": -0.25, "b": -0.24, "c": -0.9}, ["d"])
     assert r"d & $-0.250_{\pm 0.075}$ & $-0.240_{\pm 0.075}$ & $-0.900_{\pm 0.075}^{\downarrow}$" in table
+
+
+def test_five_domains_get_no_p_value_since_none_could_be_significant():
+    assert r"$p$ & -- & too few domains" in tex_of({"a": -0.25, "b": -0.9}, DOMAINS[-5:])
+    assert r"$p$ & -- & 0.031" in tex_of({"a": -0.25, "b": -0.9}, DOMAINS[-6:])
 
 
 def test_it_compiles_whatever_the_names(table, tmp_path):

@@ -132,7 +132,9 @@ def test_the_overall_test_keeps_its_level_when_methods_only_suit_different_domai
     for _ in range(300):
         scores = rng.normal(size=3 * domains).repeat(replicates_each) + rng.normal(size=len(rows))
         table = pd.DataFrame({"score": scores}, index=rows).reset_index()
-        overall = tables.overall_table(table, "score", [("a", "b"), ("a", "c")])
+        overall = tables.overall_table(
+            table, "score", [("a", "b"), ("a", "c")], {n: n for n in range(domains)}
+        )
         found.append(((overall["p_holm"] < 0.05).any(), overall["ci_low"][0] <= 0 <= overall["ci_high"][0]))
     false_alarms, covered = np.mean(found, axis=0)
     assert false_alarms <= 0.07 and 0.92 <= covered <= 0.98
@@ -152,3 +154,15 @@ def test_welchs_interval_is_scipys(sizes, level):
     a, b = rng.standard_normal(sizes[0]), 3 * rng.standard_normal(sizes[1])
     theirs = stats.ttest_ind(a, b, equal_var=False).confidence_interval(1 - level)
     assert statistics.welch_interval(a, b, level)[1:] == pytest.approx(theirs)
+
+
+@given(
+    st.lists(
+        st.lists(st.integers(0, 9) | st.just(math.inf), min_size=2, max_size=30), min_size=2, max_size=10
+    )
+)
+def test_kendalls_trend_is_scipys(samples):
+    positions = [position for position, sample in enumerate(samples) for _ in sample]
+    theirs = stats.kendalltau(positions, list(itertools.chain(*samples)), method="asymptotic")
+    ours = statistics.kendall_trend([np.array(sample, dtype=float) for sample in samples])
+    assert ours == pytest.approx(tuple(theirs), nan_ok=True, abs=1e-12)

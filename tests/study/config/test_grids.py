@@ -145,3 +145,43 @@ def test_small_work_shares_a_job_and_large_work_spreads(load):
     assert jobs("replicates: 4") == 1 and jobs("replicates: 4, jobs: 5") == 5
     assert jobs("replicates: 800") >= 16
     assert jobs("settings: {source_rows: 20000}") >= 16
+
+
+def extending(tmp_path, overlay):
+    (tmp_path / "mine.yaml").write_text(overlay)
+    return load_config([Path(__file__).parents[3] / "config/config.yaml", tmp_path / "mine.yaml"]).experiments
+
+
+def test_an_experiment_extends_another_even_a_skipped_one(tmp_path):
+    paper = extending(tmp_path, "")
+    experiments = extending(
+        tmp_path,
+        """
+        experiments:
+          exp1: null
+          mine:
+            {extends: exp1, settings: {features: 9}, figure: {schematic: false}, domains: {a: {spread: 1}}}
+          more: {extends: mine, methods: [tcm], grid: {target_rows: [5]}}
+          news: {extends: exp3, domains: {a: {}}}
+        """,
+    )
+    mine, more = experiments["mine"], experiments["more"]
+    assert mine["domains"]["a"]["settings"] == paper["exp1"]["domains"]["d10"]["settings"] | {"features": 9}
+    assert mine["methods"] == paper["exp1"]["methods"] and list(mine["domains"]) == ["a"]
+    assert mine["figure"] == paper["exp1"]["figure"] | {"schematic": False}
+    assert (list(more["methods"]), more["domains"]["target_rows=5"]["settings"]["features"]) == (["tcm"], 9)
+    assert experiments["news"]["domains"]["a"]["method_params"]["tcm"]["n_clusters"] == 6
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ("a: {extends: exp11}", "experiments.a.extends: there is no experiment 'exp11'. Did you mean 'exp1'"),
+        ("a: {extends: b}, b: {extends: a}", "would extend itself"),
+        ("a: {extends: [exp1, exp2]}", "must be the name of one experiment"),
+        ("a: {extends: exp1}", "experiments.a.domains: this key is required"),
+    ],
+)
+def test_a_bad_extends_is_explained(tmp_path, sections, message):
+    with pytest.raises(UserError, match=message):
+        extending(tmp_path, f"experiments: {{{sections}}}")

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from sklearn.linear_model import LogisticRegression
 
 from reltask.sequences import Cascade, JointLabeller, LinearChainCRF
-from reltask.study.analysis.claims.claim import Replicates
+from reltask.study.analysis.claims.replicates import IndexedTable
 from reltask.study.analysis.claims.sequences import CLAIMS
 from reltask.study.fitting import labelling
 from reltask.study.fitting.labelling import words_and_labels
@@ -258,4 +258,6 @@ def test_claims_follow_the_scores(step, verdict):
         for replicate in range(8)
         for rank, method in enumerate(order)
     )
-    assert {claim.judge(Replicates.of(table), {})[0] for claim in CLAIMS} == {verdict}
+    assert {claim.judge({"exp4": IndexedTable.of(table)}, "exp4", {}).verdict for claim in CLAIMS} == {
+        verdict
+    }

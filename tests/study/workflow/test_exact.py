@@ -10,9 +10,10 @@ import yaml
 from workflow_runs import COMMIT, ROOT, SMALL, logged
 
 from reltask.study.config.load import load_config
-from reltask.study.fitting.score_cache import score_batches
-from reltask.study.jobs.fingerprints import code_of, commit
+from reltask.study.fitting.batches import score_batches
+from reltask.study.jobs.commit import commit
 from reltask.study.problems.corpora.catalogue import CORPORA
+from reltask.study.usage.recorder import Recorder
 
 
 def reversed_keys(tree):
@@ -110,6 +111,7 @@ def test_editing_an_input_file(fresh):
     write_table(0)
     fresh.run("tables")
     before = fresh.replicates("mine")
+    assert set(before["target"]) == {"a"}
     write_table(1)
     fresh.run("tables")
     assert not fresh.replicates("mine").equals(before)
@@ -131,10 +133,8 @@ def test_provenance_is_saved_beside_the_tables(finished):
 
 def test_provenance_names_the_corpus(tmp_path):
     experiment = load_config([ROOT / "config/config.yaml"]).experiments["exp3"]
-    fits = score_batches(experiment, [], {"reuters": tmp_path}, tmp_path, lambda: None)
-    assert (
-        fits["corpora"] == {"reuters": CORPORA["reuters"].digest} and "nltk" in code_of(experiment).packages
-    )
+    fits = score_batches(experiment, [], {"reuters": tmp_path}, tmp_path, Recorder(tmp_path, tmp_path))
+    assert fits["corpora"] == {"reuters": CORPORA["reuters"].digest}
 
 
 def test_a_cluster_run_gives_the_same_bytes_without_git_and_across_a_commit(finished, fresh):

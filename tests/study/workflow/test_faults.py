@@ -53,7 +53,7 @@ def test_source_edited_during_a_run_stores_nothing_under_the_old_digest(fresh):
     with fresh.running("stalled") as process:
         fresh.edit("logged_method.py", "SHARPNESS = 1.0", "SHARPNESS = 2.25")
     assert process.returncode != 0
-    assert "logged_method changed while the workflow was running" in (fresh.folder / "run.log").read_text()
+    assert "logged_method.py changed while the workflow was running" in (fresh.folder / "run.log").read_text()
     assert not list(fresh.results.glob("_store/scores/**/*.json"))
 
 
@@ -98,7 +98,7 @@ def test_without_a_corpus_the_other_experiments_finish(fresh, finished):
 
 
 def test_damaged_files_in_the_store_are_made_again(study, finished):
-    for receipt in study.results.glob("_store/receipts/**/*.json"):
+    for receipt in study.results.glob("_store/used/**/*.json"):
         receipt.write_text("")
     for scores in [*study.results.glob("_store/fits/*/*"), min(study.results.glob("_store/scores/*/*"))]:
         scores.write_bytes(scores.read_bytes()[:100])

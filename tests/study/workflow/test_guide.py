@@ -17,7 +17,7 @@ def block(page, language, number=0):
 
 def test_the_guide_to_own_methods(fresh):
     shutil.copy(ROOT / "config/config.yaml", fresh.folder / "config")
-    (fresh.folder / "mine.yaml").write_text(block("docs/bench.md", "yaml", 1))
+    (fresh.folder / "mine.yaml").write_text(block("docs/bench.md", "yaml", 2))
     (fresh.folder / "my_methods.py").write_text(block("docs/bench.md", "python", 1))
     only_the_last = ", ".join(f"d0{number}: null" for number in range(1, 10))
     fresh.run(
@@ -29,13 +29,33 @@ def test_the_guide_to_own_methods(fresh):
 
 
 def test_the_example_grid(tmp_path):
-    (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml", 1))
+    (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml", 2))
     assert (
         len(
             load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments["curve"]["domains"]
         )
         == 16
     )
+
+
+def test_the_example_that_extends(tmp_path):
+    (tmp_path / "mine.yaml").write_text(block("config/README.md", "yaml", 1))
+    noisy = load_config([ROOT / "config/config.yaml", tmp_path / "mine.yaml"]).experiments["noisy"]
+    assert [domain["settings"]["source_rows"] for domain in noisy["domains"].values()] == [120] * 3
+
+
+def test_the_tutorial_draws_a_paired_learning_curve(fresh):
+    shutil.copy(ROOT / "config/config.yaml", fresh.folder / "config")
+    (fresh.folder / "my_worlds.py").write_text(block("docs/bench.md", "python"))
+    (fresh.folder / "mine.yaml").write_text(block("docs/bench.md", "yaml", 1))
+    fresh.run("all", *(f"results/curve/problems/target_rows={size}.csv.gz" for size in (5, 80)))
+    means = fresh.replicates("curve").groupby(["method", "target_rows"])["log_likelihood"].mean()
+    assert (
+        means["single_task_map"].is_monotonic_increasing
+        and (means["rsm_map"] > means["single_task_map"]).all()
+    )
+    few, many = (pd.read_csv(fresh.results / f"curve/problems/target_rows={size}.csv.gz") for size in (5, 80))
+    assert len(few.merge(many)) == len(few) == len(many) - 20 * 75
 
 
 def test_the_example_overlay(tmp_path):

@@ -29,7 +29,7 @@ def test_a_grid_shares_its_problems_and_a_new_value_fits_only_what_is_new(fresh,
         pd.read_csv(fresh.results / f"small/{name}.csv") for name in ("ranking", "overall", "wilcoxon")
     )
     assert set(ranking["method"]) == {*variants, "pooled"} and set(ranking["domains"]) == {2}
-    assert len(overall) == 3 + 3 and set(overall["domains"]) == {2}, "repeated rows count once"
+    assert len(overall) == 3 + 3 and set(overall["domains"]) == {1}, "one learning curve counts once"
     assert len(tests.query("metric == 'brier' and method_b in @variants")) == 2 * 3
     assert b"chosen on the test rows" in fresh.published()["small/provenance.json"]
 

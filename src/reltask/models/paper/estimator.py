@@ -131,7 +131,8 @@ class MixtureClassifier(TaskClassifier):
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Log-probabilities (n_rows, 2) for rows of the target; the columns follow `classes_`."""
-        check_is_fitted(self, "predictive_")
+        if not hasattr(self, "predictive_"):  # the check alone would take a third of a small prediction
+            check_is_fitted(self, "predictive_")
         if self._is_plain(X) and X.shape[1] == self.n_features_in_:
             return self.predictive_.log_proba(X)
         return self.predictive_.log_proba(validate_data(self, X, dtype=np.float64, reset=False))

@@ -34,12 +34,7 @@ class Scaling:
 
     def design(self, X: Floats) -> Floats:
         """(n, d) -> (d + 1, n). A feature that was constant in training has scale inf, and becomes 0."""
-        design = np.empty((X.shape[1] + 1, len(X)))
-        design[:-1] = X.T
-        design[:-1] -= self.center[:, None]
-        design[:-1] /= self.scale[:, None]
-        design[-1] = 1.0
-        return design
+        return _design(np.ascontiguousarray(X, dtype=float), self.center, self.scale)
 
     def in_units_of_x(self, weights: Floats) -> tuple[Floats, Floats]:
         """Weights (..., d + 1) on the design -> coefficients (..., d) and intercepts (...)."""
@@ -76,6 +71,16 @@ class Predictive:
             for logit, covariance in zip(logits, self.covariances, strict=True):
                 logit *= flattening((covariance @ design * design).sum(axis=0))
         return _log_mixture(log_of_each(self.shares), logits)
+
+
+@portable(allocates=True)
+def _design(X: Floats, center: Floats, scale: Floats) -> Floats:
+    design = np.empty((X.shape[1] + 1, len(X)))
+    design[-1].fill(1.0)
+    for j in range(X.shape[1]):
+        for i in range(len(X)):
+            design[j, i] = (X[i, j] - center[j]) / scale[j]
+    return design
 
 
 @portable(allocates=True)

@@ -20,18 +20,18 @@ from reltask.study.analysis.scores import (
 )
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.experiment import Experiment
-from reltask.study.fitting.metrics import BOUND, METRICS, headline
+from reltask.study.fitting.metrics import BOUND, METRICS, UNDECIDED, headline
 from reltask.study.jobs.files import result_files
-from reltask.study.jobs.fingerprints import Code
+from reltask.study.usage.facts import Usage
 from reltask.support.csv_files import write_csv
 from reltask.support.files import write_text
 
 
 def analyse_experiment(
-    experiment: Experiment, code: Code, commit: str | None, fits: Sequence[str | Path], folder: Path
+    experiment: Experiment, usage: Usage, commit: str | None, fits: Sequence[str | Path], folder: Path
 ) -> None:
     metrics, main_metric = METRICS[experiment["scoring"]], headline(experiment["scoring"])
-    scores, provenance = collect_scores(experiment, code, commit, fits, folder)
+    scores, provenance = collect_scores(experiment, usage, commit, fits, folder)
     replicates = replicate_table(scores, experiment)
     beaten = tables.domains_above_the_bound(replicates, main_metric)
     replicates = replicates[(replicates["method"] != BOUND) | ~replicates["domain"].isin(beaten)]
@@ -44,7 +44,7 @@ def analyse_experiment(
     if variants.between_values():
         tests = pd.concat([tests, tables.wilcoxon_table(distinct, metrics, variants.between_values())])
     overall = tables.overall_table(
-        distinct, main_metric, variants.against_the_reference() + variants.between_values()
+        distinct, main_metric, variants.against_the_reference() + variants.between_values(), variants.worlds
     )
     ranking = tables.ranking_table(tables.regret_table(distinct, main_metric))
     if "features" in distinct:
@@ -68,8 +68,23 @@ def analyse_experiment(
         draw_heat_map(means, experiment, folder / "heatmap")
     if "schematic.png" in outputs:
         draw_schematic(experiment, folder / "schematic")
-    notes = [*provenance["notes"], *_caveats(ranking, variants, beaten)]
+    notes = [*provenance["notes"], *_caveats(ranking, variants, beaten), *_undecided(replicates, experiment)]
     write_provenance(provenance | {"notes": notes, "outputs": outputs}, folder)
+
+
+def _undecided(replicates: pd.DataFrame, experiment: Experiment) -> list[str]:
+    if UNDECIDED not in replicates:
+        return []
+    notes = []
+    for method, tied in replicates.dropna(subset=UNDECIDED).groupby("method")[UNDECIDED]:
+        if tied.any():
+            label = experiment["methods"][str(method)]["label"]
+            notes.append(
+                f"For {label}, `tune` could not choose in {tied.sum():,} of {len(tied):,} problems: the "
+                "held-out scores were tied, or there was no row to hold out. It then took the tied value "
+                "nearest the middle of its list."
+            )
+    return notes
 
 
 def _caveats(ranking: pd.DataFrame, variants: Variants, beaten: list[str]) -> list[str]:
@@ -84,6 +99,11 @@ def _caveats(ranking: pd.DataFrame, variants: Variants, beaten: list[str]) -> li
         notes.append(
             "The grid varies a method's parameter. Its best value here is chosen on the test rows, which "
             "flatters that method. For a fair comparison, let `tune` choose it on the training rows."
+        )
+    if len(set(variants.worlds.values())) < len(variants.worlds):
+        notes.append(
+            "Domains that differ only in sizes share their worlds and test rows, and their training sets are "
+            "nested. The tests over all domains count each such curve once."
         )
     if beaten:
         where = beaten[0] if len(beaten) == 1 else f"{len(beaten):,} domains"

@@ -6,7 +6,7 @@ import unicodedata
 import pandas as pd
 
 from reltask.study.analysis import tables
-from reltask.study.analysis.statistics import A_IS_BETTER, B_IS_BETTER
+from reltask.study.analysis.statistics import A_IS_BETTER, B_IS_BETTER, TOO_FEW
 from reltask.study.analysis.variants import Variants
 from reltask.study.fitting.metrics import BOUND, METRICS, Metric, headline
 
@@ -38,8 +38,9 @@ def summary_tex(replicates: pd.DataFrame, overall: pd.DataFrame, variants: Varia
         for domain, own in replicates.groupby("domain", sort=False)
     }
     tests = overall[overall["method_a"] == reference].set_index("method_b")
-    gains = {own: f"${_number(-loss, '+')}$" for own, loss in tests["mean_difference"].items()}
+    leads = {own: f"${_number(lead, '+')}$" for own, lead in tests["mean_difference"].items()}
     p_values = {own: f"{p:.3f}".replace("0.000", "$<0.001$") for own, p in tests["p_holm"].items()}
+    p_values |= dict.fromkeys(tests.index[tests["conclusion"] == TOO_FEW], "too few domains")
 
     blocks, methods, domains = [], list(labels), list(rows)
     for top in range(0, len(domains), _ROWS_DOWN):
@@ -48,15 +49,16 @@ def summary_tex(replicates: pd.DataFrame, overall: pd.DataFrame, variants: Varia
             lines = [rf"\begin{{tabular}}{{l{'r' * len(across)}}}", r"\toprule"]
             lines += [_line("domain", {own: _text(labels[own]) for own in across}, across), r"\midrule"]
             lines += [_line(_text(domain), rows[domain], across) for domain in domains[top:][:_ROWS_DOWN]]
-            if gains and top + _ROWS_DOWN >= len(domains):
-                lines += [r"\midrule", _line("gain over all domains", gains, across)]
+            if leads and top + _ROWS_DOWN >= len(domains):
+                lines += [r"\midrule", _line(f"{_text(labels[reference])} leads by", leads, across)]
                 lines += [_line("$p$", p_values, across)]
             blocks.append("\n".join([*lines, r"\bottomrule", r"\end{tabular}"]))
     head = (
         f"% Mean of: {metric[name].label}. After each, half its 95% interval.\n"
         f"% An arrow marks a method that is significantly above or below {_text(labels[reference])}.\n"
         "% Bold marks one that is significantly above all others: Wilcoxon's test, Holm-adjusted p < 0.05.\n"
-        "% The last two rows are of overall.csv. Needs \\usepackage{booktabs}.\n"
+        "% The last two rows are of overall.csv: the reference less each method, over all domains.\n"
+        "% Needs \\usepackage{booktabs}.\n"
     )
     return head + "\n\n\\medskip\n".join(blocks) + "\n"
 

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -13,8 +14,8 @@ from reltask.study.config.experiment import Experiment
 from reltask.study.config.grids import spelled
 from reltask.study.config.layout import varied
 from reltask.study.fitting.machine import described
-from reltask.study.fitting.metrics import METRICS, TUNED
-from reltask.study.jobs.fingerprints import Code
+from reltask.study.fitting.metrics import METRICS, TUNED, UNDECIDED
+from reltask.study.usage.facts import Usage, for_provenance
 from reltask.support.csv_files import write_csv
 from reltask.support.files import write_text
 
@@ -22,7 +23,7 @@ KEYS = ["domain", "replicate", "method"]
 
 
 def collect_scores(
-    experiment: Experiment, code: Code, commit: str | None, fits: Sequence[str | Path], folder: Path
+    experiment: Experiment, usage: Usage, commit: str | None, fits: Sequence[str | Path], folder: Path
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Returns every score that was recorded, and the provenance."""
     parts = [json.loads(Path(path).read_bytes()) for path in fits]
@@ -31,11 +32,13 @@ def collect_scores(
     records.sort(key=lambda record: (place[record["domain"]], record["replicate"]))
     scores = pd.DataFrame(
         {"domain": record["domain"], "replicate": record["replicate"], "method": method}
+        | ({"target": record["target"]} if record["target"] is not None else {})
         | {name: _cell(value) if name.startswith(TUNED) else value for name, value in values.items()}
         for record in records
         for method, values in sorted(record["scores"].items())
     )
     write_csv(with_settings(replicate_table(scores, experiment), experiment), folder / "replicates.csv")
+    used = for_provenance(usage)
     provenance = {
         "experiment": experiment["name"],
         "config": experiment,
@@ -44,11 +47,13 @@ def collect_scores(
         "snakemake": version("snakemake"),
         "python": platform.python_version(),
         **described(machine for part in parts for machine in part["machines"]),
-        "packages": code.packages,
-        "sources": code.sources,
+        "packages": used["packages"],
+        "sources": used["sources"],
         "corpora": {name: digest for part in parts for name, digest in part["corpora"].items()},
-        "files": {name: digest for part in parts for name, digest in part["files"].items()},
-        "notes": list(dict.fromkeys(note for record in records for note in record["notes"])),
+        "files": used["files"] | {name: digest for part in parts for name, digest in part["files"].items()},
+        "notes": list(
+            dict.fromkeys([*(note for record in records for note in record["notes"]), *_copies(records)])
+        ),
     }
     write_provenance(provenance, folder)
     return scores, provenance
@@ -63,7 +68,7 @@ def replicate_table(scores: pd.DataFrame, experiment: Experiment) -> pd.DataFram
     metrics = [
         name for name, metric in METRICS[experiment["scoring"]].items() if metric.tested or name in scores
     ]
-    flags = [flag for flag in ("converged", "fallback") if flag in scores]
+    flags = [flag for flag in ("converged", "fallback", UNDECIDED, "target") if flag in scores]
     tuned = sorted(name for name in scores.columns if name.startswith(TUNED))
     return scores.reindex(columns=[*KEYS, *metrics, *flags, *tuned])
 
@@ -77,6 +82,20 @@ def with_settings(table: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
     ]
     columns = pd.DataFrame(cells, index=list(values), dtype=object)
     return table.join(columns, on="domain", suffixes=("", "_setting"))
+
+
+def _copies(records: list[dict[str, Any]]) -> list[str]:
+    """A note on each domain whose replicates are all one problem."""
+    problems = defaultdict(list)
+    for record in records:
+        problems[record["domain"]].append(record["problem"])
+    copied = [domain for domain, digests in problems.items() if len(digests) > len(set(digests)) == 1]
+    if not copied:
+        return []
+    return [
+        f"All replicates of {', '.join(copied)} are the same problem, since the generator does not draw "
+        "from its `rng`. Their intervals and p-values say nothing about other data."
+    ]
 
 
 def _cell(value: Any) -> Any:

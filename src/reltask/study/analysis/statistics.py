@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import bdtr, stdtrit
 
 from reltask.support.arrays import Floats
@@ -63,12 +64,35 @@ def welch_interval(a: Floats, b: Floats, level: float = LEVEL) -> Estimate:
 
 
 def kendall_trend(samples: Sequence[Floats]) -> tuple[float, float]:
-    """Kendall's tau between the values and the position of their sample, and its two-sided p-value."""
-    from scipy.stats import kendalltau  # slow to import, and a user's own study tests no claim
+    """Kendall's tau-b between the values and the position of their sample, and its two-sided p-value.
 
-    positions = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
-    tau, p_value = kendalltau(positions, np.concatenate(samples))
-    return float(tau), float(p_value)
+    With S the concordant less the discordant pairs, the test takes S as normal, with the variance for ties in
+    both rankings (Kendall, Rank Correlation Methods, 1970). scipy's is the same, but slow to import.
+    """
+    values = np.concatenate(samples)
+    balance, earlier = 0, np.empty(0)
+    for sample in samples:
+        below, up_to = earlier.searchsorted(sample, "left"), earlier.searchsorted(sample, "right")
+        balance += int((below - (len(earlier) - up_to)).sum())
+        earlier = np.sort(np.concatenate([earlier, sample]))
+
+    def sums(sizes: ArrayLike) -> tuple[float, float, float]:
+        """Of t (t - 1) over groups of t tied values, and of that times t - 2 and times 2 t + 5."""
+        t = np.asarray(sizes, dtype=float)
+        pairs = t * (t - 1)
+        return pairs.sum(), (pairs * (t - 2)).sum(), (pairs * (2 * t + 5)).sum()
+
+    of_all = sums([len(values)])
+    of_positions = sums([len(sample) for sample in samples])
+    of_values = sums(np.unique(values, return_counts=True)[1])
+    untied = (of_all[0] - of_positions[0]) * (of_all[0] - of_values[0]) / 4
+    if not untied or len(values) < 3:
+        return math.nan, math.nan
+    variance = (of_all[2] - of_positions[2] - of_values[2]) / 18
+    variance += of_positions[0] * of_values[0] / (2 * of_all[0]) + of_positions[1] * of_values[1] / (
+        9 * of_all[1]
+    )
+    return balance / math.sqrt(untied), math.erfc(abs(balance) / math.sqrt(2 * variance))
 
 
 def median(values: Floats) -> float:

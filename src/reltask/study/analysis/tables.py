@@ -46,11 +46,28 @@ def wilcoxon_table(replicates: pd.DataFrame, metrics: Mapping[str, Metric], pair
     return pd.DataFrame(rows, columns=["domain", "metric", *_TEST_COLUMNS])
 
 
-def overall_table(replicates: pd.DataFrame, metric: str, pairs: Pairs) -> pd.DataFrame:
-    """The same tests with each domain's mean as one observation, as Demsar (2006) recommends."""
-    means = replicates.groupby(["domain", "method"], sort=False)[metric].mean().unstack()
+def overall_table(
+    replicates: pd.DataFrame, metric: str, pairs: Pairs, worlds: Mapping[str, str]
+) -> pd.DataFrame:
+    """The same tests with each domain's mean as one observation, as Demsar (2006) recommends.
+
+    Domains that share one of the `worlds` are not independent, so together they make one observation.
+    """
+    means = (
+        replicates.groupby([replicates["domain"].map(worlds), "method"], sort=False)[metric].mean().unstack()
+    )
     rows = _tests({method: own.to_numpy() for method, own in means.items()}, pairs, True)
-    columns = ["method_a", "method_b", "mean_difference", "ci_low", "ci_high", "p_value", "p_holm", "n"]
+    columns = [
+        "method_a",
+        "method_b",
+        "mean_difference",
+        "ci_low",
+        "ci_high",
+        "p_value",
+        "p_holm",
+        "n",
+        "conclusion",
+    ]
     return pd.DataFrame(rows, columns=_TEST_COLUMNS)[columns].rename(columns={"n": "domains"})
 
 

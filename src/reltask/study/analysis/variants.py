@@ -30,6 +30,8 @@ class Variants:
                 values = {key: domain["method_params"][method].get(key) for key in keys}
                 variant = self._names[name, method] = domain_name(method, values)
                 self.labels[variant], self.methods[variant] = domain_name(section["label"], values), method
+        # By the name of their problems. Those of one learning curve have one world, and are not independent.
+        self.worlds = {own["problems"] or _WHOLE_GRID: own["world"] for own in experiment["domains"].values()}
         self.references = self._of(experiment["reference"])
 
     def replicates(self, replicates: pd.DataFrame) -> pd.DataFrame:

@@ -53,6 +53,7 @@ def _config_differences(ours: Experiment, theirs: Experiment) -> Iterator[str]:
     for name, domain in ours["domains"].items():
         if other := theirs["domains"].get(name):
             yield from _changes(domain["settings"], other["settings"])
+            yield from _changes(domain, other, ["world", "largest"], "a learning curve's ")
             for method in methods:
                 here, there = domain["method_params"][method], other["method_params"][method]
                 unset = dict.fromkeys([*here, *there], "unset")

@@ -1,6 +1,7 @@
 """An experiment's domains: each entry under `domains` at each point of its grid."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -51,7 +52,19 @@ class DomainMaker:
                 if name in made:
                     raise ConfigError(point.path, f"two domains would both be named {name!r}.")
                 made[name] = domain
+        self._nest(made.values())
         return made
+
+    def _nest(self, domains: Iterable[Domain]) -> None:
+        curves = defaultdict(list)
+        for domain in domains:
+            if domain["largest"]:
+                curves[domain["world"]].append(domain["largest"])
+        for curve in curves.values():
+            for key in curve[0].keys() & self.model.sizes_drawn_whole:
+                most = max(sizes[key] for sizes in curve)
+                for sizes in curve:
+                    sizes[key] = most
 
     def _domain(self, base: str, entry: Params, point: Point) -> tuple[str, Domain]:
         path = f"{self.path}.domains.{base}" if base else self.path
@@ -73,11 +86,23 @@ class DomainMaker:
         typed = {key: settings[key] for key in grid_settings}
         values = dict(sorted((typed | grid_params).items()))
         name, problems = domain_name(base, values), domain_name(base, typed)
+        sizes = {key: value for key, value in typed.items() if key in self.model.sizes}
+        world = domain_name(base, {key: value for key, value in typed.items() if key not in sizes})
+        for key in sorted(sizes.keys() & self.model.sizes_drawn_whole):
+            if type(sizes[key]) is not int or sizes[key] < 1:
+                raise ConfigError(f"{point.path}.{key}", "a number of rows must be a whole number above 0.")
         if point.number is not None:
-            name = problems = domain_name(base, {SETTING: point.number})
+            sizes = {}
+            name = problems = world = domain_name(base, {SETTING: point.number})
             values = {SETTING: point.number} | values
         return name, Domain(
-            base=base, point=values, problems=problems, settings=settings, method_params=params
+            base=base,
+            point=values,
+            problems=problems,
+            world=world,
+            largest=sizes,
+            settings=settings,
+            method_params=params,
         )
 
     def _settings(self, layers: dict[str, Params], path: str) -> Params:

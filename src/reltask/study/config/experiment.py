@@ -23,7 +23,9 @@ class Method(TypedDict):
 class Domain(TypedDict):
     base: str  # its entry under `domains`, or "" in an experiment with only a grid
     point: Params  # its values in a grid, by key
-    problems: str  # the name that seeds it; domains that differ only in methods' parameters share one
+    problems: str  # domains that differ only in methods' parameters share this name, and their problems
+    world: str  # the name that seeds it; the domains of one learning curve share it
+    largest: dict[str, int]  # the sizes that its problems nest in; empty unless it is on such a curve
     settings: Params
     method_params: dict[str, Params]  # by method, with every layer applied
 

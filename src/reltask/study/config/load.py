@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from reltask.study.config.domains import DomainMaker, Places, natural_order
 from reltask.study.config.experiment import ROBUSTNESS, Experiment, Method, Params, Robustness
 from reltask.study.config.grids import Point, grid_points, space_filling
 from reltask.study.config.layout import layout
+from reltask.study.config.overlays import overlaid
 from reltask.study.config.recorded import recorded_experiments, recorded_robustness
 from reltask.study.config.schema import (
     ConfigError,
@@ -21,10 +22,10 @@ from reltask.study.config.schema import (
     validate,
     without_nulls,
 )
-from reltask.study.config.yaml_files import read_yaml, resolved
+from reltask.study.config.yaml_files import resolved
 from reltask.study.fitting.metrics import BOUND
 from reltask.study.problems.kinds import settings_model, settings_of
-from reltask.support.errors import UserError, suggest
+from reltask.support.errors import UserError
 
 MAX_CELLS = 5 * 10**9
 MAX_FITS = 10**6
@@ -41,19 +42,21 @@ class Config:
     robustness: Robustness | None
     jobs: dict[str, int | None]  # by experiment; no result depends on it
     places: Places
+    layers: list[str] = field(
+        default_factory=list
+    )  # the files read, and the command line if it has experiments
+    origins: dict[str, str] = field(default_factory=dict)  # the layer that first names each experiment
 
 
 def load_config(files: Iterable[Path], last_overlay: Mapping[str, Any] | None = None) -> Config:
     """Each file overlays those before it. The result does not depend on the order of any keys."""
-    tree: dict[str, Any] = {}
-    for layer in [*map(read_yaml, files), last_overlay or {}]:
-        tree = _overlay(tree, layer, ())
+    tree, layers, origins = overlaid(files, last_overlay or {})
     top = validate(TopSection, tree)
     if re.search("[{}]", top.results_dir):
         raise ConfigError("results_dir", "Snakemake cannot write to a path with braces.")
     config = _configured(top) if top.rerun is None else _recorded(Path(top.rerun).expanduser(), top)
     _check_total_size([*config.experiments.values(), *config.sweeps.values()])
-    return config
+    return replace(config, layers=layers, origins=origins) if top.rerun is None else config
 
 
 def _configured(top: TopSection) -> Config:
@@ -93,22 +96,6 @@ def _recorded(folder: Path, top: TopSection) -> Config:
     robustness = recorded_robustness(folder, list(swept)) if swept else None
     sweeps = {f"{ROBUSTNESS}/{name}": sweep for name, sweep in swept.items()}
     return Config(results_dir, top.corpora.source, experiments, sweeps, robustness, {}, {})
-
-
-def _overlay(base: Any, layer: Any, path: tuple[str, ...]) -> Any:
-    if not isinstance(layer, dict):
-        return layer
-    merged = dict(base) if isinstance(base, dict) else {}
-    for key, value in layer.items():
-        # `name:` with nothing after it is null, and a new domain written so would silently not run.
-        if value is None and key not in merged and path[::2] == ("experiments", "domains") and len(path) == 3:
-            raise ConfigError(
-                ".".join([*path, key]),
-                "there is no such domain to remove. To add one with no settings of its own, write {}. "
-                + suggest(key, merged),
-            )
-        merged[key] = _overlay(merged.get(key), value, (*path, key))
-    return merged
 
 
 def _check_names(top: TopSection) -> None:

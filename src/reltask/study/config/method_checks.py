@@ -7,9 +7,10 @@ from reltask.study.config.domains import Places
 from reltask.study.config.experiment import Experiment, Params
 from reltask.study.config.grids import spelled
 from reltask.study.config.schema import ConfigError
-from reltask.study.fitting.methods import build, candidates, scoring_module
+from reltask.study.fitting.methods import build, scoring_module
+from reltask.study.fitting.tuning import candidates
 from reltask.support.errors import UserError, suggest
-from reltask.support.sources import import_named
+from reltask.support.imports import import_named
 
 
 def method_entry(experiment: Experiment, name: str) -> object:

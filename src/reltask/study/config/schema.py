@@ -38,6 +38,7 @@ class FigureSection(PlainData):
 
 
 class ExperimentSection(PlainData):
+    extends: str | None = None
     kind: str
     description: str = ""
     replicates: int | None = Field(None, ge=1, le=10_000)

@@ -16,6 +16,7 @@ from reltask.study.fitting.metrics import BOUND
 from reltask.study.problems.base import Problem
 from reltask.support.arrays import Array, Floats, Matrix
 
+TUNED_BY = ("log_likelihood", "brier")
 _BY_ROW = ("X", "X_compact", "y", "tasks", "items")
 _TESTED = {"X": "X_test", "X_compact": "X_test_compact", "y": "y_test"}
 
@@ -127,8 +128,12 @@ def _fit(
     def predict(inputs: Matrix) -> Floats:
         if fallback:
             return with_unseen_classes(np.zeros((inputs.shape[0], 1)), present, counts)
-        known = np.arange(2) if n_classes == 2 else getattr(estimator, "classes_", present)
-        return with_unseen_classes(_log_proba(estimator, inputs, len(known)), np.asarray(known, int), counts)
+        classes = np.asarray(getattr(estimator, "classes_", present if n_classes > 2 else (0, 1)))
+        log_proba = _log_proba(estimator, inputs, len(classes))
+        if n_classes == 2:  # its columns follow `classes_`, in whatever order that is
+            return log_proba[:, ::-1] if classes[0] > classes[1] else log_proba
+        order = classes.argsort()
+        return with_unseen_classes(log_proba[:, order], classes[order].astype(int), counts)
 
     return predict, fallback
 
@@ -147,11 +152,11 @@ def _each_against_the_rest(
 def _log_proba(estimator: Any, X: Matrix, n_classes: int) -> Floats:
     with np.errstate(divide="ignore"):
         if hasattr(estimator, "predict_log_proba"):
-            log_proba = np.array(estimator.predict_log_proba(X), dtype=float)
+            log_proba = np.asarray(estimator.predict_log_proba(X), dtype=float)
         else:
             log_proba = np.log(np.asarray(estimator.predict_proba(X), dtype=float))
     proba = np.exp(log_proba)
-    if proba.shape != (X.shape[0], n_classes) or not (np.abs(proba.sum(axis=1) - 1) < 1e-4).all():
+    if proba.shape != (X.shape[0], n_classes) or not np.abs(proba.sum(axis=1) - 1).max() < 1e-4:
         raise ValueError(f"the predictions are not {n_classes} probabilities per row that sum to one")
     # Most logistic models take log(1 - sigmoid), which rounds to -inf although their logit is finite.
     if np.isinf(log_proba).any() and hasattr(estimator, "decision_function"):

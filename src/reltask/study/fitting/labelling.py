@@ -12,6 +12,8 @@ from reltask.sequences.spans import span_f1
 from reltask.study.problems.base import Problem
 from reltask.study.problems.sequences import Sentence
 
+TUNED_BY = ("np_f1",)
+
 
 def unsuitable(estimator: type, rows: str | None) -> str | None:
     """Why this class cannot be scored, if so."""

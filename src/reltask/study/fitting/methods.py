@@ -8,17 +8,17 @@ import warnings
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib import import_module
-from itertools import product
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from reltask.study.config.experiment import Domain, Experiment, Method, Params
-from reltask.study.fitting.metrics import TUNED, headline
+from reltask.study.config.experiment import Domain, Experiment, Params
+from reltask.study.fitting.metrics import METRICS, TUNED, UNDECIDED
+from reltask.study.fitting.tuning import choose
 from reltask.study.problems.base import Problem, Seeds
 from reltask.study.problems.kinds import settings_of
-from reltask.support.sources import import_named
+from reltask.support.imports import import_named
 
 TARGET = 0  # the target's number in every problem
 _TUNING_FOLDS = 5
@@ -28,11 +28,6 @@ Record = dict[str, Any]
 
 def scoring_module(experiment: Experiment) -> ModuleType:
     return import_module(f"reltask.study.fitting.{experiment['scoring']}")
-
-
-def candidates(method: Method) -> list[Params]:
-    """Every combination of the values under `tune`. With none to tune, there is one, which is empty."""
-    return [dict(zip(method["tune"], values, strict=True)) for values in product(*method["tune"].values())]
 
 
 def build(estimator: type, params: Params, domain_defaults: Params, random_state: int) -> Any:
@@ -71,27 +66,33 @@ def fit(
 
     def fit_and_score(tuned: Params, problem: Problem) -> tuple[Any, Record]:
         # An estimator that draws from a global generator, or writes to its input, must not affect the next.
-        seeds.set_global("fit")
-        estimator = build(estimator_class, domain["method_params"][name] | tuned, defaults, random_state)
+        if not estimator_class.__module__.startswith("reltask."):  # ours have a generator of their own
+            seeds.set_global("fit")
         own_copy = {name: array.copy() for name, array in problem.items()}
+        estimator = build(estimator_class, domain["method_params"][name] | tuned, defaults, random_state)
         with warnings.catch_warnings(record=True, action="always") as caught, _unchecked(estimator_class):
             scores = scoring.score(estimator, own_copy, method["rows"])
         if any(warning.category.__name__ == "ConvergenceWarning" for warning in caught):
             scores["converged"] = False
         return estimator, scores
 
-    def held_out_score(tuned: Params) -> float:
+    def held_out_scores(tuned: Params) -> list[float]:
+        """The headline score, and one that stays finite after a certain, wrong prediction."""
         folds = scoring.training_folds(problem, _TUNING_FOLDS, seeds.rng("tuning"))
-        metric = headline(experiment["scoring"])
-        return sum(size * fit_and_score(tuned, fold)[1][metric] for fold, size in folds)
+        scored = [(fit_and_score(tuned, fold)[1], size) for fold, size in folds]
+        metrics = METRICS[experiment["scoring"]]
+        signs = {name: 1 if metrics[name].higher_is_better else -1 for name in scoring.TUNED_BY}
+        return [sum(sign * size * scores[name] for scores, size in scored) for name, sign in signs.items()]
 
     compiling: list[float] = []
     events = sys.modules.get("numba.core.event")
     with events.install_timer("numba:compiler_lock", compiling.append) if events else nullcontext():
         started = time.perf_counter()
-        tuned = max(candidates(method), key=held_out_score) if method["tune"] else {}
+        tuned, is_clear = choose(method, held_out_scores) if method["tune"] else ({}, True)
         estimator, scores = fit_and_score(tuned, problem)
         seconds = time.perf_counter() - started
     plain = {name: np.asarray(value).tolist() for name, value in scores.items()}
     chosen = {f"{TUNED}{key}": value for key, value in tuned.items()}
+    if tuned:
+        chosen[UNDECIDED] = not is_clear
     return estimator, plain | chosen | {"seconds": seconds - sum(compiling)}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 BOUND = "bound"  # the name under which the generating model is scored
 TUNED = "tuned_"  # before a parameter's name, the column of its chosen values
+UNDECIDED = "undecided"  # the column that says where `tune` had nothing to choose by
 
 
 class Metric(NamedTuple):
@@ -23,13 +24,17 @@ METRICS = {
         "training_log_likelihood": Metric(
             "log-likelihood of the target's training rows", tested=False, limits=(-math.inf, 0)
         ),
-        "source_auc": Metric("how well relevant sources are ranked first", tested=False),
-        "row_auc": Metric("how well relevant rows are ranked first", tested=False),
+        "source_auc": Metric(
+            "the chance that a relevant source gets more relevance than an irrelevant one", tested=False
+        ),
+        "row_auc": Metric("the same chance for the sources' rows", tested=False),
         "false_relevance": Metric(
             "relevance given to irrelevant sources", tested=False, higher_is_better=False
         ),
         "true_relevance": Metric("relevance given to relevant sources", tested=False),
-        "effective_source_auc": Metric("source_auc, by effective relevance", tested=False),
+        "effective_source_auc": Metric(
+            "source_auc, crediting a source whose own regression agrees with the target's", tested=False
+        ),
         "effective_false_relevance": Metric(
             "effective relevance of irrelevant sources", tested=False, higher_is_better=False
         ),

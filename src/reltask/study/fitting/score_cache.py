@@ -1,131 +1,79 @@
-"""Scores every method on some batches of problems, skipping what was scored before.
+"""The scores of one batch of problems, kept so that no fit is made twice.
 
-A batch is a run of replicates of one set of problems. Its cache is named by a digest of all that the problems
-depend on, and holds each method's scores under a digest of all that the method adds.
+A score counts only while all that its fit used is unchanged, and only for the very problem that it was
+made on. So scores on different problems can never be paired.
 """
 
 import json
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from reltask.study.config.experiment import Domain, Experiment, sharing_problems
 from reltask.study.fitting.machine import Machine, this_machine
-from reltask.study.fitting.methods import fit, scoring_module
-from reltask.study.jobs.fingerprints import digest, generator_code, input_digest, scoring_code
-from reltask.study.jobs.packing import ReplicateBatch
-from reltask.study.problems.corpora.catalogue import CORPORA
-from reltask.study.problems.kinds import generate, settings_of
-from reltask.support.errors import UserError
+from reltask.study.usage.facts import Usage, is_current
+from reltask.study.usage.recorder import Recorder
 from reltask.support.files import read_json, write_text
 
-_SECONDS_BETWEEN_SAVES = 10
-_MACHINES = "machines"  # the key in a cache of the machines that fitted each method
+GENERATOR = "generator"  # the part of a job that makes the problems; any other is named by a method's key
 
-Cache = dict[str, dict[str, Any]]  # a method's digest -> replicate -> scores
-
-
-def score_batches(
-    experiment: Experiment,
-    batches: Sequence[ReplicateBatch],
-    corpora: Mapping[str, Path],
-    caches: Path,
-    check_unchanged: Callable[[], None],
-) -> dict[str, Any]:
-    """Returns the digests of the `files` and `corpora` used, the `machines`, and a record of each problem."""
-    groups = sharing_problems(experiment)
-    files: dict[str, str | None] = {}
-    records: list[dict[str, Any]] = []
-    machines: list[Machine] = []
-    for problems, start, stop in batches:
-        domains = groups[problems]
-        settings = settings_of(experiment, next(iter(domains.values())))
-        own_files = {str(path): input_digest(path) for path in settings.files()}
-        files |= own_files
-        names = [experiment["seed"], experiment["name"], experiment["kind"], problems]
-        contents = [own_files, [CORPORA[name].digest for name in settings.corpora()]]
-        key = digest(names, settings.model_dump(), contents, generator_code(experiment).digest)
-        batch = _CachedBatch(experiment, domains, range(start, stop), caches / f"{key}-{start}.json")
-        batch.fill(corpora, check_unchanged)
-        records += batch.records()
-        machines += batch.machines()
-    digests = {name: CORPORA[name].digest for name in corpora}
-    return {"files": files, "corpora": digests, "machines": machines, "records": records}
+Scores = dict[str, Any]
 
 
-class _CachedBatch:
-    def __init__(
-        self, experiment: Experiment, domains: dict[str, Domain], replicates: range, path: Path
-    ) -> None:
-        self._experiment, self._domains, self._replicates, self._path = experiment, domains, replicates, path
-        self._cache: Cache = read_json(path) or {}
-        self._reference_key = scoring_code(experiment).digest
-        self._keys = {
-            (domain, name): digest(
-                [method["estimator"], method["rows"], method["tune"], own["method_params"][name]],
-                scoring_code(experiment, name).digest,
-            )
-            for domain, own in domains.items()
-            for name, method in experiment["methods"].items()
+class ProblemRecord(TypedDict):
+    digest: str
+    reference_scores: dict[str, Scores]  # the bound's
+    notes: list[str]
+    target: str | None  # its name, in a user's table
+
+
+class ScoreCache:
+    def __init__(self, path: Path, recorder: Recorder) -> None:
+        self._path, self._recorder = path, recorder
+        stored = read_json(path) or {}
+        if "used" not in stored or not is_current(stored["common"]):
+            stored = {"common": {}, "used": {}, "problems": {}, "fits": {}, "machines": {}}
+        self._common: Usage = stored["common"]
+        self._used: dict[str, Usage] = {
+            part: used for part, used in stored["used"].items() if is_current(used)
         }
+        self._fits = {key: fits for key, fits in stored["fits"].items() if key in self._used}
+        self._machines = {key: stored["machines"][key] for key in self._fits}
+        # By replicate, as text. If the generator has changed, its problems may yet be the same.
+        self.problems: dict[str, ProblemRecord] = stored["problems"] if GENERATOR in self._used else {}
+        self._parts_run: set[str] = set()
 
-    def fill(self, corpora: Mapping[str, Path], check_unchanged: Callable[[], None]) -> None:
-        """Saves as it goes, so that a failure or a kill loses little."""
-        unsaved, last_save = False, time.monotonic()
+    def scores(self, key: str, replicate: str) -> Scores | None:
+        fit, problem = self._fits.get(key, {}).get(replicate), self.problems.get(replicate)
+        return fit["scores"] if fit and problem and fit["problem"] == problem["digest"] else None
 
-        def save() -> None:
-            check_unchanged()
-            write_text(self._path, json.dumps(self._cache))
+    def machines(self, key: str) -> list[Machine]:
+        return self._machines[key]
 
-        try:
-            for _ in self._fits(corpora):
-                unsaved = time.monotonic() - last_save < _SECONDS_BETWEEN_SAVES
-                if not unsaved:
-                    save()
-                    last_save = time.monotonic()
-        finally:
-            if unsaved:
-                save()
+    def add_problem(self, replicate: str, record: ProblemRecord) -> None:
+        self.problems[replicate] = record
+        self._parts_run.add(GENERATOR)
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        for domain in self._domains:
-            for replicate in self._replicates:
-                common = self._cache[self._reference_key][str(replicate)]
-                scores = common["scores"] | {
-                    name: self._cache[self._keys[domain, name]][str(replicate)]
-                    for name in self._experiment["methods"]
-                }
-                yield {"domain": domain, "replicate": replicate, "scores": scores, "notes": common["notes"]}
+    def add_scores(self, key: str, replicate: str, scores: Scores) -> None:
+        self._fits.setdefault(key, {})[replicate] = {
+            "problem": self.problems[replicate]["digest"],
+            "scores": scores,
+        }
+        machines = self._machines.setdefault(key, [])
+        if this_machine() not in machines:
+            machines.append(this_machine())
+        self._parts_run.add(key)
 
-    def machines(self) -> list[Machine]:
-        return [machine for key in self._keys.values() for machine in self._cache[_MACHINES][key]]
+    def count_as_used(self, keys: list[str]) -> None:
+        """A job that only reads these methods' scores depends on all that made them."""
+        for usage in [self._common, *(self._used.get(part, {}) for part in (GENERATOR, *keys))]:
+            self._recorder.include(usage)
 
-    def _fits(self, corpora: Mapping[str, Path]) -> Iterator[None]:
-        """Makes the fits that the cache lacks, and pauses after each."""
-        experiment, first = self._experiment, next(iter(self._domains.values()))
-        known = [self._cache.setdefault(key, {}) for key in (self._reference_key, *self._keys.values())]
-        pending = [at for at in self._replicates if any(str(at) not in scores for scores in known)]
-        if not pending:
+    def save(self) -> None:
+        if not self._parts_run:
             return
-        print(
-            f"Fitting {first['problems'] or 'the grid'}, replicates {pending[0]} to {pending[-1]}", flush=True
-        )
-        for seeds, problem in generate(experiment, first, pending, corpora):
-            at, notes = str(seeds.replicate), [str(note) for note in problem.get("notes", [])]
-            reference = scoring_module(experiment).reference_scores(problem)
-            self._cache[self._reference_key][at] = {"scores": reference, "notes": notes}
-            for (domain, name), key in self._keys.items():
-                if at in self._cache[key]:
-                    continue
-                try:
-                    _, self._cache[key][at] = fit(experiment, self._domains[domain], name, problem, seeds)
-                except Exception as error:  # the estimator may be anyone's
-                    raise UserError(
-                        f"A fit failed in experiment {experiment['name']}, domain {domain}, "
-                        f"replicate {at}, method {name}: {type(error).__name__}: {error}"
-                    ) from error
-                machines = self._cache.setdefault(_MACHINES, {}).setdefault(key, [])
-                if this_machine() not in machines:
-                    machines.append(this_machine())
-                yield
+        self._recorder.check_unchanged()
+        self._common |= self._recorder.common()
+        for part in self._parts_run:
+            self._used[part] = self._used.get(part, {}) | self._recorder.of_part(part)
+        self._parts_run.clear()
+        stored = {"common": self._common, "used": self._used, "problems": self.problems}
+        write_text(self._path, json.dumps(stored | {"fits": self._fits, "machines": self._machines}))

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from reltask.study.config.experiment import Experiment
 from reltask.study.config.layout import layout
-from reltask.study.jobs.fingerprints import code_of
 from reltask.study.problems.base import ProblemSettings
 from reltask.study.problems.kinds import settings_of
-from reltask.support.sources import source_path
+from reltask.study.usage.facts import named_paths
 
 STORE = "_store"  # under results_dir
 JOBS_LOCK = "jobs.lock"  # in the store; every running job holds a share of it
@@ -15,6 +14,7 @@ SCORE_FILES = ["replicates.csv", "provenance.json"]
 # Which of these an experiment has depends on its config.
 OPTIONAL_FILES = ["calibration.csv", "schematic.png", "schematic.pdf", "heatmap.png", "heatmap.pdf"]
 
+_CORPUS_FILES = {"reuters": "stems/reuters.npz", "conll2000": "corpora/conll2000.zip"}  # in the store
 _TABLES = ["summary.csv", "summary.tex", "wilcoxon.csv", "overall.csv", "regret.csv", "ranking.csv"]
 _FIGURES = ["figure.png", "figure.pdf", "overall.png", "overall.pdf"]
 # The experiments that each of the paper's figures shows.
@@ -52,16 +52,16 @@ def corpora_of(experiment: Experiment) -> list[str]:
     return sorted({name for settings in _settings(experiment) for name in settings.corpora()})
 
 
-def tables_of(experiment: Experiment) -> list[Path]:
-    """The user's own data."""
-    return sorted({path for settings in _settings(experiment) for path in settings.files()})
+def corpus_files(results: Path, experiment: Experiment) -> dict[str, Path]:
+    return {name: results / STORE / _CORPUS_FILES[name] for name in corpora_of(experiment)}
 
 
-def modules_of(experiment: Experiment) -> list[Path]:
-    """The user's own code, where it lies in the working directory."""
-    names = code_of(experiment).sources
-    paths = filter(None, (source_path(name) for name in names if name.partition(".")[0] != "reltask"))
-    return [path.relative_to(Path.cwd()) for path in paths if path.is_relative_to(Path.cwd())]
+def users_files(experiment: Experiment) -> list[Path]:
+    """Those that its settings and parameters name. As inputs, they may be made by a rule of the user's."""
+    params = [domain["method_params"] for domain in experiment["domains"].values()]
+    named = named_paths([params, [method["tune"] for method in experiment["methods"].values()]])
+    declared = [path for settings in _settings(experiment) for path in settings.files()]
+    return sorted({*declared, *filter(Path.is_file, named)})
 
 
 def _settings(experiment: Experiment) -> list[ProblemSettings]:

@@ -1,4 +1,4 @@
-"""All that reltask asks of Snakemake's internals, each with the documented behaviour that needs it."""
+"""What reltask asks of Snakemake's internals, each with the documented behaviour that needs it."""
 
 import logging
 import re
@@ -9,8 +9,9 @@ from typing import Any
 
 from snakemake.dag import DAG
 from snakemake.path_modifier import PathModifier
+from snakemake.scheduling.job_scheduler import JobScheduler
 
-from reltask.study.jobs.fingerprints import Code
+from reltask.study.jobs.keys import OURS
 
 
 def default_config(workflow: Any) -> str:
@@ -31,15 +32,25 @@ def overlays(workflow: Any, config: Mapping[str, Any]) -> tuple[list[Path], Mapp
     return [Path(default_config(workflow)), *workflow.overwrite_configfiles], given
 
 
-def adapt_to_module(workflow: Any, results: Path, onstart: Callable[[], object]) -> Path:
-    """A module's `prefix` moves results_dir and not the user's tables, and its `onstart` is not ignored."""
+def adapt_to_module(workflow: Any, results: Path) -> Path:
+    """A module's `prefix` moves results_dir and not the user's tables."""
     if workflow.modifier.is_main_snakefile():
         return results
     moved = workflow.modifier.path_modifier.replace_prefix(f"{results}/")
     workflow.modifier.path_modifier = PathModifier(None, None, workflow)
-    parents_onstart = workflow._onstart
-    workflow._onstart = lambda log: (onstart(), parents_onstart(log))
     return Path(moved)
+
+
+def before_any_job(workflow: Any, prepare: Callable[[], None]) -> None:
+    """No file of a user's is overwritten. A parent's `onstart` or --no-hooks would switch ours off."""
+    schedule = JobScheduler.schedule
+
+    def prepared(scheduler: Any) -> Any:
+        if scheduler.workflow is workflow and workflow.is_main_process and not workflow.dryrun:
+            prepare()
+        return schedule(scheduler)
+
+    JobScheduler.schedule = prepared
 
 
 def force_when(is_outdated: Callable[[Any], bool]) -> None:
@@ -95,4 +106,4 @@ def allow_spaces_in_pythons_path() -> None:
 
 
 def _ours(jobs_or_rules: Iterable[Any]) -> list[Any]:
-    return [own for own in jobs_or_rules if isinstance(own.params.get("code"), Code)]
+    return [own for own in jobs_or_rules if own.params.get("marker") == OURS]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from reltask.study.jobs.files import OPTIONAL_FILES
+from reltask.study.jobs.files import OPTIONAL_FILES, PAPER_FIGURES
 from reltask.study.upgrade import adopt_version_1, files_of_version_1
 from reltask.support.files import remove_partial_files
 from reltask.support.outputs import check_outputs, remove_outputs
@@ -18,21 +18,32 @@ def check(results: Path, to_make: set[Path], inputs: Sequence[Path]) -> None:
 
 def retract(
     results: Path,
-    to_make: set[Path],
+    outdated: set[Path],
     readers: Iterable[tuple[list[Path], list[Path]]],
     inputs: Sequence[Path],
+    retired: Sequence[str] = (),
 ) -> list[Path]:
     """Done first, so that a run that fails or is killed leaves no outdated number to be read.
 
     `readers` are the inputs and outputs of rules, in the order in which they run. Returns the copies that
-    were kept of files that may have been edited.
+    were kept of files that may have been edited. What showed the `retired` experiments goes too.
     """
-    outdated = set(to_make)
-    for path in to_make:
+    outdated = set(outdated)
+    if retired:
+        outdated.update(results / name for name in ("claims.csv", "comparisons.csv", "report.html"))
+    for path in list(outdated):
         if path.name == "summary.csv":  # an earlier config may have had more, such as a schematic
             outdated.update(path.with_name(name) for name in OPTIONAL_FILES)
-    for read, written in readers:
-        if any(path in outdated and path.exists() for path in read):
+    # A figure outlives its rule if the config leaves out one of its experiments.
+    figures = [
+        (
+            [results / name / "summary.csv" for name in names],
+            [results / f"paper/{figure}.{kind}" for kind in ("png", "pdf")],
+        )
+        for figure, names in PAPER_FIGURES.items()
+    ]
+    for read, written in [*figures, *readers]:
+        if any(path.parent.name in retired or (path in outdated and path.exists()) for path in read):
             outdated.update(written)
     copies = adopt_version_1(results, outdated)
     remove_outputs(outdated, inputs)

@@ -7,30 +7,72 @@ import signal
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from threadpoolctl import threadpool_limits
 
 from reltask.study.jobs.files import JOBS_LOCK, STORE
-from reltask.study.jobs.fingerprints import input_digest, job_key
+from reltask.study.jobs.keys import JobFiles, recorded_usage
+from reltask.study.usage.bytecode import users_code_from_source
+from reltask.study.usage.facts import content_digest
+from reltask.study.usage.recorder import Recorder
 from reltask.support.errors import UserError
 from reltask.support.files import lock
 from reltask.support.outputs import write_outputs
-from reltask.support.sources import source_digest
 
-_inputs_at_start: dict[str, str | None] = {}
+
+@dataclass(frozen=True)
+class Job:
+    results: Path
+    folder: Path  # empty, to write the outputs to; they move to their own once all have been written
+    recorder: Recorder
+
+    def inherit(self, inputs: Iterable[str]) -> None:
+        """Counts what other jobs used to make these files as used by this one, for its provenance."""
+        for path in inputs:
+            self.recorder.include(recorded_usage(self.results, Path(path)) or {})
 
 
 @contextmanager
-def running(snakemake: Any) -> Iterator[Path]:
-    """Yields an empty folder to write the outputs to. They move to their own once all have been written.
+def running(snakemake: Any) -> Iterator[Job]:
+    """All that is printed goes to the log, and only reltask's warnings and a failure's cause to the terminal.
 
-    All that is printed goes to the log, and only reltask's warnings and a failure's cause to the terminal.
     Import slow libraries inside the block.
     """
+    _prepare_process()
+    terminal = _print_to(Path(snakemake.log[0]))
+    files = JobFiles.of(snakemake)
+    store = files.results / STORE
+    try:
+        with lock(store / JOBS_LOCK, shared=True), tempfile.TemporaryDirectory() as scratch:
+            # The recorder sees to the user's files.
+            inputs = {
+                path: content_digest(path) for path in files.inputs if path.is_relative_to(files.results)
+            }
+            recorder = Recorder(store, Path(scratch))
+            recorder.start()
+            with users_code_from_source():
+                yield Job(files.results, Path(scratch), recorder)
+            recorder.check_unchanged()
+            if edited := [str(path) for path, before in inputs.items() if content_digest(path) != before]:
+                raise UserError(f"{', '.join(edited)} changed while the workflow was running. Run it again.")
+            usage = recorder.everything()
+            files.record(usage)
+            contents = {path.name: Path(scratch, path.name).read_bytes() for path in files.outputs}
+            write_outputs(files.outputs[0].parent, contents, option="results_dir", key=files.key(usage))
+    except Exception as error:
+        traceback.print_exc()
+        cause = error if isinstance(error, UserError | OSError) else f"{type(error).__name__}: {error}"
+        print(f"Error: {cause}", file=terminal)
+        sys.exit(1)
+    gc.freeze()  # else Python spends half a second collecting the libraries' objects on its way out
+
+
+def _prepare_process() -> None:
     # Ctrl-C ends the job at once. As an exception, Numba's compiler would turn it into a failed fit.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(200_000)  # the libraries' imports would spend a fifth of their time collecting
@@ -41,36 +83,13 @@ def running(snakemake: Any) -> Iterator[Path]:
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM"):
         os.environ[f"{library}_THREADS"] = "1"
     threadpool_limits(1)  # for numpy, which is loaded already
-    log, outputs = Path(snakemake.log[0]), list(map(Path, snakemake.output))
+
+
+def _print_to(log: Path) -> IO[str]:
+    """Returns the terminal."""
     terminal = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
     with log.open("w") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
     logging.getLogger("reltask").handlers = [logging.StreamHandler(terminal), logging.StreamHandler()]
-    try:
-        with lock(store_of(snakemake) / JOBS_LOCK, shared=True), tempfile.TemporaryDirectory() as scratch:
-            check_unchanged(snakemake)
-            yield Path(scratch)
-            contents = {path.name: Path(scratch, path.name).read_bytes() for path in outputs}
-            write_outputs(outputs[0].parent, contents, option="results_dir", key=check_unchanged(snakemake))
-    except Exception as error:
-        traceback.print_exc()
-        cause = error if isinstance(error, UserError | OSError) else f"{type(error).__name__}: {error}"
-        print(f"Error: {cause}", file=terminal)
-        sys.exit(1)
-    gc.freeze()  # else Python spends half a second collecting the libraries' objects on its way out
-
-
-def store_of(snakemake: Any) -> Path:
-    return next(folder for folder in Path(snakemake.log[0]).parents if folder.name == STORE)
-
-
-def check_unchanged(snakemake: Any) -> str:
-    """Returns the job's key. A result must not be stored under that of code or data that did not make it."""
-    sources = snakemake.params.code.sources
-    edited = [module for module, expected in sources.items() if source_digest(module) != expected]
-    inputs = {file: input_digest(Path(file)) for file in snakemake.input}
-    edited = edited or [file for file, now in inputs.items() if _inputs_at_start.setdefault(file, now) != now]
-    if edited:
-        raise UserError(f"{', '.join(edited)} changed while the workflow was running. Run it again.")
-    return job_key(snakemake.params, snakemake.input)
+    return terminal

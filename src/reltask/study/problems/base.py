@@ -12,7 +12,8 @@ config imports the module, so it imports slow libraries only inside functions.
 import hashlib
 import json
 import random
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,6 +24,7 @@ from reltask.support.plain_data import PlainData
 
 # Named arrays, or lists of sentences. `notes`, if there are any, go into the report.
 Problem = dict[str, Any]
+_ONLY_DESCRIBE_IT = {"notes", "weights", "intercept", "flipped", "true_logits", "feature_documents"}
 PAPER_CELLS = 15_000  # the numbers in one of the paper's problems
 
 
@@ -34,6 +36,8 @@ class Seeds:
     experiment: str
     domain: str
     replicate: int
+    # On a learning curve, the sizes of the largest problem that has these seeds. Smaller ones nest in it.
+    largest: Mapping[str, int] = field(default_factory=dict)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(int.from_bytes(self._digest(purpose)))
@@ -51,6 +55,20 @@ class Seeds:
         return hashlib.sha256(names.encode()).digest()
 
 
+def problem_digest(problem: Problem) -> str:
+    """Of all that a method sees of it, or is scored against."""
+    digest = hashlib.sha256()
+    for name in sorted(problem.keys() - _ONLY_DESCRIBE_IT):
+        value = problem[name]
+        if isinstance(value, list):  # of sentences
+            value = np.frombuffer(json.dumps(value).encode(), np.uint8)
+        is_sparse = hasattr(value, "indptr")
+        digest.update(f"{name} {value.shape}".encode())
+        for array in (value.indptr, value.indices, value.data) if is_sparse else [value]:
+            digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:24]
+
+
 class ProblemSettings(PlainData):
     """One domain's settings. config/README.md explains each."""
 
@@ -60,6 +78,9 @@ class ProblemSettings(PlainData):
     default_replicates: ClassVar[int] = 40
     replicates_per_job: ClassVar[int] = 50  # 1 gives every problem a job of its own
     generation_cost: ClassVar[float] = 0  # of one problem, in fits of the paper's size
+    # The settings that make a learning curve, and those whose largest value shapes every problem on it.
+    sizes: ClassVar[tuple[str, ...]] = ()
+    sizes_drawn_whole: ClassVar[tuple[str, ...]] = ()
 
     def corpora(self) -> list[str]:
         """The public corpora that `generate` reads."""
@@ -68,6 +89,10 @@ class ProblemSettings(PlainData):
     def files(self) -> list[Path]:
         """The user's files that `generate` reads. They may not exist yet when the config is read."""
         return []
+
+    def paths(self) -> list[Path]:
+        """Those, and any folders that it reads."""
+        return self.files()
 
     def cells(self) -> int:
         """Roughly how many numbers one problem holds, to size jobs and refuse a config far too large."""

@@ -28,11 +28,18 @@ def settings_of(experiment: Experiment, domain: Domain) -> ProblemSettings:
     return settings_model(experiment["kind"]).model_validate(domain["settings"], strict=False)
 
 
+def problem_source(experiment: Experiment, domain: Domain) -> list[object]:
+    """All of the config that a domain's problems depend on."""
+    of_experiment = [experiment["seed"], experiment["name"], experiment["kind"]]
+    return [*of_experiment, domain["world"], domain["largest"], domain["settings"]]
+
+
 def generate(
     experiment: Experiment, domain: Domain, replicates: Sequence[int], corpora: Mapping[str, Path]
 ) -> Iterator[tuple[Seeds, Problem]]:
     kind, name = experiment["kind"], domain["problems"]
-    seeds = [Seeds(experiment["seed"], experiment["name"], name, replicate) for replicate in replicates]
+    names = experiment["seed"], experiment["name"], domain["world"]
+    seeds = [Seeds(*names, replicate, domain["largest"]) for replicate in replicates]
     try:
         if kind in KINDS:
             settings = settings_of(experiment, domain)

@@ -3,16 +3,30 @@
 import copy
 import inspect
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, create_model
 
 from reltask.study.problems.base import Problem, ProblemSettings, Seeds
+from reltask.study.problems.nesting import with_fewer_rows
+from reltask.study.usage.facts import named_paths
 from reltask.support.errors import UserError, suggest
-from reltask.support.sources import import_named
+from reltask.support.imports import import_named
 
 _REQUIRED, _OPTIONAL = ("X", "y", "tasks", "X_test", "y_test"), ("relevant", "true_logits")
+
+
+class _UsersSettings(ProblemSettings):
+    sizes: ClassVar[tuple[str, ...]] = ("target_rows", "source_rows")
+    sizes_drawn_whole: ClassVar[tuple[str, ...]] = sizes
+
+    def files(self) -> list[Path]:
+        return list(filter(Path.is_file, self.paths()))
+
+    def paths(self) -> list[Path]:
+        return named_paths(self.model_dump())
 
 
 @cache
@@ -29,7 +43,7 @@ def settings_model(kind: str) -> type[ProblemSettings]:
             # Under an alias, since a keyword may have the name of one of the model's methods.
             field = Field(default, alias=keyword.name)
             fields[f"setting_{number}"] = (str if isinstance(plain, str) else object, field)
-    return create_model("Settings", __base__=ProblemSettings, **fields)
+    return create_model("Settings", __base__=_UsersSettings, **fields)
 
 
 def generate(kind: str, settings: dict[str, Any], seeds: Seeds) -> Problem:
@@ -37,13 +51,13 @@ def generate(kind: str, settings: dict[str, Any], seeds: Seeds) -> Problem:
     seeds.set_global("world")
     keywords = {name: copy.deepcopy(value) for name, value in settings.items() if value is not None}
     try:
-        returned = import_named(kind, "function")(seeds.rng("world"), **keywords)
+        returned = import_named(kind, "function")(seeds.rng("world"), **(keywords | dict(seeds.largest)))
     except Exception as error:
         raise UserError(
             f"{kind} failed in replicate {seeds.replicate}: {type(error).__name__}: {error}"
         ) from error
     try:
-        return _checked(returned)
+        return with_fewer_rows(_checked(returned), settings, seeds)
     except ValueError as error:
         raise UserError(f"{kind} returned a problem that cannot be used: {error}") from None
 

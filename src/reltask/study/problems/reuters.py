@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from reltask.study.problems.base import Problem, ProblemSettings, Seeds
+from reltask.study.problems.nesting import with_fewer_rows
 from reltask.support.errors import UserError, suggest
 from reltask.tables.reading.spelling import fold
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 class ReutersSettings(ProblemSettings):
     default_replicates: ClassVar[int] = 10
     generation_cost: ClassVar[float] = 15
+    sizes: ClassVar[tuple[str, ...]] = ("target_rows", "source_rows")
+    sizes_drawn_whole: ClassVar[tuple[str, ...]] = sizes
 
     corpus: str | None = None
     topic: str = "acq"  # the target's interest
@@ -55,7 +58,12 @@ def generate(
         raise UserError(
             f"Each of the {settings.tasks} tasks needs a topic, and {name} has {len(news.topics)}."
         )
-    return (_problem(settings, news, replicate) for replicate in seeds)
+    return (_nested_problem(settings, news, replicate) for replicate in seeds)
+
+
+def _nested_problem(settings: ReutersSettings, news: "News", seeds: Seeds) -> Problem:
+    largest = _problem(settings.model_copy(update=seeds.largest), news, seeds)
+    return with_fewer_rows(largest, settings.model_dump(), seeds)
 
 
 def _problem(settings: ReutersSettings, news: "News", seeds: Seeds) -> Problem:

@@ -29,6 +29,7 @@ class SequencesSettings(ProblemSettings):
     scoring: ClassVar[str] = "labelling"
     default_replicates: ClassVar[int] = 8
     replicates_per_job: ClassVar[int] = 1
+    sizes: ClassVar[tuple[str, ...]] = ("sentences",)
 
     sentences: int = Field(223, ge=1, le=100_000)
     train_file: str | None = None

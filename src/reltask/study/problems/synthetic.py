@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,6 +16,8 @@ _SENTINEL, _SENTINEL_SHARE, _OTHER_UNIT = 99999.0, 0.01, 1000.0
 
 
 class SyntheticSettings(ProblemSettings):
+    sizes: ClassVar[tuple[str, ...]] = ("target_rows", "source_rows")
+
     features: int = Field(5, ge=2, le=10_000)
     classes: int = Field(2, ge=2, le=100)
     tasks: int = Field(10, ge=1, le=10_000)  # counting the target
@@ -62,32 +64,35 @@ def generate(
 
 def _problem(settings: SyntheticSettings, intercept: float, seeds: Seeds) -> Problem:
     weights, follows_target = _weights(settings, seeds.rng("weights"))
-    sources = np.arange(1, settings.tasks)
-    flipped = seeds.rng("flips").permutation(sources)[: round(settings.flipped * len(sources))]
+    flipped = _some_sources(settings, settings.flipped, seeds, "flips")
     follows_target[flipped] = False
-    means = settings.input_shift * _directions(seeds.rng("shifts"), settings.tasks, settings.features)
-    means[0] = 0
-    spoiled = seeds.rng("spoils").permutation(sources)[: round(settings.spoiled * len(sources))]
+    means = np.zeros((settings.tasks, settings.features))
+    if settings.input_shift:
+        means[1:] = settings.input_shift * _directions(seeds.rng("shifts"), *means.shape)[1:]
+    spoiled = _some_sources(settings, settings.spoiled, seeds, "spoils")
+    in_other_units, with_wild_cells = spoiled[::2], spoiled[1::2]
 
     def draw(task: int, rows: int, purpose: str) -> tuple[Floats, Array, Array]:
-        rng = seeds.rng(purpose)
-        inputs = means[task] + standard_normal(rng, (rows, settings.features))
-        filled = 1.0 if settings.density == 1 else rng.random(inputs.shape) < settings.density
+        # With a stream for each kind of draw, more rows only continue fewer.
+        streams = seeds.rng(purpose).spawn(6) if seeds.largest else [seeds.rng(purpose)] * 6
+        of_inputs, of_zeros, of_components, of_labels, of_noise, of_wild_cells = streams
+        inputs = means[task] + standard_normal(of_inputs, (rows, settings.features))
+        filled = 1.0 if settings.density == 1 else of_zeros.random(inputs.shape) < settings.density
         inputs *= filled
-        component = (rng.random(rows) >= settings.relevance).astype(int)
+        component = (of_components.random(rows) >= settings.relevance).astype(int)
         if settings.classes == 2:
             logits = np.einsum("ij,ij->i", _terms(settings, inputs), weights[task, component]) + intercept
-            labels = logits > rng.logistic(size=rows)
+            labels = logits > of_labels.logistic(size=rows)
         else:
             both = np.stack(
-                [_terms(settings, inputs) @ _class_weights(settings, own) for own in weights[task]]
+                [_terms(settings, inputs) @ class_weights(settings, own) for own in weights[task]]
             )
-            labels = (both[component, np.arange(rows)] + rng.gumbel(size=both.shape[1:])).argmax(axis=1)
-        inputs += settings.input_noise * standard_normal(rng, inputs.shape) * filled
-        if task in spoiled[::2]:
+            labels = (both[component, np.arange(rows)] + of_labels.gumbel(size=both.shape[1:])).argmax(axis=1)
+        inputs += settings.input_noise * standard_normal(of_noise, inputs.shape) * filled
+        if task in in_other_units:
             inputs[:, 0] *= _OTHER_UNIT
-        elif task in spoiled:
-            inputs[rng.random(inputs.shape) < _SENTINEL_SHARE] = _SENTINEL
+        elif task in with_wild_cells:
+            inputs[of_wild_cells.random(inputs.shape) < _SENTINEL_SHARE] = _SENTINEL
         labels = (labels.astype(np.int8) + (task in flipped)) % settings.classes
         return inputs, labels, follows_target[task, component]
 
@@ -104,7 +109,14 @@ def _problem(settings: SyntheticSettings, intercept: float, seeds: Seeds) -> Pro
         "relevant": relevant,
         "true_logits": _best_logits(settings, X_test, weights[0, 0], intercept),
         "weights": weights,
+        "intercept": np.array(intercept),
+        "flipped": np.array(flipped),
     }
+
+
+def _some_sources(settings: SyntheticSettings, share: float, seeds: Seeds, purpose: str) -> list[int]:
+    count = round(share * (settings.tasks - 1))
+    return seeds.rng(purpose).permutation(np.arange(1, settings.tasks))[:count].tolist() if count else []
 
 
 def _terms(settings: SyntheticSettings, inputs: Floats) -> Floats:
@@ -115,7 +127,7 @@ def _terms(settings: SyntheticSettings, inputs: Floats) -> Floats:
     return inputs / np.sqrt(settings.density)
 
 
-def _class_weights(settings: SyntheticSettings, weights: Floats) -> Floats:
+def class_weights(settings: SyntheticSettings, weights: Floats) -> Floats:
     """(features, classes). The gap between two classes is about as steep as a two-class logit."""
     free = weights.reshape(settings.classes - 1, -1).T
     return np.sqrt(settings.classes - 1) * free @ contrasts(settings.classes).T
@@ -136,7 +148,7 @@ def _best_logits(settings: SyntheticSettings, noisy: Floats, weights: Floats, in
     )
     if settings.classes == 2:
         return (terms @ weights + intercept) * flattening(spreads @ weights**2)
-    by_class = _class_weights(settings, weights)
+    by_class = class_weights(settings, weights)
     logits, log_proba = terms @ by_class, np.empty((len(noisy), settings.classes))
     for label in range(settings.classes):  # each gap between two classes has a variance of its own
         gaps = (logits - logits[:, [label]]) * flattening(spreads @ (by_class - by_class[:, [label]]) ** 2)

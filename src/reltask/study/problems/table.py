@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from reltask.study.problems.base import Problem, ProblemSettings, Seeds
+from reltask.study.usage.facts import named_paths
 from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
@@ -25,6 +26,9 @@ _REUSE = (
 
 
 class TableSettings(ProblemSettings, TableOptions):
+    sizes: ClassVar[tuple[str, ...]] = ("target_rows", "source_rows", "sources")
+    sizes_drawn_whole: ClassVar[tuple[str, ...]] = ("target_rows",)
+
     path: str
     target: str | None = None
     target_rows: int = Field(20, ge=1, le=limits.ROWS)
@@ -38,6 +42,9 @@ class TableSettings(ProblemSettings, TableOptions):
     def files(self) -> list[Path]:
         return [Path(self.path)]
 
+    def paths(self) -> list[Path]:
+        return self.files() + named_paths(self.text_model)
+
     def cells(self) -> int:
         return 100_000  # a guess, since a rule may not have made the table yet
 
@@ -49,9 +56,8 @@ def generate(
 
     try:
         dataset = read_dataset(Path(settings.path), settings, settings.target)
-        targets = _targets(settings, dataset)
         for replicate in seeds:
-            yield _problem(settings, dataset, int(replicate.rng("target").choice(targets)), replicate)
+            yield _problem(settings, dataset, replicate)
     except UserError as error:
         raise UserError(f"{settings.path}: {_in_config_terms(str(error))}") from error
 
@@ -85,9 +91,17 @@ def _targets(settings: TableSettings, dataset: "Dataset") -> Ints:
     return candidates[sizes[candidates] >= needed]
 
 
-def _problem(settings: TableSettings, dataset: "Dataset", target: int, seeds: Seeds) -> Problem:
-    own, test = _split_target(settings, dataset, target, seeds.rng("target rows"))
-    parts = [own, *_source_rows(settings, dataset, target, test, seeds.rng("source rows"))]
+def _problem(settings: TableSettings, dataset: "Dataset", seeds: Seeds) -> Problem:
+    # The largest size on a learning curve decides which tasks can be the target, and what is left to test on.
+    largest = settings.model_copy(
+        update={"target_rows": seeds.largest.get("target_rows", settings.target_rows)}
+    )
+    target = int(seeds.rng("target").choice(_targets(largest, dataset)))
+    own, test = _split_target(largest, dataset, target, seeds.rng("target rows"))
+    parts = [
+        own[: settings.target_rows],
+        *_source_rows(settings, dataset, target, test, seeds.rng("source rows")),
+    ]
     train = np.concatenate(parts)
     with threadpool_limits(limits=1):
         inputs = _inputs(settings, dataset, train, test)

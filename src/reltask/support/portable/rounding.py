@@ -13,7 +13,9 @@ _NORMAL_STEP = 1 / 2**24
 
 def rounded(values: Floats, step: float) -> Floats:
     """To multiples of `step`, a power of two."""
-    return np.rint(values / step) * step
+    steps = np.rint(values * (1 / step))
+    steps *= step
+    return steps
 
 
 def standard_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:

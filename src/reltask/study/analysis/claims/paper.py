@@ -1,5 +1,6 @@
 """The empirical claims of Kaski and Peltonen (2007): section 4, its captions, and footnotes 1 and 4."""
 
+from collections.abc import Iterable
 from itertools import combinations
 
 from reltask.study.analysis.claims.checks import (
@@ -147,3 +148,8 @@ CLAIMS = {
         ),
     ],
 }
+
+
+def claims_for(experiments: Iterable[str]) -> dict[str, list[Claim]]:
+    """All of them, unless a study has none of the paper's experiments."""
+    return CLAIMS if CLAIMS.keys() & experiments else {}

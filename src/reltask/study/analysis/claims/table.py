@@ -21,7 +21,7 @@ _COMPARISON_COLUMNS = (
 
 def write_claims(results_dir: Path, experiments: Sequence[str], path: Path) -> None:
     """Reads only `experiments`: a folder left by another config is not evidence."""
-    listed = paper.CLAIMS | ({"exp4": sequences.CLAIMS} if "exp4" in experiments else {})
+    listed = paper.claims_for(experiments) | ({"exp4": sequences.CLAIMS} if "exp4" in experiments else {})
     tables = {
         name: IndexedTable.of(read_csv(results_dir / name / "replicates.csv", ["domain", "method"]))
         for name in listed

@@ -11,7 +11,7 @@ from reltask.study.analysis.figures.style import (
     place_axes,
     saved_figure,
 )
-from reltask.study.analysis.statistics import LEVEL, too_few
+from reltask.study.analysis.statistics import LEVEL, TOO_FEW
 from reltask.study.analysis.variants import Variants
 from reltask.study.config.experiment import Experiment
 
@@ -26,7 +26,7 @@ def draw_ranks(
     verdicts = {reference: "the reference"}
     for method, test in tests.items():
         verdict = "differs" if test["p_holm"] < LEVEL else "no difference found"
-        verdict = "too few domains to tell" if too_few(test["domains"], len(overall)) else verdict
+        verdict = "too few domains to tell" if test["conclusion"] == TOO_FEW else verdict
         verdicts[str(method)] = f"{verdict} (p = {test['p_holm']:.2g})"
 
     height = 0.32 * max(len(shown), 1)
