@@ -52,7 +52,7 @@ def test_touch_neither_deletes_nor_blesses(study, finished):
     assert set(study.replicates()["domain"]) == {"near"}
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_released_folder_can_be_replayed_and_counts_as_ours(fresh, finished, version, monkeypatch):
     unpack(version, fresh)
     monkeypatch.chdir(fresh.folder)

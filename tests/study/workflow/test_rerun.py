@@ -31,7 +31,7 @@ def test_a_folder_is_rerun_whatever_the_config_now_says(fresh):
     assert "is no results folder" in fresh.run("--config", "rerun=nowhere", fails=True)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_released_folder_can_be_rerun(fresh, version):
     unpack(version, fresh)
     fresh.overlay(seed=5, rerun="results", results_dir="again")
