@@ -141,10 +141,6 @@ def _one_regression(groups: Floats, weights: Floats, by_row: Floats) -> float:
         store(by_row, (0, group), minimum(_MAX_ROW_LOGIT, maximum(_TAIL, logit)))
     for group in range(len(groups)):
         right, wrong = exp_as_fraction(load(by_row, (0, group)))
-        store(by_row, (0, group), wrong)
-        store(by_row, (2, group), right)
-    for group in range(len(groups)):
-        wrong, right = load(by_row, (0, group)), load(by_row, (2, group))
         inverse = 1.0 / (right + wrong)
         probability = right * inverse
         likelihood = times(likelihood, probability)

@@ -83,12 +83,12 @@ def _numbers(ours: RecordedExperiment, theirs: RecordedExperiment) -> Compared:
 
 
 def _kinds_of_number(ours: RecordedExperiment, theirs: RecordedExperiment) -> Iterator[Compared]:
-    if ours.scores and theirs.scores:
+    if ours.has_scores and theirs.has_scores:
         yield Compared.of("scores", ours.scores, theirs.scores)
         if ours.provenance["config"]["replicates"] != theirs.provenance["config"]["replicates"]:
             return  # their means are of other replicates
     else:
-        yield Compared.of("means", ours.means_of_scores or ours.means, theirs.means_of_scores or theirs.means)
+        yield Compared.of("means", ours.means_of_scores, theirs.means_of_scores)
     yield Compared.of("means", ours.means, theirs.means)
 
 

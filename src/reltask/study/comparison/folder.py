@@ -15,6 +15,7 @@ from reltask.study.fitting.metrics import METRICS
 from reltask.study.upgrade import read_provenance
 from reltask.support.csv_rows import read_rows
 from reltask.support.errors import UserError
+from reltask.support.outputs import written_files
 
 VERDICT_COLUMNS = ("verdict", "as_plotted", "verdict_with_prior", "as_plotted_with_prior")
 SHARE_COLUMNS = tuple(
@@ -37,6 +38,10 @@ class RecordedExperiment:
     def provenance(self) -> dict[str, Any]:
         return read_provenance(self.folder)
 
+    @property
+    def has_scores(self) -> bool:
+        return (self.folder / "replicates.csv").is_file()
+
     @cached_property
     def scores(self) -> Values:
         """By metric, method, domain and replicate."""
@@ -58,6 +63,10 @@ class RecordedExperiment:
 
     @cached_property
     def means_of_scores(self) -> Values:
+        """They are those of summary.csv, unless either table has been edited."""
+        tables = {self.folder / "replicates.csv", self.folder / "summary.csv"}
+        if not self.has_scores or tables <= written_files(self.folder):
+            return self.means
         samples = defaultdict(list)
         for key, score in self.scores.items():
             if not math.isnan(score):

@@ -42,7 +42,7 @@ class Grid:
         columns, cells = [], []
         for name, values in table.items():
             rounded = is_float_dtype(values)
-            cells.append(list(map(_exact if rounded else format_cell, values.astype(object))))
+            cells.append(_exact(values) if rounded else list(map(format_cell, values.astype(object))))
             numeric = is_numeric_dtype(values) and not is_bool_dtype(values)
             distinct = [] if numeric else [cell for cell in dict.fromkeys(cells[-1]) if cell]
             choices = distinct if 1 < len(distinct) <= min(_MOST_CHOICES, len(table) // 2) else []
@@ -71,5 +71,6 @@ def format_cell(value: object) -> str:
     return f"{value + 0.0:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e6 else f"{value:.2e}"
 
 
-def _exact(value: float) -> str:
-    return "" if pd.isna(value) else repr(value)
+def _exact(values: "pd.Series[float]") -> list[str]:
+    numbers = values.to_numpy(dtype=float, na_value=math.nan).tolist()
+    return ["" if math.isnan(number) else repr(number) for number in numbers]

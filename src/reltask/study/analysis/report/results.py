@@ -115,9 +115,17 @@ def _experiment(folder: Path) -> PageData:
         "tuned": _tuned(tables["replicates"], config, by_column),
         "first_row": tables["replicates"].query("method != @BOUND").iloc[0].to_dict(),
         "metrics": {name: METRICS[config["scoring"]][name] for name in tables["summary"]["metric"].unique()},
-        "means": list(tables["summary"].groupby("metric", sort=False)),
+        "means": _means(tables["summary"]),
         "tables": {name: Grid.of(rows, by_column, _ROW_NAMES) for name, rows in tables.items()},
     }
+
+
+def _means(summary: pd.DataFrame) -> dict[str, dict[str, dict[str, PageData]]]:
+    """Its rows by metric, domain and method."""
+    means: dict[str, dict[str, dict[str, PageData]]] = {}
+    for row in summary.to_dict("records"):
+        means.setdefault(row["metric"], {}).setdefault(row["domain"], {})[row["method"]] = row
+    return means
 
 
 def _tuned(
