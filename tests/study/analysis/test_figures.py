@@ -1,12 +1,15 @@
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from worlds import domain_of
 
 from reltask.study.analysis.figures.heat_map import draw_heat_map
+from reltask.study.analysis.figures.schematic import draw_tasks
 from reltask.study.analysis.figures.scores import draw_scores
+from reltask.study.config.load import load_config
 
 NUMBERED = ["d01", "d02", "d03", "d04"]
 
@@ -122,3 +125,13 @@ def test_the_heat_map_shows_the_gain_over_the_reference(draw):
     axes, _ = draw(list(TWO_KEYS), TWO_METHODS, TWO_KEYS, draw_heat_map)
     gains = {text.get_position(): float(text.get_text()) for text in axes.texts}
     assert (gains[0, 0], gains[2, 0], gains[2, 1]) == (0.4, 0.2, -0.1)
+
+
+def test_the_schematic_shows_one_world_as_it_turns(pytestconfig):
+    """Experiment 2 turns only first components, so the second ones must stand still from column to column."""
+    experiment = load_config([pytestconfig.rootpath / "config/config.yaml"]).experiments["exp2"]
+    axes = Figure().subplots()
+    draw_tasks(axes, experiment, list(experiment["domains"]))
+    heights = np.array([balls.get_offsets()[:, 1] for balls in axes.collections])
+    seconds, firsts = heights[::2], heights[1::2]
+    assert len(seconds) == 4 and np.ptp(seconds, axis=0).max() < 1e-12 < np.ptp(firsts, axis=0).max()

@@ -30,7 +30,7 @@ def draw_tasks(axes: Axes, experiment: Experiment, domains: list[str]) -> None:
     shown, rows = [domains[place] for place in places], 1
     for column, name in enumerate(shown):
         domain = experiment["domains"][name].copy()
-        domain["problems"] = experiment["domains"][shown[0]]["problems"]
+        domain["world"] = experiment["domains"][shown[0]]["world"]
         ((_, problem),) = generate(experiment, domain, [0], {})
         angles = _angles_to_target(problem["weights"])[:_MOST_TASKS]
         clusters = np.arange(len(angles)) % domain["settings"]["clusters"]
