@@ -1,5 +1,6 @@
 """A user's method for the workflow tests. It is quick to import, logs its fits, and can be made to stall."""
 
+import os
 import time
 from pathlib import Path
 
@@ -16,7 +17,7 @@ class MeanDifference:
         with Path("fits.log").open("a") as log:
             log.write(f"{self.name}\n")
         fits = len(Path("fits.log").read_text().split())
-        if Path(f"fail-at-{fits}").exists():
+        if os.environ.get("FAIL_AT") == str(fits):
             raise ArithmeticError("told to fail")
         while Path(f"stall-at-{fits}").exists():
             Path("stalled").touch()

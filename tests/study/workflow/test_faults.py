@@ -59,13 +59,13 @@ def test_source_edited_during_a_run_stores_nothing_under_the_old_digest(fresh):
 
 def test_a_failed_fit_is_named_and_leaves_no_outdated_table(study):
     study.overlay({"domains": {"far": {"spread": 1}}})
-    (study.folder / "fail-at-4").touch()
+    study.environment["FAIL_AT"] = "4"
     output = study.run(fails=True)
     assert "experiment small, domain far, replicate 1, method pooled: ArithmeticError: told to fail" in output
     assert study.published() == {}
     (log,) = (log for log in study.results.glob("_store/logs/fit_methods/*/*") if log.name in output)
     assert all(part in log.read_text() for part in ("Traceback", "logged_method.py", "replicate 1"))
-    (study.folder / "fail-at-4").unlink()
+    del study.environment["FAIL_AT"]
     study.take_fits()
     study.run("tables")
     assert study.take_fits().total() == 3, "the three fits before the failure were kept"
