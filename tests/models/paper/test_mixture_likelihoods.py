@@ -36,7 +36,7 @@ def random_objective(name, sizes, seed, alpha=0.0, scale=1.0):
     sizes = sizes[:1] if name == "single task" else sizes
     signed, bounds = rng.standard_normal((3, sum(sizes))), np.cumsum([0, *sizes])
     objective = objective_of(SignedRows.of(signed, bounds), MODELS[name]._mixtures(len(sizes)), alpha)
-    theta = rng.standard_normal(len(pack(objective, np.zeros(objective.weights_shape))))
+    theta = rng.standard_normal(len(pack(objective, np.zeros((objective.n_regressions, len(signed))))))
     objective.unpack(theta).weights[:] *= scale
     return objective, theta, np.split(signed.T, bounds[1:-1])
 

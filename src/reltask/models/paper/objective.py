@@ -37,10 +37,6 @@ class Objective(NamedTuple):
     membership: Floats  # (T, K): p(mixture | the task's rows), which each evaluation overwrites
     workspace: Workspace
 
-    @property
-    def weights_shape(self) -> tuple[int, int]:
-        return self.n_regressions, self.rows.width
-
     def unpack(self, theta: Floats) -> Parameters:
         return _unpack.py_func(self, theta)  # type: ignore[attr-defined]
 
@@ -77,6 +73,7 @@ def pack(objective: Objective, weights: Floats) -> Floats:
 
 @portable(inline=True, allocates=True)
 def weights_in(objective: Objective, theta: Floats) -> Floats:
+    """For a caller that allocates, and so may not take the views of `_unpack`."""
     shape = objective.n_regressions, objective.rows.groups.shape[1]
     return theta[: shape[0] * shape[1]].reshape(shape)
 

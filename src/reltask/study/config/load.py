@@ -42,9 +42,7 @@ class Config:
     robustness: Robustness | None
     jobs: dict[str, int | None]  # by experiment; no result depends on it
     places: Places
-    layers: list[str] = field(
-        default_factory=list
-    )  # the files read, and the command line if it has experiments
+    layers: list[str] = field(default_factory=list)  # as in `Overlaid`
     origins: dict[str, str] = field(default_factory=dict)  # the layer that first names each experiment
 
 
