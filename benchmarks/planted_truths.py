@@ -156,7 +156,7 @@ def flips_right(rng, planted):
     flipped = rng.random(len(labels)) < FLIPPED
     changed = (labels + flipped * rng.integers(1, n_classes, len(labels))) % n_classes
     rows = fit_table(planted.table.assign(label=changed), all_tasks=True, folds=0, quiet=True).rows
-    suggested = (rows["suggested_label"] == labels.astype(str))[flipped & rows["doubtful"]]
+    suggested = (rows["suggested_label"] == labels)[flipped & rows["doubtful"]].astype(bool)
     return found | {"flips doubted": rows["doubtful"][flipped], "their label suggested": suggested}
 
 

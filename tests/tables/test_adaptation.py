@@ -35,7 +35,9 @@ def test_a_site_in_other_units_is_served_by_its_own_rows(saved):
     def converted(table):
         return table.assign(x0=32 + 18 * table["x0"], x1=table["x1"] + 40)
 
-    predicted = load_model(saved).adapt(converted(TABLE[:200])).predict(converted(FRESH[200:]))
+    predicted = (
+        load_model(saved).adapt(converted(TABLE[:200]), trust=["x0", "x1"]).predict(converted(FRESH[200:]))
+    )
     assert ((predicted["probability"] > 0.5) == FRESH["ill"][200:]).mean() > 0.8
 
 
@@ -82,6 +84,6 @@ def test_one_label_and_one_class_against_the_rest_adapt_but_a_papers_method_does
 def test_an_item_in_another_letter_case_is_the_same_item():
     named = TABLE.assign(item=[f"p{row}" for row in range(len(TABLE))])
     model = fit_table(named[1040:], label="ill", target=1, folds=0).model
-    own = named[:30].assign(x0=lambda table: 32 + 18 * table["x0"])
+    own = named[:30]
     twice, respelled = pd.concat([own, own]), pd.concat([own, own.assign(item=own["item"].str.upper())])
     assert model.adapt(respelled).to_json() == model.adapt(twice).to_json()

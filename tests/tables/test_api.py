@@ -82,9 +82,7 @@ def test_flipped_labels_are_the_most_doubtful_in_any_task(opposed):
     table, flipped, result = opposed
     assert set(flipped) <= set(result.rows.nsmallest(8, "label_probability").index)
     assert result.rows["doubtful"][flipped].all()
-    assert result.rows["suggested_label"][flipped].tolist() == [
-        str(not own) for own in table["label"][flipped]
-    ]
+    assert result.rows["suggested_label"][flipped].tolist() == (~table["label"][flipped]).tolist()
     assert (result.rows["label_probability"].isna() == table["label"].isna()).all()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -10,11 +11,11 @@ from unittest.mock import Mock
 import numpy as np
 import pandas as pd
 import pytest
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 import reltask
 from reltask.support.errors import UserError
-from reltask.tables.encoding.embeddings import _revision, embedder, identify
+from reltask.tables.encoding.embeddings import _on_the_hub, embedder, identify
 
 GOOD, BAD = [f"good{number}" for number in range(60)], [f"bad{number}" for number in range(60)]
 
@@ -50,7 +51,7 @@ def folder(tmp_path, monkeypatch):
     np.savetxt(folder / "model.onnx", vectors)
     yield folder
     embedder.cache_clear()
-    _revision.cache_clear()
+    _on_the_hub.cache_clear()
 
 
 def table(good, bad):
@@ -91,6 +92,43 @@ embedder({str(folder)!r}, None, "mean")
 """
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
     assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "1\n"
+
+
+def test_telemetry_is_switched_off_in_libraries_that_were_imported_before(folder, monkeypatch):
+    monkeypatch.setattr("onnxruntime.disable_telemetry_events", switch := Mock())
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    seen = []
+
+    def download(name, file, revision):
+        seen.append(constants.HF_HUB_DISABLE_TELEMETRY)
+        if not (folder / file).exists():
+            raise hub_error("RemoteEntryNotFoundError", "404")
+        return folder / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    embedder(*identify("some/model"))
+    assert switch.called and set(seen) == {True}
+
+
+def test_a_model_in_the_cache_works_offline(folder, monkeypatch):
+    """It lacks the first choice of weights and all settings, and the cache has no record of that."""
+    revision, repository = "a" * 40, folder.parent / "cache/models--some--model"
+    shutil.copytree(folder, repository / "snapshots" / revision)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(revision)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert identify("some/model") == ("some/model", revision, "mean", "")
+    assert embedder(*identify("some/model"))(["good0"]).shape == (1, 6)
+    with pytest.raises(UserError, match="Cannot download"):
+        identify("some/other-model")
+
+
+def test_a_declared_prompt_goes_before_every_text(folder):
+    plain = embedder(*identify(str(folder)))(["bad1 good0"])
+    settings = {"prompts": {"query": "bad1 "}, "default_prompt_name": "query"}
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(settings))
+    np.testing.assert_allclose(embedder(*identify(str(folder)))(["good0"]), plain)
 
 
 def hub_error(name, status):

@@ -1,5 +1,5 @@
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,22 +9,29 @@ from reltask.support.errors import UserError
 from reltask.tables.encoding import encoders as module
 from reltask.tables.encoding.encoders import encode, feature_groups, fit_encoders
 from reltask.tables.encoding.text import TEXT_AXES
+from reltask.tables.reading.coded import Coded
+from reltask.tables.reading.features import Features
 
 
-def fitted(cells, dtype, training, compact=True):
-    features = pd.DataFrame({"x": pd.Series(cells, dtype=dtype)})
-    encoders = fit_encoders(features[:training], compact=compact)
+def fitted(cells, kind, training, compact=True, items=None):
+    if kind is float:
+        column = np.array(cells, dtype=float)
+    else:
+        column = pa.array(cells, pa.large_string())
+        column = Coded.of(column).merged(str) if kind == "category" else column
+    features, rows = Features({"x": column}, len(cells)), np.arange(training)
+    encoders = fit_encoders(features.take(rows), rows if items is None else np.array(items), compact)
     return encoders, encode(encoders, features)
 
 
 def test_missing_numbers_take_the_training_mean():
-    encoders, X = fitted([1, 3, None, None, 1000, None], float, training=4)
+    encoders, X = fitted([0, 1, 3, 4, None, None, 1000, None], float, training=6)
     assert encoders[0].flags_missing
-    assert X.tolist() == [[1, 0], [3, 0], [2, 1], [2, 1], [1000, 0], [2, 1]]
+    assert X.tolist() == [[0, 0], [1, 0], [3, 0], [4, 0], [2, 1], [2, 1], [1000, 0], [2, 1]]
 
 
 def test_column_with_no_training_value_is_finite():
-    assert fitted([None, None, 5], float, training=2)[1].tolist() == [[0], [0], [5]]
+    assert fitted([None, None, 5], float, training=2)[1].tolist() == [[0], [0], [0]]
 
 
 def test_rare_and_unseen_categories_are_an_average_row():
@@ -96,10 +103,10 @@ def test_a_text_that_recurs_gives_its_words_but_not_their_order():
 
 
 def test_many_columns_of_counts_are_a_sparse_group():
-    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.1, (50, 200)).astype(float)).assign(
-        age=range(1, 51)
+    counts = np.random.default_rng(0).poisson(0.15, (200, 50)).astype(float)
+    features = Features(
+        {f"w{at}": column for at, column in enumerate(counts)} | {"age": np.arange(1.0, 51)}, 50
     )
-    features = counts.astype(float).rename(columns=str)
-    encoders = fit_encoders(features)
+    encoders = fit_encoders(features, np.arange(50))
     groups = feature_groups(encoders, encode(encoders, features))
     assert groups.tolist() == ["sparse"] * 200 + ["numbers"]

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from reltask.tables.reading.options import TableOptions
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
 VERSION_2 = Path(__file__).with_name("model_version_2.json")
 VERSION_3 = Path(__file__).with_name("model_version_3.json")
+VERSIONS = sorted(Path(__file__).parent.glob("model_version_*.json"))
 ROWS = "dose,colour,note,review,site\n3,red,Good good dog,bad,7\n,teal,,good bad,1\n"
 
 
@@ -237,7 +239,7 @@ def test_the_papers_methods_refuse_three_classes(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "format version 4"),
+        ('"version": 1', '"version": 99', "format version 99"),
         ("reltask-model", "other", "not a model.json"),
         ("[[0.375,", "[[-0.375,", "damaged.*negative variance"),
         ("[[0.375, 0.125,", "[[0.375, 9.0,", "damaged.*negative variance"),
@@ -282,7 +284,7 @@ def test_a_tree_that_leads_nowhere_is_refused(tmp_path, step):
         load_model(tmp_path)
 
 
-@pytest.mark.parametrize("path", [VERSION_1, VERSION_2, VERSION_3], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.stem)
 def test_any_value_that_is_damaged_gives_a_message_or_a_model(tmp_path, path):
     def places(tree):
         for key in tree if isinstance(tree, dict) else range(min(len(tree), 1)):
@@ -294,7 +296,7 @@ def test_any_value_that_is_damaged_gives_a_message_or_a_model(tmp_path, path):
     saved, refused = json.loads(path.read_text()), 0
     for tree, key in list(places(saved)):
         before = tree[key]
-        for tree[key] in (None, "text", [], {}, -1, 1e400):
+        for tree[key] in (None, "text", [], {}, -1, 1e400, 1e308, -1e140, 1e-320):
             (tmp_path / "model.json").write_text(json.dumps(saved))
             try:
                 model = load_model(tmp_path)
@@ -305,8 +307,33 @@ def test_any_value_that_is_damaged_gives_a_message_or_a_model(tmp_path, path):
     assert refused > 100
 
 
-@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.stem)
+def test_any_misspelt_key_is_refused(tmp_path, path):
+    text = path.read_text()
+    names_of_tasks = json.loads(text).get("tasks", {})
+    for key in re.finditer(r'"(\w+)":', text):
+        if key[1] not in names_of_tasks:
+            (tmp_path / "model.json").write_text(f"{text[: key.end(1)]}x{text[key.end(1) :]}")
+            with pytest.raises(UserError, match=r"damaged|not a model\.json|format version"):
+                load_model(tmp_path)
+
+
+@pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.stem)
 def test_an_earlier_version_predicts_the_same_once_it_is_saved_again(tmp_path, path):
-    rows = pd.read_csv(io.StringIO(ROWS)).assign(clinic=["harbour", "moor"])
+    rows = pd.read_csv(io.StringIO(ROWS)).assign(clinic=["harbour", "moor"], age=30)
     (tmp_path / "model.json").write_text(load_model(path).to_json())
     pd.testing.assert_frame_equal(load_model(tmp_path).predict(rows), load_model(path).predict(rows))
+
+
+def test_a_model_whose_numbers_overflow_only_in_use_is_refused_there(tmp_path):
+    saved = json.loads(VERSION_1.read_text())
+    saved["predictive"]["scale"][0] = 1e-300
+    (tmp_path / "model.json").write_text(json.dumps(saved))
+    with pytest.raises(UserError, match="damaged: its numbers overflow"):
+        load_model(tmp_path).predict(pd.read_csv(io.StringIO(ROWS)))
+
+
+def test_version_1_still_counts_a_durations_ticks_and_cuts_words_at_their_marks():
+    model, rows = load_model(VERSION_1), pd.read_csv(io.StringIO(ROWS)).assign(dose=[3, 5], note="dog")
+    changed = rows.assign(dose=np.array([3, 5], dtype="m8[ms]"), note="dog\u093e")
+    pd.testing.assert_frame_equal(model.predict(changed), model.predict(rows))

@@ -43,7 +43,7 @@ _FILE = {
     "--separator MARK": "one of , ; | tab space (default: detected)",
     "--decimal MARK": "the decimal mark: . or , (default: detected)",
     "--sheet NAME": "the sheet of a workbook (default: all with the columns)",
-    "--missing CODE ...": "more codes of a missing value; COL=CODE for one column of numbers",
+    "--missing CODE ...": "more codes of a missing value; COL=CODE for one column",
 }
 _PREDICT = {
     "table": f"{_FORMATS}; columns are matched by name",

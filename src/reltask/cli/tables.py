@@ -46,11 +46,12 @@ def predict(model: str, table: str, out: str, **options: Any) -> None:
 
     loaded = load_model(model)
     rows = loaded.predict(table, **options)
+    rows["prediction"] = rows["prediction"].map(dict(zip(loaded.classes, loaded.class_names, strict=True)))
     write_outputs(path.parent, {path.name: to_csv(rows)}, inputs)
     for note in rows.attrs["notes"]:
         print(f"Note: {note}")
     counts = rows["prediction"].value_counts()
-    shown = loaded.classes[1:] if len(loaded.classes) == 2 else counts.index[:5]
+    shown = loaded.class_names[1:] if len(loaded.classes) == 2 else counts.index[:5]
     predicted = ", ".join(f"{name!r} for {counts.get(name, 0):,}" for name in shown)
     print(f"Predicted {predicted} of {len(rows):,} rows: {out}")
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
-from threadpoolctl import threadpool_limits
 
 from reltask.support.csv_files import to_csv
 from reltask.support.errors import UserError, suggest
 from reltask.support.files import file_digest
 from reltask.support.outputs import write_outputs
+from reltask.support.threads import one_thread
 from reltask.tables.options import FitOptions
 from reltask.tables.reading.dataset import read_dataset
-from reltask.tables.reading.files import Table
+from reltask.tables.reading.inference.description import summary
 from reltask.tables.reading.options import AdaptOptions, FileOptions, PredictOptions
-from reltask.tables.reading.roles import summary
+from reltask.tables.reading.sheets.files import Table
 
 # The models take seconds to import, which a mistake in the table should not have to wait for.
 if TYPE_CHECKING:
@@ -42,23 +42,26 @@ class TableModel:
     ----------
     target : str or None
         The task that it predicts for, if one was named.
-    classes : list of str
-        As the table spelled them. Of two, the second is the positive one.
+    classes : list
+        In the labels' own type, such as str or int. Of two, the second is the positive one.
+    class_names : list of str
+        The same, as the table spelled them.
     columns : list of str
         Those that `predict` needs.
     """
 
     def __init__(self, model: "Model") -> None:
         self._model = model
-        self.target, self.classes = model.target, list(model.classes)
+        self.class_names = list(model.classes)
+        self.target, self.classes = model.target, list(model.labels.values)
         self.columns = [column.name for column in model.reading.columns]
 
     def predict(self, table: Table, *, keep: Sequence[str] = (), **options: Any) -> pd.DataFrame:
-        """Predicts each row of a DataFrame or a file, as `reltask predict` does.
+        """Predicts each row of a table, as `reltask predict` does.
 
         Parameters
         ----------
-        table : DataFrame or path
+        table : DataFrame, other Arrow frame, path, or dict with the values of one row
             Columns are matched by name, and extra ones are ignored.
         keep : list of str, optional
             Columns to copy to the result.
@@ -70,16 +73,20 @@ class TableModel:
         -------
         DataFrame
             With the index of `table`: `row`, the task and item if the table has them, `probability` (with
-            more than two classes, `probability_CLASS` for each) and `prediction`. Its `attrs["notes"]` lists
-            what to know, such as categories that the model has not seen.
+            more than two classes, `probability_CLASS` for each) and `prediction`, which is one of
+            `classes`. Its `attrs["notes"]` lists what to know, such as categories that the model has not
+            seen.
         """
         from reltask.tables.prediction import predict_table
 
-        chosen = _checked(PredictOptions, options)
-        with threadpool_limits(limits=1):  # as in a fit, so that both give the same digits
-            predicted, notes = predict_table(self._model, table, chosen, _texts(keep))
-        if isinstance(table, pd.DataFrame):
-            predicted.index = table.index
+        with one_thread():  # as in a fit, so that both give the same digits
+            columns, notes = predict_table(
+                self._model, table, _checked(PredictOptions, options), _texts(keep)
+            )
+        columns["prediction"] = self._model.in_own_type(columns["prediction"])
+        predicted = pd.DataFrame(
+            columns, table.index if isinstance(table, pd.DataFrame) else None, copy=False
+        )
         predicted.attrs["notes"] = notes
         return predicted
 
@@ -94,7 +101,7 @@ class TableModel:
 
         Parameters
         ----------
-        table : DataFrame or path
+        table : DataFrame, other Arrow frame or path
             All of the task's labelled rows so far, with the model's columns.
         **options
             `label`, the column of labels, if it is not called as in the fit. `target`, the task's name, if
@@ -102,7 +109,7 @@ class TableModel:
         """
         from reltask.tables.adaptation import adapt_model
 
-        with threadpool_limits(limits=1):
+        with one_thread():
             return AdaptedModel(*adapt_model(self._model, table, _checked(AdaptOptions, options)))
 
 
@@ -120,13 +127,16 @@ class AdaptedModel(TableModel):
 
     def __init__(self, model: "Model", n_rows: int, predictions: pd.DataFrame, notes: list[str]) -> None:
         super().__init__(model)
-        self.labelled_rows, self.predictions, self.notes = n_rows, predictions, notes
+        self._as_spelled = predictions
+        self.labelled_rows = n_rows
+        self.predictions = _with_typed_labels(predictions, model)
+        self.notes = notes
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes model.json and predictions.csv. It replaces only files that an earlier `adapt` wrote."""
         if Path(folder, "report.html").exists():
             raise UserError(f"{folder} holds the report of another model. Choose another --out.")
-        texts = {"model.json": self.to_json(), "predictions.csv": to_csv(self.predictions)}
+        texts = {"model.json": self.to_json(), "predictions.csv": to_csv(self._as_spelled)}
         write_outputs(Path(folder), texts)
 
 
@@ -153,8 +163,9 @@ class TableFit:
         self.notes, self.columns = findings.notes, findings.dataset.columns
         self.comparison, self.thresholds = findings.comparison, findings.thresholds
         self.stand_ins, self.sources, self.tasks = findings.stand_in_table, findings.sources, findings.tasks
-        self.similarity, self.rows = findings.similarity.table(), findings.rows
-        self.coefficients, self.predictions = findings.coefficients, findings.predictions
+        self.similarity, self.coefficients = findings.similarity.table(), findings.coefficients
+        self.rows = _with_typed_labels(findings.rows, findings.model)
+        self.predictions = _with_typed_labels(findings.predictions, findings.model)
 
     @cached_property
     def report(self) -> str:
@@ -166,7 +177,7 @@ class TableFit:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the files of `reltask fit`. It replaces only files that reltask wrote and nobody edited."""
         texts = {"model.json": self.model.to_json(), "report.html": self.report}
-        texts |= {f"{name}.csv": to_csv(getattr(self, name)) for name in TABLES}
+        texts |= {f"{name}.csv": to_csv(table) for name, table in _tables(self._findings).items()}
         write_outputs(Path(folder), texts, self._inputs)
 
     def __str__(self) -> str:
@@ -194,7 +205,7 @@ def fit_table(
 
     Parameters
     ----------
-    table : DataFrame or path
+    table : DataFrame, other Arrow frame or path
         One row for each example. Numbers, categories, text and gaps need no preparation.
     task, label : str
         The columns that name each row's task and its class. Rows with no label get predicted.
@@ -222,7 +233,9 @@ def fit_table(
 
     from reltask.tables.findings import examine
 
-    return TableFit(examine(dataset, chosen, quiet), None if isinstance(table, pd.DataFrame) else Path(table))
+    return TableFit(
+        examine(dataset, chosen, quiet), Path(table) if isinstance(table, str | os.PathLike) else None
+    )
 
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:
@@ -234,6 +247,17 @@ def load_model(path: str | os.PathLike[str]) -> TableModel:
 
 def model_path(path: str | os.PathLike[str]) -> Path:
     return Path(path, "model.json") if Path(path).is_dir() else Path(path)
+
+
+def _tables(findings: "Findings") -> dict[str, pd.DataFrame]:
+    """With the labels as the table spelled them."""
+    renamed = {"stand_ins": findings.stand_in_table, "similarity": findings.similarity.table()}
+    return {name: renamed[name] if name in renamed else getattr(findings, name) for name in TABLES}
+
+
+def _with_typed_labels(table: pd.DataFrame, model: "Model") -> pd.DataFrame:
+    names = table.columns.intersection(["label", "suggested_label", "prediction"])
+    return table.assign(**{name: model.in_own_type(table[name].to_numpy()) for name in names})
 
 
 def _texts(names: Any) -> list[str]:

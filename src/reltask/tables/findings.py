@@ -10,7 +10,9 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
+from reltask.support.items import LEAST_ITEMS
 from reltask.tables import listings
 from reltask.tables.answers.baselines import Baseline
 from reltask.tables.answers.doubts import doubt_table
@@ -21,13 +23,16 @@ from reltask.tables.answers.similarity import MOST_TASKS, Similarity
 from reltask.tables.answers.stand_ins import STAND_IN_COLUMNS, StandIns, try_stand_ins
 from reltask.tables.answers.validation import MOST_TESTED_TASKS, Validation, comparison_table, cross_validate
 from reltask.tables.answers.verdicts import NOT_TESTED, TOO_FEW
-from reltask.tables.encoding.encoders import CategoryEncoder, Encoder
+from reltask.tables.encoding.encoders import CategoryEncoder, Encoder, NumberEncoder
 from reltask.tables.fitting import Fitted, fit_method
 from reltask.tables.model import Model
+from reltask.tables.odd_values import check_new_rows
 from reltask.tables.options import NO_SOURCES, POOL_METHODS, FitOptions
 from reltask.tables.progress import Progress, progress_of
+from reltask.tables.reading.coded import Coded
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
+from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.spelling import listed
 
 _NO_PREDICTIONS = np.empty((0, 2)), np.empty(0, dtype=np.int64)
@@ -100,6 +105,10 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     estimators, new_task = _task_estimators(fitted, target)
     model, estimator = _model(fitted, target, estimators, new_task), estimators.get(target)
 
+    is_open = (dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target))
+    notes = _notes(dataset, options, is_open.sum(), fitted.encoders)
+    notes += _check_open_rows(dataset, model, np.flatnonzero(is_open), options)
+
     label_probability = pool.estimator.label_probability()
     similarity = Similarity.of(pool, label_probability, labelled_target)
     steps = [
@@ -111,8 +120,6 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     validation, stand_ins, verdict = _test(fitted, target, progress)
     held_out = (validation.log_proba[options.method], validation.labels) if validation else _NO_PREDICTIONS
 
-    is_open = (dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target))
-    notes = _notes(dataset, options, is_open.sum(), fitted.encoders)
     if not all(own.converged_ for own in estimators.values()):
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
     return Findings(
@@ -135,6 +142,15 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     )
 
 
+def _check_open_rows(dataset: Dataset, model: Model, rows: Ints, options: FitOptions) -> list[str]:
+    """The rows with no label are new rows to the model, like those of `predict`. Returns notes."""
+    questions = Questions(options.trust)
+    tasks = Coded(dataset.tasks[rows], dataset.task_names)
+    check_new_rows(model, dataset.features.take(rows), tasks, questions)
+    questions.ask()
+    return questions.notes
+
+
 def _task_estimators(fitted: Fitted, target: int | None) -> tuple[dict[Any, Any], Any]:
     """Those that the model keeps, by task; and that of a new task, if one is needed."""
     estimator, all_tasks = fitted.estimator, fitted.options.all_tasks
@@ -154,6 +170,7 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
         label_column=dataset.label_column,
         item_column=None if dataset.item_names is None else str(dataset.item_names.name),
         classes=list(dataset.classes),
+        labels=dataset.label_schema,
         reading=dataset.schema,
         encoders=fitted.encoders,
         tasks={dataset.task_names[task]: own.predictive_ for task, own in estimators.items()},
@@ -182,9 +199,16 @@ def _notes(dataset: Dataset, options: FitOptions, n_predicted: int, encoders: li
         notes.append(f"Source rows with no label were left out: {unused:,}.")
     if idle := [encoder.column for encoder in encoders if not encoder.width]:
         notes.append(f"Columns that are constant, or where nothing repeats, have no effect: {listed(idle)}.")
+    if muted := [
+        encoder.column for encoder in encoders if isinstance(encoder, NumberEncoder) and encoder.muted
+    ]:
+        notes.append(
+            f"Columns in which fewer than {LEAST_ITEMS} items differ from the rest are not used, since the "
+            f"model would show their values: {listed(muted)}."
+        )
     for encoder in encoders:
         if isinstance(encoder, CategoryEncoder) and encoder.width:
-            cells = dataset.features[encoder.column]
+            cells = dataset.features[encoder.column].take(dataset.labelled_rows())
             if rare := np.count_nonzero(encoder.level_numbers(cells) < 0):
                 notes.append(
                     f"Column {encoder.column!r} has a value too rare to learn in {rare:,} of the rows. "

@@ -11,8 +11,8 @@ import reltask
 from reltask.evaluation.unseen_classes import with_unseen_classes
 from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.support.errors import UserError
-from reltask.tables.encoding.encoders import Encoder, encode, feature_groups, fit_encoders
-from reltask.tables.options import METHODS, POOL_METHODS, FitOptions
+from reltask.tables.encoding.encoders import Encoder, NumberEncoder, encode, feature_groups, fit_encoders
+from reltask.tables.options import METHODS, NO_SOURCES, POOL_METHODS, FitOptions
 from reltask.tables.reading.dataset import Dataset
 
 
@@ -34,7 +34,7 @@ class Fitted:
 
     def encode(self, rows: Ints) -> Matrix:
         """The X that the estimator takes."""
-        return encode(self.encoders, self.dataset.features.iloc[rows])
+        return encode(self.encoders, self.dataset.features.take(rows))
 
     def log_proba(self, estimator: Any, X: Matrix) -> Floats:
         """With a column for every class of the dataset, also one that the training rows lacked."""
@@ -70,10 +70,13 @@ def fit_method(
             f"The method {options.method} takes two classes, and the labels have more. "
             f"Use {' or '.join(POOL_METHODS)}, or set one class against the rest with --positive."
         )
-    features = dataset.features.iloc[rows]
-    seen = features if encoder_rows is None else dataset.features.iloc[encoder_rows]
-    encoders = fit_encoders(seen, compact=not is_pool, text_model=options.text_model)
-    X = encode(encoders, features)
+    seen = rows if encoder_rows is None else encoder_rows
+    encoders = fit_encoders(dataset.features.take(seen), dataset.items[seen], not is_pool, options.text_model)
+    if options.method == NO_SOURCES and len(own := rows[tasks == target]):
+        # Its scaling comes from the target's rows alone, so there a column needs its several items.
+        numbers = NumberEncoder.fit_all(dataset.features.take(own), dataset.items[own], True, True)
+        encoders = [numbers.get(encoder.column, encoder) for encoder in encoders]
+    X = encode(encoders, dataset.features.take(rows))
 
     estimator = getattr(reltask, METHODS[options.method])(target=int(tasks[0]) if target is None else target)
     offered = {"random_state": options.seed, "verbose": verbose}

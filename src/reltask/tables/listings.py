@@ -11,6 +11,7 @@ from reltask.tables.answers.similarity import Similarity
 from reltask.tables.answers.validation import Validation
 from reltask.tables.fitting import Fitted
 from reltask.tables.model import Model
+from reltask.tables.reading.coded import Coded
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
 
@@ -69,7 +70,7 @@ def prediction_table(
     """Of the unlabelled `rows`, each for its own task."""
     dataset = fitted.dataset
     table = _identifiers(dataset, rows)
-    proba = model.proba(dataset.features.iloc[rows], table["task"].tolist())
+    proba = model.proba(dataset.features.take(rows), Coded(dataset.tasks[rows], dataset.task_names))
     priority = 1 - proba.max(axis=1)  # all that a point estimate can say is where it is least sure
     if len(rows) and hasattr(fitted.estimator, "priority"):
         X, tasks = fitted.encode(rows), dataset.tasks[rows]
@@ -77,7 +78,7 @@ def prediction_table(
             own = np.flatnonzero(tasks == task)
             priority[own] = estimators.get(task, new_task).priority(X[own])
     second, first = np.sort(proba, axis=1)[:, -2:].T
-    return table.join(model.predictions(proba)).assign(priority=priority, toss_up=first - second < TOSS_UP)
+    return table.assign(**model.predictions(proba), priority=priority, toss_up=first - second < TOSS_UP)
 
 
 def _identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:

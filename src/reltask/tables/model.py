@@ -1,7 +1,9 @@
 """A fitted model of a table: how its columns are read and encoded, and what each task predicts with."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +12,17 @@ from pydantic import Field, InstanceOf, model_validator
 from reltask.models.adaptive.candidates import TaskPrior
 from reltask.models.adaptive.predictive import Average
 from reltask.models.paper.predictive import Predictive
-from reltask.support.arrays import Floats
+from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
-from reltask.tables.encoding.encoders import Encoder, encode
-from reltask.tables.reading.dataset import find_task
-from reltask.tables.reading.schema import Schema
+from reltask.tables.encoding.encoders import encode
+from reltask.tables.reading.coded import Coded
+from reltask.tables.reading.features import Features
+from reltask.tables.reading.schema import LabelSchema, Schema
+from reltask.tables.reading.tasks import task_finder
+from reltask.tables.reading.values.levels import Levels
 
+NEW_TASK = -1
 _CELLS_PER_CHUNK = 2**22
 _LEAST_ROWS_PER_CHUNK = 2000
 
@@ -29,11 +35,12 @@ class Model(PlainData):
     method: str
     target: str | None
     task_column: str
-    label_column: str = "label"
+    label_column: str
     item_column: str | None
-    classes: list[str] = Field(min_length=2)  # of two, the second is the positive one
+    classes: list[str] = Field(min_length=2)  # as spelled. Of two, the second is the positive one
+    labels: LabelSchema
     reading: Schema
-    encoders: list[Encoder] = Field(min_length=1)
+    encoders: list[Any] = Field(min_length=1)
     tasks: dict[str, Predictor] = Field(min_length=1)
     new_task: Predictor | None
     prior: InstanceOf[TaskPrior] | None  # what `adapt` starts from
@@ -44,48 +51,92 @@ class Model(PlainData):
             raise ValueError("the target is not among its tasks")
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("a class is named twice")
-        read = [(name, own.encoded_as) for own in self.reading.columns for name in own.feature_names()]
+        if not len(self.labels.values) == len(set(self.labels.values)) == len(self.classes):
+            raise ValueError("each class must have a value of its own")
+        read = [
+            (name, column.encoded_as) for column in self.reading.columns for name in column.feature_names()
+        ]
         if read != list(dict.fromkeys((encoder.column, encoder.takes) for encoder in self.encoders)):
             raise ValueError("the columns of reading are not those of the encoders")
         return self
+
+    def changed(self, **fields: Any) -> "Model":
+        """Unlike `model_copy`, it takes no cached property along."""
+        return Model(**{name: getattr(self, name) for name in Model.model_fields} | fields)
 
     @property
     def follows_tasks(self) -> bool:
         """Whether each row is predicted for its own task, and not for the target."""
         return self.target is None or len(self.tasks) > 1
 
-    def known_task(self, name: str) -> str | None:
-        """The model's own spelling of a task's name."""
-        if name in self.tasks:
-            return name
-        found = find_task(names := list(self.tasks), name)
-        return None if found is None else names[found]
+    def task_numbers(self, tasks: Coded) -> Ints:
+        """Each row's position in the model's tasks, or NEW_TASK."""
+        return self._task_finder.find(tasks.names)[tasks.codes]
 
-    def proba(self, features: pd.DataFrame, tasks: Sequence[str] | None = None) -> Floats:
-        """(rows, classes). `tasks` names the task of each row, and an unknown name is a new task.
-
-        Without them, the rows are the target's, or if there is none, a new task's.
-        """
-        names = pd.Series(self.target, range(len(features)), dtype=object)
-        if tasks is not None and self.follows_tasks:
-            names = pd.Series(tasks).map({name: self.known_task(name) for name in set(tasks)})
+    def proba(self, features: Features, tasks: Coded | None = None) -> Floats:
+        """(rows, classes). Without `tasks`, the rows are the target's, or if there is none, a new task's."""
         proba = np.empty((len(features), len(self.classes)))
-        width = sum(encoder.width for encoder in self.encoders)
-        step = max(_CELLS_PER_CHUNK // max(width, 1), _LEAST_ROWS_PER_CHUNK)
-        for first in range(0, len(features), step):
-            chunk = slice(first, first + step)
-            X = encode(self.encoders, features.iloc[chunk])
-            for name, places in names[chunk].groupby(names[chunk], dropna=False).indices.items():
-                predictor = self.tasks[str(name)] if pd.notna(name) else self.new_task
-                if predictor is None:
-                    raise UserError(f"This model needs one of its tasks in column {self.task_column!r}.")
-                proba[chunk][places] = np.exp(predictor.log_proba(X[places]))
+        numbers = self.task_numbers(tasks) if tasks is not None and self.follows_tasks else None
+        for rows, chunk in self._chunks(features):
+            X = encode(self.encoders, chunk)
+            for predictor, places in self._predictors(None if numbers is None else numbers[rows]):
+                proba[rows[places]] = _proba(predictor, X if isinstance(places, slice) else X[places])
         return proba
 
-    def predictions(self, proba: Floats, threshold: float | None = None) -> pd.DataFrame:
-        """The probabilities as columns, and `prediction` in the labels' own spelling."""
-        table = pd.DataFrame({"probability": proba[:, 1]})
+    def predictions(self, proba: Floats, threshold: float | None = None) -> dict[str, Any]:
+        """The probabilities as columns, and `prediction` as the labels are spelled."""
+        columns: dict[str, Any] = {"probability": proba[:, 1]}
         if len(self.classes) > 2:
-            table = pd.DataFrame(proba, columns=[f"probability_{name}" for name in self.classes])
+            columns = {f"probability_{name}": proba[:, at] for at, name in enumerate(self.classes)}
         predicted = proba.argmax(axis=1) if threshold is None else (proba[:, 1] >= threshold).astype(int)
-        return table.assign(prediction=np.array(self.classes)[predicted])
+        return columns | {"prediction": np.array(self.classes, dtype=object)[predicted]}
+
+    def in_own_type(self, spelled: Array) -> Any:
+        """Labels as the fitted table held them, such as integers. In any type but text, "" is a gap."""
+        if self.labels.values == self.classes:
+            return spelled
+        value_of = dict(zip(self.classes, self.labels.values, strict=True))
+        values = [value_of.get(name) for name in spelled]
+        if len(set(map(type, self.labels.values))) > 1:  # "not 3" and 3
+            return np.array(values, dtype=object)
+        return pd.array(values) if None in values else np.array(values, dtype=type(self.labels.values[0]))
+
+    @cached_property
+    def _task_finder(self) -> Levels:
+        return task_finder(list(self.tasks))
+
+    @cached_property
+    def _rows_per_chunk(self) -> int:
+        width = sum(encoder.width for encoder in self.encoders)
+        return max(_CELLS_PER_CHUNK // max(width, 1), _LEAST_ROWS_PER_CHUNK)
+
+    def _chunks(self, features: Features) -> Iterator[tuple[Ints, Features]]:
+        for first in range(0, len(features), self._rows_per_chunk):
+            rows = np.arange(first, min(first + self._rows_per_chunk, len(features)))
+            yield rows, features if len(rows) == len(features) else features.take(rows)
+
+    def _predictors(self, numbers: Ints | None) -> Iterator[tuple[Average | Predictive, Ints | slice]]:
+        """Each with the places of its rows."""
+        if numbers is None:
+            yield self._predictor(self.target), slice(None)
+            return
+        names = [*self.tasks, None]
+        order = np.argsort(numbers, kind="stable")
+        for places in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            yield (
+                self._predictor(names[numbers[places[0]]]),
+                slice(None) if len(places) == len(order) else places,
+            )
+
+    def _predictor(self, task: str | None) -> Average | Predictive:
+        if (predictor := self.new_task if task is None else self.tasks[task]) is None:
+            raise UserError(f"This model needs one of its tasks in column {self.task_column!r}.")
+        return predictor
+
+
+def _proba(predictor: Average | Predictive, X: Matrix) -> Floats:
+    with suppress(FloatingPointError), np.errstate(over="raise", invalid="raise", divide="ignore"):
+        proba = np.exp(predictor.log_proba(X))
+        if (np.abs(proba.sum(axis=1) - 1) < 1e-6).all():  # compiled code raises nothing
+            return proba
+    raise UserError("The model is damaged: its numbers overflow on these rows. Fit it again.")

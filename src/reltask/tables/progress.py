@@ -52,9 +52,9 @@ class _CompileNotice(event.Listener):
 
 @contextmanager
 def progress_of(dataset: Dataset, quiet: bool) -> Iterator[Progress]:
-    cells = dataset.features.size
+    cells = len(dataset.features) * dataset.features.width
     work = cells * (len(dataset.classes) - 1) + _CELLS_PER_TASK * len(dataset.task_names)
-    is_slow = work >= _SLOW_CELLS or (dataset.features.dtypes == "str").any()
+    is_slow = work >= _SLOW_CELLS or any(column.kind == "text" for column in dataset.schema.columns)
     hidden = quiet or not (is_slow or sys.stderr.isatty())
     notice = nullcontext() if quiet else event.install_listener("numba:compile", _CompileNotice())
     threads = max(1, min(cpu_count(), _CELLS_AT_ONCE // cells))

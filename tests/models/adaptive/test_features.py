@@ -105,7 +105,7 @@ def test_a_kernel_is_used_only_where_the_boundary_bends():
 
 def test_a_kernels_landmarks_are_no_rows():
     X = np.repeat(np.random.default_rng(0).standard_normal((60, 3)) * [1, 5, 0.2], 3, axis=0)
-    block = KernelBlock.of(X, DenseBlock.of(X, np.arange(3)), 400)
+    block = KernelBlock.of(X, np.arange(len(X)), DenseBlock.of(X, np.arange(3), np.arange(len(X))), 400)
     assert len(block.landmarks) == 20
     assert np.linalg.norm(block.landmarks[:, None] - block.numbers.transform(X), axis=2).min() > 0.01
 
@@ -132,7 +132,7 @@ def test_trees_find_a_step_among_many_columns_and_a_misleading_source_is_still_d
 
 
 def test_large_values_keep_their_order_and_a_wild_one_stays_small():
-    block = DenseBlock.of(np.linspace(0, 10, 101)[:, None], np.arange(1))
+    block = DenseBlock.of(np.linspace(0, 10, 101)[:, None], np.arange(1), np.arange(101))
     values = block.transform(np.array([[100.0], [1000.0], [1e9]]))[:, 0]
     assert (np.diff(values) > 1).all() and values[-1] < 40
 

@@ -81,7 +81,7 @@ def test_a_replicate_depends_on_its_own_seeds_alone(problems):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"target": "07"}, r"table\.csv: .*Did you mean '007'"),
+        ({"target": "O07"}, r"table\.csv: .*Did you mean '007'"),
         ({"target": "tiny"}, "'tiny' has 3 labelled rows"),
         ({"target_rows": 79}, "largest task has 79"),
         ({"text": ["label"]}, "both `label:` and `text:`"),

@@ -106,7 +106,7 @@ def test_a_rare_class_is_said_to_be_missed_and_a_threshold_catches_it():
     cut = result.thresholds.set_index("threshold").loc[0.04]
     others = table[table["task"] > 0]
     predicted = result.model.predict(others, threshold=0.04)
-    flagged = predicted["prediction"] == "True"
+    flagged = predicted["prediction"]
     assert flagged.equals(predicted["probability"] >= 0.04)
     assert flagged[others["label"]].mean() == pytest.approx(cut["recall"], abs=0.2)
     assert flagged.mean() == pytest.approx(cut["flagged"] / 1000, abs=0.05)

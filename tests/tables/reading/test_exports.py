@@ -41,7 +41,7 @@ def with_column(values, name="extra"):
 
 
 def assert_is_frame(dataset):
-    pd.testing.assert_frame_equal(dataset.features, FRAME[["age", "dose"]].astype(float))
+    pd.testing.assert_frame_equal(dataset.features.frame(), FRAME[["age", "dose"]].astype(float))
     assert dataset.labels.tolist() == FRAME["label"].tolist()
     assert [dataset.task_names[task] for task in dataset.tasks] == FRAME["task"].tolist()
 
@@ -92,18 +92,38 @@ def test_stata_and_data_frames(read):
 def test_a_bare_quote_in_a_tsv_is_a_character(read, quoted):
     texts = [quoted.get(row, text) for row, text in enumerate(SENTENCES)]
     content = with_column(texts).to_csv(sep="\t", index=False, quoting=3)
-    assert read(content).features["extra"].tolist() == texts
+    assert read(content).features.frame()["extra"].tolist() == texts
+
+
+def test_a_bare_quote_early_in_a_long_tsv_is_a_character(read):
+    table = pd.concat([with_column([" ".join([text] * 10) for text in SENTENCES])] * 5, ignore_index=True)
+    table.loc[3, "extra"] = '"never closed'
+    found = read(table.to_csv(sep="\t", index=False, quoting=3), text=["extra"]).features["extra"]
+    assert found.to_pylist() == table["extra"].tolist()
+
+
+@pytest.mark.parametrize("n_lines", [25, 31, 44, 2000])
+def test_quoted_paragraphs_in_a_tsv_stay_whole_wherever_the_sample_would_end(read, n_lines):
+    texts = [
+        "\n".join([text] * (n_lines if row < 2 or n_lines < 99 else 3)) for row, text in enumerate(SENTENCES)
+    ]
+    found = read(with_column(texts).to_csv(sep="\t", index=False), text=["extra"]).features["extra"]
+    assert found.to_pylist() == texts
 
 
 def test_quotes_as_r_escapes_them(read):
     table = with_column([f'say "{text}"' for text in SENTENCES])
     content = table.to_csv(sep=" ", index_label=False, quoting=2, doublequote=False, escapechar="\\")
-    assert read(content).features["extra"].tolist() == table["extra"].tolist()
+    assert read(content).features.frame()["extra"].tolist() == table["extra"].tolist()
 
 
 def test_a_data_frames_category_of_numbers_stays_one():
     table = with_column([3, 7, 12]).astype({"extra": int}).astype({"extra": "category"})
-    assert set(read_dataset(table, TableOptions()).features["extra"].cat.categories) == {"3", "7", "12"}
+    assert set(read_dataset(table, TableOptions()).features.frame()["extra"].cat.categories) == {
+        "3",
+        "7",
+        "12",
+    }
 
 
 def test_two_stray_quotes_in_a_csv_swallow_no_rows(read):
@@ -127,6 +147,7 @@ LEVELS = [
     (["+", "-", "++", ""], {}, 4),
     (["MD", "NP", "OTH"], {}, 3),
     (["0", "1", "2", "3+"], {}, 4),
+    ([*(f"{code}.{code % 7}" for code in range(400, 414)), "V45.81", "E878"], {}, 16),
     (["1st", "2nd", "3rd"], {}, 3),
     (["1,3", "3", "1,2", "2"], {}, 4),
     (["1,2,3", "3", "1,2"], {}, 3),
@@ -135,7 +156,7 @@ LEVELS = [
 
 @pytest.mark.parametrize(("values", "options", "levels"), LEVELS)
 def test_levels(read, values, options, levels):
-    assert len(read(with_column(values), **options).features["extra"].cat.categories) == levels
+    assert len(read(with_column(values), **options).features.frame()["extra"].cat.categories) == levels
 
 
 NUMBERS = [
@@ -156,17 +177,19 @@ NUMBERS = [
 
 @pytest.mark.parametrize(("values", "expected"), NUMBERS)
 def test_numbers(read, values, expected):
-    np.testing.assert_array_equal(read(with_column(values)).features["extra"][: len(values)], expected)
+    np.testing.assert_array_equal(
+        read(with_column(values)).features.frame()["extra"][: len(values)], expected
+    )
 
 
 def test_codes_are_named_and_can_be_confirmed_or_kept(read):
     table = with_column([-999, 35, 61] + [40] * 57)
     assert "'extra' has -999 in 1 cell (line 2)" in read(table).notes[0]
     assert not read(table, missing=["-999.0"]).notes
-    assert read(table, numeric=["extra"]).features["extra"][0] == -999
+    assert read(table, numeric=["extra"]).features.frame()["extra"][0] == -999
     unsure = read(with_column([1, 2, 3, 4, 5, 9]))
-    assert "has 9 in 10 cells" in unsure.notes[0] and unsure.features["extra"].max() == 9
-    assert read(with_column([1, 2, "refused"]), missing=["Refused"]).features["extra"].count() == 40
+    assert "has 9 in 10 cells" in unsure.notes[0] and unsure.features.frame()["extra"].max() == 9
+    assert read(with_column([1, 2, "refused"]), missing=["Refused"]).features.frame()["extra"].count() == 40
 
 
 @pytest.mark.parametrize(
@@ -214,13 +237,13 @@ def test_columns_are_recognised(read, name, values, read_as, detail):
 
 def test_features_overrides(read):
     table = FRAME.assign(id=range(ROWS), day="1970-01-03 12:00", note=SENTENCES)
-    features = read(table, features=["id", "day", "age"], text=["note"]).features
+    features = read(table, features=["id", "day", "age"], text=["note"]).features.frame()
     assert list(features) == ["age", "day", "id", "note"] and features["day"][0] == 2.5
 
 
 def test_an_exports_bookkeeping_is_left_out_only_in_that_export(read):
     table = FRAME.assign(lead_time=FRAME["dose"] * 3)
-    assert "lead_time" in read(table).features
+    assert "lead_time" in read(table).features.frame()
     assert_is_frame(read(table.assign(annotation_id=range(ROWS), annotator=1)))
 
 
@@ -248,14 +271,18 @@ def test_two_plausible_readings_are_named(read, values, message):
 
 def test_heights_and_half_points_are_not_ticked_boxes(read):
     for values, expected in ((["1,75", "1,82"], [1.75, 1.82]), (["1,5", "2,5", "3"], [1.5, 2.5])):
-        assert read(with_column(values).drop(columns="dose")).features["extra"][:2].tolist() == expected
+        assert (
+            read(with_column(values).drop(columns="dose")).features.frame()["extra"][:2].tolist() == expected
+        )
     with pytest.raises(UserError, match="two ticked boxes"):
         read(with_column(["1,2", "1,3", "2,3", "2", "3"]).to_csv(sep=";", decimal=",", index=False))
 
 
 def test_typed_cells_are_not_guessed_again(read):
     table = with_column([1.003, "1,5"]).assign(wait=datetime.timedelta(hours=30)).astype(object)
-    features = read(workbook(table, lambda _: None), "table.xlsx", features=["extra", "wait"]).features
+    features = read(
+        workbook(table, lambda _: None), "table.xlsx", features=["extra", "wait"]
+    ).features.frame()
     assert features[:2].to_numpy().tolist() == [[1.003, 108_000], [1.5, 108_000]]
 
 
@@ -263,7 +290,7 @@ def test_typed_cells_are_not_guessed_again(read):
 def test_lists_are_vectors(read, name):
     table = FRAME.assign(v=[None, *([row, 0.5] for row in range(59))])
     saved = table.to_parquet() if name.endswith("parquet") else table
-    features = read(saved, name).features
+    features = read(saved, name).features.frame()
     np.testing.assert_array_equal(features[["v[0]", "v[1]"]][:3], [[np.nan, np.nan], [0, 0.5], [1, 0.5]])
     with pytest.raises(UserError, match="lists of 2 numbers, but that on row 1 has 1"):
         read_dataset(FRAME.assign(v=[[1.0], *table["v"][1:]]), TableOptions())
@@ -292,7 +319,7 @@ def test_one_column_of_labels_for_each_task(read):
         read(content, target="expert")
     dataset = read(content, target="expert", task_columns=["bo", "al"])
     tasks = [dataset.task_names[task] for task in dataset.tasks]
-    assert list(zip(dataset.rows, tasks, dataset.labels, dataset.features["x"], strict=True)) == [
+    assert list(zip(dataset.rows, tasks, dataset.labels, dataset.features.frame()["x"], strict=True)) == [
         (1, "Bo", 1, 1.5),
         (1, "Al", 0, 1.5),
         (1, "expert", -1, 1.5),

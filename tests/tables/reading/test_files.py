@@ -16,6 +16,7 @@ from reltask.support.errors import UserError
 from reltask.tables.reading import limits
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.options import TableOptions
+from reltask.tables.reading.questions import without_cells
 
 CLEAN = """\
 task,label,age,pressure,smoker
@@ -41,7 +42,7 @@ def read(tmp_path):
 def assert_is_clean(dataset):
     assert [dataset.task_names[task] for task in dataset.tasks] == ["Zürich"] * 2 + ["Genève"] * 3
     assert dataset.labels.tolist() == [1, 0, 1, 0, -1]
-    features = dataset.features.rename(columns=str.lower)
+    features = dataset.features.frame().rename(columns=str.lower)
     assert list(features) == ["age", "pressure", "smoker"]
     np.testing.assert_array_equal(features["age"], [63, 41, np.nan, 55, 70])
     assert features["pressure"].tolist() == [145.5, 1120.25, 130, -1.5, 0.125]
@@ -143,6 +144,13 @@ def test_encoding_can_be_named(read):
     )
 
 
+def test_a_file_that_is_not_unicode_says_so_and_shows_how_each_part_was_read(read):
+    note = read(CLEAN.encode() + CLEAN.encode("cp1252")).notes[0]
+    assert "not Unicode" in note and "'ZÃ¼rich'" in note and "'Genève'" in note
+    assert "Gen" not in without_cells([note])[0]
+    assert not read(CLEAN.encode("utf-16")).notes
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_first_accent_far_into_the_file(read, encoding):
     content = "task,label,x\n" + "plain,1,0.5\n" * 25_000 + "Genève,0,1\n"
@@ -154,7 +162,7 @@ def test_long_texts_with_commas_and_line_breaks(read, separator):
     story = "Profits rose, sales fell, and\nthe board, as ever, met.\n" * 20
     frame = pd.DataFrame({"task": "a", "label": [0, 1] * 40, "story": story.strip()})
     dataset = read(frame.to_csv(sep=separator, index=False), text=["story"])
-    assert dataset.features["story"].tolist() == frame["story"].tolist()
+    assert dataset.features.frame()["story"].tolist() == frame["story"].tolist()
 
 
 @pytest.mark.parametrize("name", ["table.csv", "table.xlsx", "table.parquet"])
@@ -188,10 +196,10 @@ def test_number_that_reads_two_ways(read):
     content = "task;label;x\na;1;1.234\nb;0;12\n"
     with pytest.raises(UserError, match=r"'1.234' in column 'x', line 2 .*--decimal"):
         read(content)
-    assert read(content, decimal=",").features["x"].tolist() == [1234, 12]
-    assert read(content, decimal=".").features["x"].tolist() == [1.234, 12]
-    assert read(content + "b;0;0,5\n").features["x"].tolist() == [1234, 12, 0.5]
-    assert read(content.replace(";", ",")).features["x"].tolist() == [1.234, 12]
+    assert read(content, decimal=",").features.frame()["x"].tolist() == [1234, 12]
+    assert read(content, decimal=".").features.frame()["x"].tolist() == [1.234, 12]
+    assert read(content + "b;0;0,5\n").features.frame()["x"].tolist() == [1234, 12, 0.5]
+    assert read(content.replace(";", ",")).features.frame()["x"].tolist() == [1.234, 12]
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)
@@ -200,21 +208,24 @@ def test_numbers_read_back_exactly(tmp_path_factory, numbers, commas):
     content = "task,label,x\n" + "".join(f"a,{row % 2},{x!r}\n" for row, x in enumerate([0.5, *numbers]))
     path = tmp_path_factory.mktemp("numbers") / "table.csv"
     path.write_text(content.replace(",", ";").replace(".", ",") if commas else content)
-    assert read_dataset(path, TableOptions()).features["x"].tolist() == [0.5, *numbers]
+    assert read_dataset(path, TableOptions()).features.frame()["x"].tolist() == [0.5, *numbers]
 
 
 def test_roles(read):
     content = "task,label,id,code,note,junk\na,1,x,1,good dog,\nb,0,X,2,bad dog,7\nb,0,,2,,\nb,0,,1,,\n"
     dataset = read(content, item="id", categorical=["code"], text=["note"], ignore=["JUNK"])
-    assert dataset.features.dtypes.astype(str).to_dict() == {"code": "category", "note": "str"}
+    assert dataset.features.frame().dtypes.astype(str).to_dict() == {"code": "category", "note": "str"}
     assert dataset.items.tolist() == [0, 0, 1, 2]
-    assert list(read(content, item="note", text=["note"], ignore=["id", "junk"]).features) == ["code", "note"]
+    assert list(read(content, item="note", text=["note"], ignore=["id", "junk"]).features.frame()) == [
+        "code",
+        "note",
+    ]
 
 
 def test_a_column_called_item_is_the_item_unless_named_otherwise(read):
     content = "task,label,Item,dose\na,1,7,1\nb,0,7,2\n"
     dataset = read(content)
-    assert (dataset.items.tolist(), list(dataset.features)) == ([0, 0], ["dose"])
+    assert (dataset.items.tolist(), list(dataset.features.frame())) == ([0, 0], ["dose"])
     assert "taken as --item" in dataset.notes[0]
     assert read(content, categorical=["item"]).items.tolist() == [0, 1]
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reltask import fit_table
 from reltask.support.errors import UserError
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.options import TableOptions
@@ -37,7 +36,7 @@ def read(table, **options):
 
 
 def assert_is_table(dataset):
-    pd.testing.assert_frame_equal(dataset.features, TABLE[["heat", "pulse"]])
+    pd.testing.assert_frame_equal(dataset.features.frame(), TABLE[["heat", "pulse"]])
     assert dataset.labels.tolist() == TABLE["label"].tolist()
     assert [dataset.task_names[task] for task in dataset.tasks] == TABLE["task"].tolist()
 
@@ -48,8 +47,13 @@ def relabelled(no, yes):
     )
 
 
-def with_open_rows(table):
-    return table.assign(label=table["label"].mask(IS_OPEN))
+def visits(n_patients, n_visits):
+    """Each patient's label is the toss of a coin."""
+    rng = np.random.default_rng(0)
+    patients = pd.DataFrame({"task": np.resize(["s0", "s1", "s2"], n_patients)})
+    patients = patients.assign(who=rng.permutation(5000)[:n_patients], label=rng.integers(2, size=n_patients))
+    table = pd.concat([patients] * n_visits, ignore_index=True)
+    return table.assign(heat=rng.standard_normal(len(table)))
 
 
 SORTED = TABLE.sort_values(["task", "label"], ignore_index=True)
@@ -78,18 +82,6 @@ ASKED = {
         "'relapse' gives the label away.*filled",
         {"ignore": ["relapse"]},
     ),
-    "decisive, and empty where it is needed": (
-        with_open_rows(TABLE.assign(bill=(900 * TABLE["label"] + NOISE).mask(IS_OPEN))),
-        {},
-        "'bill' all but decides the label",
-        {"ignore": ["bill"]},
-    ),
-    "open rows on another scale": (
-        with_open_rows(TABLE.assign(pulse=TABLE["pulse"].mask(IS_OPEN, TABLE["pulse"] / 60))),
-        {},
-        "'pulse' lies far outside what the fit saw in 10 of the 10",
-        {"trust": ["pulse"]},
-    ),
     "a counter at each site, in sorted rows": (
         SORTED.assign(tube=SORTED.groupby("task").cumcount() + 1),
         {},
@@ -101,6 +93,96 @@ ASKED = {
         {},
         "'place' counts the rows.*--numeric",
         {"numeric": ["place"]},
+    ),
+    "frost": (
+        TABLE.assign(outside=np.r_[-7, -9, np.arange(298) % 25]),
+        {},
+        "'outside' has -9 or -7 in 2 cells.*--numeric",
+        {"numeric": ["outside"]},
+    ),
+    "9 beside 0 and 1": (
+        TABLE.assign(smokes=np.resize([0, 1, 1, 0, 0, 9, 1], len(TABLE))),
+        {},
+        "'smokes' has 9.*--missing 'smokes=9'",
+        {"missing": ["smokes=9"]},
+    ),
+    "1 and 2 for 0 and 1": (
+        TABLE.assign(smokes=(NOISE < 0.5).astype(int) + IS_TARGET),
+        {},
+        "'smokes' has '0', '1' for 's1', 's2', 's3', but '1', '2' for 's0'",
+        {"trust": ["smokes"]},
+    ),
+    "a site's own words": (
+        TABLE.assign(side=np.array(["left", "right", "gauche", "droite"])[(NOISE < 0.5) + 2 * IS_TARGET]),
+        {},
+        "'side' has 'left', 'right' for .* but 'droite', 'gauche' for 's0'",
+        {"trust": ["side"]},
+    ),
+    "-1 for no label": (
+        TABLE.assign(label=TABLE["label"].mask(NOISE < 0.4, -1)),
+        {},
+        "'label' has -1 beside '0', '1'.*--missing 'label=-1'",
+        {"missing": ["label=-1"]},
+    ),
+    "the label by another name": (
+        TABLE.assign(went=np.where(TABLE["label"] ^ (NOISE < 0.01), np.where(NOISE < 0.5, "a", "b"), "c")),
+        {},
+        "'went' gives the label away: rows with the same value.*--ignore",
+        {"ignore": ["went"]},
+    ),
+    "the label as a number": (
+        TABLE.assign(status=TABLE["label"] + 3),
+        {},
+        "'status' gives the label away",
+        {"ignore": ["status"]},
+    ),
+    "visits, by an id that would be a feature": (
+        visits(25, 5).assign(pat_id=lambda table: table.pop("who")),
+        {},
+        "'pat_id' seems to name people.*--item",
+        {"item": "pat_id"},
+    ),
+    "visits, by an id that is left out": (
+        visits(200, 2).assign(StudyId=lambda table: table.pop("who")),
+        {},
+        "'StudyId' repeats within a task.*--item",
+        {"item": "StudyId"},
+    ),
+    "visits, by a number with no telling name": (
+        visits(90, 3),
+        {},
+        "'who' gives the label away.*--item",
+        {"item": "who"},
+    ),
+    "visits, by a code with no telling name": (
+        visits(90, 3).assign(who=lambda table: "K" + table["who"].astype(str) + "z"),
+        {},
+        "'who' gives the label away.*--item",
+        {"item": "who"},
+    ),
+    "the outcome on a row of its own": (
+        pd.concat([TABLE.drop(columns="label"), TABLE[["task", "label"]]], ignore_index=True),
+        {},
+        "'label' is filled on other rows than the features 'heat', 'pulse'",
+        {"trust": ["label"]},
+    ),
+    "a table of counts": (
+        TABLE.assign(heat=TABLE["heat"] > 0, pulse=TABLE["pulse"] > 75).value_counts().reset_index(),
+        {},
+        "'count' seems to count.*one row for each example",
+        {"trust": ["count"]},
+    ),
+    "two numbers in a cell": (
+        TABLE.assign(bp=[f"{100 + row % 61}/{60 + row % 37}" for row in range(300)]),
+        {},
+        "'bp' has two numbers in a cell, such as '100/60'. Split it",
+        {"ignore": ["bp"]},
+    ),
+    "a limit": (
+        TABLE.assign(age=np.where(NOISE < 0.05, "≥ 90", (20 + 70 * NOISE).astype(int))),
+        {},
+        "'age' has '≥ 90'.*Write the limit itself, 90,",
+        {"ignore": ["age"]},
     ),
     "a price of 99": (
         TABLE.assign(price=np.resize([4, 12, 15, 20, 8, 99], len(TABLE))),
@@ -122,7 +204,7 @@ def test_a_question_names_the_cause_and_its_option_settles_it(case):
 def test_a_code_for_one_column_leaves_the_others_alone():
     table = TABLE.assign(pulse=TABLE["pulse"].mask(IS_TARGET, 0), visits=TABLE.index % 4)
     dataset = read(table, missing=["Pulse=0"])
-    assert dataset.features.isna().sum().to_dict() == {"heat": 0, "pulse": 30, "visits": 0}
+    assert dataset.features.frame().isna().sum().to_dict() == {"heat": 0, "pulse": 30, "visits": 0}
     assert dataset.labels.tolist() == TABLE["label"].tolist()
 
 
@@ -138,7 +220,7 @@ def test_a_counter_that_says_nothing_of_the_label_is_left_out():
 
 @pytest.mark.parametrize("sizes", [(8, 20, 20), (5,) * 60, (30, 3000, 3000)])
 def test_ordinary_tables_are_not_stopped(sizes):
-    """Small tasks lack classes, a strong column has gaps, and a count is often zero."""
+    """Small tasks lack classes, a strong column has gaps, a count is often zero, and sites have own wards."""
     stopped = 0
     for seed in range(40):
         table, rng = sites(seed, sizes), np.random.default_rng(seed)
@@ -147,6 +229,10 @@ def test_ordinary_tables_are_not_stopped(sizes):
         table = table.assign(
             heat=table["heat"].mask(rng.random(n) < 0.2),
             visits=rng.poisson(rng.gamma(1, 3, len(sizes)).repeat(sizes)),
+            ward=table["task"] + rng.choice(["a", "b"], n),
+            grade=np.digitize(table["heat"] + rng.normal(0, 1, n), [-2, 0, 2]),
+            stage=rng.choice(3, n, p=[0.7, 0.25, 0.05]),
+            smokes=rng.choice(["never", "former", "current", "passive"], n),
             label=table["label"].mask(table.index < 3),
         )
         try:
@@ -156,31 +242,26 @@ def test_ordinary_tables_are_not_stopped(sizes):
     assert stopped <= 2
 
 
-@pytest.fixture(scope="module")
-def model():
-    return fit_table(TABLE.assign(bill=900 * TABLE["label"] + NOISE), target="s0", folds=0).model
+@pytest.mark.parametrize("sizes", [(8, 12), (10,) * 8, (30, 300)])
+def test_tables_of_a_few_coarse_columns_are_not_taken_for_counts_or_leaks(sizes):
+    stopped = 0
+    for seed in range(60):
+        table, rng = sites(seed, sizes), np.random.default_rng(seed)
+        table = table.assign(heat=table["heat"] > 0, pulse=table["pulse"] // 9, n=rng.poisson(3, len(table)))
+        try:
+            read(table)
+        except UserError:
+            stopped += 1
+    assert stopped <= 1
 
 
-def test_predict_stops_where_most_of_a_column_is_off_or_a_decisive_one_is_empty(model):
-    new = sites(1).assign(bill=0.5)
-    for changed, message in [
-        (new.assign(pulse=new["pulse"] * 60), "'pulse' lies far outside"),
-        (new.assign(pulse=new["pulse"] / 60), "'pulse' lies far outside"),
-        (new.assign(pulse=new["pulse"].mask(IS_OPEN, -999)), "--missing 'pulse=-999'"),
-        (new.assign(bill=np.nan), "'bill' all but decides"),
-    ]:
-        with pytest.raises(UserError, match=message):
-            model.predict(changed)
-        assert len(model.predict(changed, trust=["pulse", "bill"])) == len(new)
-    assert len(model.predict(new.assign(pulse=np.nan))) == len(new)
+def test_a_sharp_rule_in_whole_numbers_is_no_leak():
+    assert read(TABLE.assign(label=TABLE["pulse"] > 75)).labels.sum() == (TABLE["pulse"] > 75).sum()
 
 
-def test_predict_takes_a_code_that_the_fit_never_saw_for_a_number():
-    table = TABLE.assign(heat=TABLE["heat"] + 9)
-    model = fit_table(table, target="s0", folds=0).model
-    found = model.predict(table[:40].assign(heat=[-8, -8.001, np.nan, *table["heat"][3:40]], pulse=75))
-    assert found["probability"][0] == pytest.approx(found["probability"][1], rel=0.01)
-    assert found["probability"][0] < found["probability"][2] / 10
+def test_two_visits_under_one_identifier_are_one_item():
+    dataset = read(TABLE.assign(code=[f"P{max(row, 1):03}x" for row in range(300)]))
+    assert dataset.items[:3].tolist() == [0, 0, 1] and "its rows count as one item" in dataset.notes[0]
 
 
 PARTS = [part for _, part in TABLE.groupby("task")]
@@ -276,18 +357,21 @@ def test_statas_labels_and_single_precision(tmp_path):
         pulse=TABLE["pulse"].clip(upper=90).astype(int),
         label=TABLE["label"].mask(TABLE.index == 20, -9),
         mood=TABLE.index % 4,
+        pain=TABLE.index % 5,
     )
     labels = {
         "pulse": {90: "90 or more"},
         "label": {-9: "Refused", 0: "No", 1: "Yes"},
         "mood": {0: "low", 1: "low", 2: "high", 3: "high"},
+        "pain": {0: "none at all", 1: "", 2: " ", 3: "", 4: "worst"},
     }
     table.to_stata(path := tmp_path / "table.dta", value_labels=labels, write_index=False)
     dataset = read(path, missing=["-9", "-99.9"])
+    assert dataset.features["pain"].tolist() == table["pain"].tolist()
     assert dataset.classes == ("No", "Yes") and dataset.labels[20] == -1
-    assert dataset.features["heat"].isna().sum() == 10
-    assert dataset.features["pulse"].tolist() == table["pulse"].tolist()
-    assert dataset.features["mood"].tolist() == table["mood"].map(labels["mood"]).tolist()
+    assert dataset.features.frame()["heat"].isna().sum() == 10
+    assert dataset.features.frame()["pulse"].tolist() == table["pulse"].tolist()
+    assert dataset.features.frame()["mood"].tolist() == table["mood"].map(labels["mood"]).tolist()
 
 
 def test_parquet_reads_as_its_data_frame(tmp_path):
@@ -296,8 +380,8 @@ def test_parquet_reads_as_its_data_frame(tmp_path):
     )
     table.rename_axis("patient").to_parquet(path := tmp_path / "table.parquet")
     dataset = read(path, item="patient")
-    assert dataset.features["ward"].dtype == "category" and dataset.item_names[7] == "7"
-    assert dataset.features["fee"].tolist() == [row / 100 for row in range(300)]
+    assert dataset.features.frame()["ward"].dtype == "category" and dataset.item_names[7] == "7"
+    assert dataset.features.frame()["fee"].tolist() == [row / 100 for row in range(300)]
 
 
 def test_a_table_on_its_side_and_json_lines_are_called_that(tmp_path):

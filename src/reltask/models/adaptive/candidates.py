@@ -123,7 +123,9 @@ def _averaged(log_weights: Floats, held_out: Floats) -> Floats:
 
 def _alone(rows: TaskRows, prior: TaskPrior) -> _Option | None:
     """One regression on all blocks, with its weights averaged over the prior's variances."""
-    blocks = [Coordinates.of(block, rows.X) for block in linear_blocks(rows.X, prior.groups).values()]
+    blocks = [
+        Coordinates.of(block, rows.X) for block in linear_blocks(rows.X, rows.items, prior.groups).values()
+    ]
     if not blocks:
         return None
     parts = [block.features(rows.X) for block in blocks]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
@@ -18,7 +18,7 @@ from reltask.models.adaptive.features.trees import TreeBlock
 from reltask.models.logits import contrasts, flattening
 from reltask.support.arrays import Floats, Matrix
 
-_CELLS_PER_CHUNK = 2**22
+_CELLS_PER_CHUNK, _CELLS_IN_CACHE = 2**22, 2**19
 
 Block = DenseBlock | SparseBlock | KernelBlock | TreeBlock
 
@@ -87,7 +87,7 @@ class FeatureMap:
     def chunks(self, X: Matrix) -> Iterator[Matrix]:
         """So few rows at a time that their design stays small."""
         step = max(1, _CELLS_PER_CHUNK // max(self.n_classes * self.n_weights, 1000))
-        return (X[first : first + step] for first in range(0, X.shape[0], step))
+        return iter([X]) if X.shape[0] <= step else (X[at : at + step] for at in range(0, X.shape[0], step))
 
     def line(self, weights: Floats, X: Matrix) -> tuple[Floats, Floats]:
         """Slopes (columns, C) per unit and intercepts (C,) under `weights`, averaged over X."""
@@ -110,20 +110,27 @@ class Candidate:
 
     def log_proba(self, design: Floats) -> Floats:
         """(n, K), never clipped."""
-        basis, (shares, means, covariances) = contrasts(self.features.n_classes), self.components
-        terms = np.log(shares)[:, None, None] + np.zeros((len(design), len(basis)))
-        by_class = None if covariances is None else basis @ design
-        for number, mean in enumerate(means):
-            logits = design @ mean @ basis.T
-            if covariances is not None and by_class is not None:
-                products = by_class @ covariances[number] @ by_class.mT
-                variances = np.einsum("ikk->ik", products)
-                gaps = np.maximum(variances[:, None] + variances[:, :, None] - 2 * products, 0.0)
-                logits = -np.logaddexp.reduce(
-                    (logits[:, None] - logits[:, :, None]) * flattening(gaps), axis=2
-                )
-            terms[number] += log_softmax(logits, axis=1)
-        return np.logaddexp.reduce(terms)
+        step = max(
+            1, _CELLS_IN_CACHE // (len(self.components.shares) * self.features.n_classes * design.shape[2])
+        )
+        parts = [
+            self._log_proba(design[first : first + step]) for first in range(0, max(len(design), 1), step)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _log_proba(self, design: Floats) -> Floats:
+        shares, means, covariances = self.components
+        by_class = contrasts(self.features.n_classes) @ design  # (n, K, D)
+        flat = by_class.reshape(-1, by_class.shape[2])
+        logits = (means @ flat.T).reshape(len(means), *by_class.shape[:2])  # (M, n, K)
+        if covariances is not None:
+            products = (flat @ covariances).reshape(len(means), *by_class.shape) @ by_class.mT
+            variances = np.einsum("mikk->mik", products)
+            gap_variances = np.maximum(variances[:, :, None] + variances[..., None] - 2 * products, 0.0)
+            gaps = logits[:, :, None] - logits[..., None]
+            logits = -np.logaddexp.reduce(gaps * flattening(gap_variances), axis=3)
+        logits -= np.logaddexp.reduce(logits, axis=2, keepdims=True)
+        return np.logaddexp.reduce(np.log(shares)[:, None, None] + logits)
 
 
 @dataclass(frozen=True)

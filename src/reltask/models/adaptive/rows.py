@@ -97,6 +97,12 @@ def side_by_side(parts: list[Matrix]) -> Matrix:
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
+def items_in_columns(X: Matrix, items: Ints) -> Ints:
+    """For each column of a sparse X, how many items have a row that is not zero there."""
+    rows_of_items = sparse.csr_array((np.ones(len(items)), (items, np.arange(len(items)))))
+    return np.bincount((rows_of_items @ sparse.csr_array(abs(X))).indices, minlength=X.shape[1])
+
+
 def spread_rows(n_rows: int, most: int) -> Ints:
     """At most so many rows, evenly spaced."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.int64)

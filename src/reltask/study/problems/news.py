@@ -78,7 +78,7 @@ def stemmed(texts: dict[str, str], topics_of: dict[str, list[str]], stopwords: C
 @lru_cache(maxsize=1)
 def read_corpus(path: Path) -> News:
     """A table with the columns `text` and `topic`. A text on several rows has the topics of them all."""
-    from reltask.tables.reading.files import read_sheet  # slow to import
+    from reltask.tables.reading.sheets.files import read_sheet  # slow to import
 
     try:
         sheet = read_sheet(path, ["text", "topic"], FileOptions())

@@ -15,6 +15,7 @@ from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
 from reltask.tables.reading.options import TableOptions
+from reltask.tables.reading.questions import without_cells
 
 if TYPE_CHECKING:
     from reltask.tables.reading.dataset import Dataset
@@ -70,10 +71,10 @@ def _in_config_terms(message: str) -> str:
 
 
 def _notes(dataset: "Dataset") -> list[str]:
-    from reltask.tables.reading.roles import summary
+    from reltask.tables.reading.inference.description import summary
 
     read = [f"{kind}: {names}." for kind, names in summary(dataset.columns)]
-    return [f"How the columns were read. {' '.join(read)}", *dataset.notes, _REUSE]
+    return [f"How the columns were read. {' '.join(read)}", *without_cells(dataset.notes), _REUSE]
 
 
 def _targets(settings: TableSettings, dataset: "Dataset") -> Ints:
@@ -123,10 +124,12 @@ def _inputs(settings: TableSettings, dataset: "Dataset", train: Ints, test: Ints
 
     from reltask.tables.encoding.encoders import encode, feature_groups, fit_encoders
 
-    training, tested = dataset.features.iloc[train], dataset.features.iloc[test]
+    training, tested = dataset.features.take(train), dataset.features.take(test)
 
     def encoded(compact: bool) -> tuple[list, Matrix, Matrix]:
-        encoders = fit_encoders(training, compact, settings.text_model, settings.flag_missing)
+        encoders = fit_encoders(
+            training, dataset.items[train], compact, settings.text_model, settings.flag_missing
+        )
         return encoders, encode(encoders, training), encode(encoders, tested)
 
     encoders, X, X_test = encoded(compact=False)

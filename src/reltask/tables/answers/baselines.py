@@ -29,7 +29,7 @@ class Baseline:
 
     def __init__(self, dataset: Dataset) -> None:
         self._labels, self._n_classes = dataset.labels, len(dataset.classes)
-        features = dataset.features
+        features = dataset.features.frame()
         self._numbers = features.select_dtypes("number").to_numpy(dtype=float)
         self._levels = [_one_hot(cells) for _, cells in features.items() if cells.dtype == "category"]
         self._counts = [_word_counts(cells) for _, cells in features.items() if cells.dtype == "str"]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.support.arrays import Floats, Matrix
+from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.support.items import have_support
 from reltask.tables.encoding.encoders import CategoryEncoder, NumberEncoder
 from reltask.tables.encoding.text import WordsEncoder
 from reltask.tables.fitting import Fitted
@@ -30,19 +31,21 @@ def changes(fitted: Fitted, X: Matrix, spread: Floats) -> Iterator[Change]:
     dataset = fitted.dataset
     columns = {name: column for column in dataset.schema.columns for name in column.feature_names()}
     usual = np.asarray(X.sum(axis=0)) / np.maximum((X != 0).sum(axis=0), 1)  # a word's weight where it occurs
+    sample = fitted.rows[:_SAMPLE]
     first = 0
     for encoder in fitted.encoders:
         name, own = encoder.column, slice(first, first + encoder.width)
         if isinstance(encoder, NumberEncoder):
-            values = dataset.features[name].to_numpy()
-            yield Change(name, COLUMN, *_number_change(name, columns[name], values, spread[first]))
+            values = dataset.features[name][sample]
+            change = _number_change(name, columns[name], values, dataset.items[sample], spread[first])
+            yield Change(name, COLUMN, *change)
             if encoder.flags_missing:
                 yield Change(f"{name} is missing", COLUMN, f"{name} missing", 1)
         elif isinstance(encoder, CategoryEncoder):
             levels = [level or "(empty)" for level in encoder.levels]
             for level in levels[: encoder.width]:
-                change = f"{name} “{level}” rather than “{levels[0]}”"
-                yield Change(f"{name} = {level}, not {levels[0]}", COLUMN, change, 1, first)
+                words = f"{name} “{level}” rather than “{levels[0]}”"
+                yield Change(f"{name} = {level}, not {levels[0]}", COLUMN, words, 1, first)
         elif isinstance(encoder, WordsEncoder):
             for term, step in zip(encoder.terms(), usual[own], strict=True):
                 yield Change(f"{name} has {term}", WORD, f"“{term}” in {name}", step)
@@ -52,16 +55,19 @@ def changes(fitted: Fitted, X: Matrix, spread: Floats) -> Iterator[Change]:
         first = own.stop
 
 
-def _number_change(name: str, column: Column, values: Floats, spread: float) -> tuple[str, float]:
+def _number_change(
+    name: str, column: Column, values: Floats, items: Ints, spread: float
+) -> tuple[str, float]:
     """A round step near the usual distance between two rows."""
     if column.kind == "boolean":
         no, yes = column.words or ("0", "1")
         return f"{name} “{yes}” rather than “{no}”", 1
-    known = np.sort(values[~np.isnan(values)][:_SAMPLE])
+    known = np.sort(values[~np.isnan(values)])
     if not len(known) or not spread > 0:
         return name, 1
     low, high = known[0], known[-1]
-    if ((known == low) | (known == high)).all():
+    at_ends = values[:, None] == [low, high]
+    if at_ends.sum() == len(known) and have_support(at_ends, items).all():
         return f"{name} {high:g} rather than {low:g}", high - low
     # From quantiles, since a wild cell must not set it.
     lower, upper = known[int(0.16 * len(known))], known[int(0.84 * len(known))]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -26,13 +26,14 @@ _MOST_TOKENS = 256
 class Embedder:
     """A text's pooled token vectors, at unit length. It remembers texts, since folds repeat them."""
 
-    def __init__(self, name: str, revision: str | None, pooling: Pooling) -> None:
+    def __init__(self, name: str, revision: str | None, pooling: Pooling, prompt: str = "") -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import, and is on by default
         try:
             import onnxruntime
             import tokenizers
         except ImportError as error:
             raise _needs_extra() from error
+        onnxruntime.disable_telemetry_events()  # for one that the user's program imported before
         vocabulary, _ = _required(name, revision, ["tokenizer.json"])
         weights, file = _required(name, revision, _WEIGHTS)
         graph = weights.read_bytes()
@@ -42,6 +43,7 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # sums split among threads would depend on their number
         self._pooling = pooling
+        self._prompt = prompt
         try:
             tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
             tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
@@ -61,7 +63,7 @@ class Embedder:
 
     def _embed(self, text: str) -> Floats:
         """One at a time: a quantised model scales by the batch, so one text would affect another."""
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        ids = np.array([self._tokenizer.encode(self._prompt + text).ids], dtype=np.int64)
         offered = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
@@ -77,27 +79,49 @@ class Embedder:
 embedder = lru_cache(maxsize=1)(Embedder)
 
 
-def identify(name: str) -> tuple[str, str | None, Pooling]:
-    """What a saved model needs to embed the same way: a lasting name, the hub's revision, and the pooling."""
-    if Path(name).is_dir():
-        return str(Path(name).resolve()), None, _declared_pooling(name, None)
-    return name, _revision(name), _declared_pooling(name, _revision(name))
+class TextModel(NamedTuple):
+    """What a saved model needs to embed in the same way."""
+
+    name: str  # on the hub, or the whole path of a folder
+    revision: str | None  # on the hub
+    pooling: Pooling
+    prompt: str
 
 
 @lru_cache(maxsize=1)
-def _revision(name: str) -> str:
+def _on_the_hub(name: str) -> TextModel:
     """The hub's cache has a folder for each commit."""
-    return _required(name, None, ["tokenizer.json"])[0].parent.name
+    revision = _required(name, None, ["tokenizer.json"])[0].parent.name
+    return TextModel(name, revision, _declared_pooling(name, revision), _declared_prompt(name, revision))
+
+
+def identify(name: str) -> TextModel:
+    if not Path(name).is_dir():
+        return _on_the_hub(name)
+    return TextModel(
+        str(Path(name).resolve()), None, _declared_pooling(name, None), _declared_prompt(name, None)
+    )
+
+
+def _declared(name: str, revision: str | None, file: str) -> dict[str, Any]:
+    """A settings file, as sentence-transformers saves it. Empty if the model has none."""
+    if (path := _fetch(name, revision, file)) is None:
+        return {}
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"The text model {name!r} has a damaged {file}.") from error
+
+
+def _declared_prompt(name: str, revision: str | None) -> str:
+    config = _declared(name, revision, "config_sentence_transformers.json")
+    return str((config.get("prompts") or {}).get(config.get("default_prompt_name"), ""))
 
 
 def _declared_pooling(name: str, revision: str | None) -> Pooling:
-    """As sentence-transformers saves it. A model that declares none gets the mean."""
-    if (path := _fetch(name, revision, "1_Pooling/config.json")) is None:
+    """A model that declares none gets the mean."""
+    if not (config := _declared(name, revision, "1_Pooling/config.json")):
         return "mean"
-    try:
-        config = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise UserError(f"The text model {name!r} has a damaged 1_Pooling/config.json.") from error
     modes = [
         str(value) if key == "pooling_mode" else key.removeprefix("pooling_mode_")
         for key, value in config.items()
@@ -124,11 +148,12 @@ def _fetch(name: str, revision: str | None, file: str) -> Path | None:
     """None if the model has no such file."""
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
-        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, errors, hf_hub_download
     except ImportError as error:
         raise _needs_extra() from error
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # the variable is read on import, which may have been earlier
     try:
         return Path(hf_hub_download(name, file, revision=revision))
     except errors.RemoteEntryNotFoundError:
@@ -141,11 +166,22 @@ def _fetch(name: str, revision: str | None, file: str) -> Path | None:
         raise UserError(f"There is no folder {name!r}, and no model of that name on the hub.") from error
     except Exception as error:  # the hub's client passes on those of its transport too
         cause = error.__cause__ or error
-        # A mirror answers with a bare 404. With no network, the cache knows what the hub did not have.
+        # A mirror answers with a bare 404.
         is_absent = isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == 404
-        if is_absent or try_to_load_from_cache(name, file, revision=revision) is not None:
+        if is_absent or _is_lacking_in_cache(name, revision, file):
             return None
         raise UserError(f"Cannot download {file} of the text model {name!r}: {tidy(str(cause))}") from error
+
+
+def _is_lacking_in_cache(name: str, revision: str | None, file: str) -> bool:
+    """For a hub that is out of reach. The weights are fetched last, so a cache that has them is complete."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if try_to_load_from_cache(name, file, revision=revision) is not None:  # the hub said so before
+        return True
+    return any(
+        isinstance(try_to_load_from_cache(name, weights, revision=revision), str) for weights in _WEIGHTS
+    )
 
 
 def _needs_extra() -> UserError:

@@ -5,11 +5,11 @@ methods need few dense features, and get compact ones.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, model_validator
 from scipy import sparse
 
@@ -17,44 +17,60 @@ from reltask.models.adaptive.features import blocks
 from reltask.models.adaptive.rows import side_by_side
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
+from reltask.support.items import have_support, items_per_value
 from reltask.support.plain_data import PlainData
-from reltask.tables.encoding.text import LEAST_ROWS, CompactTextEncoder, EmbeddingEncoder, WordsEncoder
+from reltask.tables.encoding.text import LEAST_SHARING, CompactTextEncoder, EmbeddingEncoder, WordsEncoder
 from reltask.tables.reading import limits
-from reltask.tables.reading.levels import match_levels
+from reltask.tables.reading.coded import Coded
+from reltask.tables.reading.features import Features, is_number
+from reltask.tables.reading.sheets.cells import LARGEST
+from reltask.tables.reading.values.levels import Levels
 
 MOST_COMPACT_FEATURES = 1_600  # a paper's model holds matrices of this size squared
 _MOST_COMPACT_LEVELS = 100
 _FEW_LEVELS = 20  # each has slopes of its own; more are weighed as a group
 
 
-def _least_rows(n_rows: int, compact: bool) -> int:
+def _least_items(items: Ints, compact: bool) -> int:
     """That a flag needs for slopes of its own. With fewer, a row that has it would only become uncertain."""
-    return LEAST_ROWS if compact else int(np.clip(n_rows // 20, LEAST_ROWS, 5))
+    n_items = np.count_nonzero(np.bincount(items))
+    return LEAST_SHARING if compact else int(np.clip(n_items // 20, LEAST_SHARING, 5))
 
 
 class NumberEncoder(PlainData):
-    """The number, or the training mean where it is missing; then, if `flags_missing`, whether it was."""
+    """The number, or the training mean where it is missing; then, if `flags_missing`, whether it was.
+
+    A column in which too few items differ is `muted`, and gives 0. Its mean would show their values.
+    """
 
     takes: ClassVar[str] = "number"
     kind: Literal["number"] = "number"
     column: str
-    mean: float
+    mean: float = Field(gt=-2 * LARGEST, lt=2 * LARGEST)
     flags_missing: bool
+    muted: bool = False
 
     @classmethod
-    def fit_all(cls, numbers: pd.DataFrame, flag_missing: bool, compact: bool) -> dict[str, Self]:
+    def fit_all(cls, features: Features, items: Ints, flag_missing: bool, compact: bool) -> dict[str, Self]:
         """By column. They are fitted together, since a table may have tens of thousands."""
-        values = np.sort(numbers.to_numpy(), axis=0)  # so that the order of the rows does not round the mean
-        gaps = np.isnan(values)
-        n_filled = len(values) - gaps.sum(axis=0)
+        names = [name for name, column in features.items() if is_number(column)]
+        given = np.array([features[name] for name in names]).reshape(len(names), len(features)).T
+        values = np.sort(given, axis=0)  # so that the order of the rows does not round the mean
+        n_filled = np.count_nonzero(~np.isnan(values), axis=0)
+        medians = np.nan_to_num(values[n_filled // 2, np.arange(len(names))])
         if not compact:  # one wild cell must not be what fills the gaps
-            medians = np.nan_to_num(values[n_filled // 2, np.arange(len(n_filled))])
-            values = values.clip(*blocks.usual_range(np.where(gaps, medians, values))[:2])
+            usual = blocks.UsualRange.of(np.where(np.isnan(values), medians, values))
+            values = values.clip(usual.low, usual.high)
         means = np.nansum(values, axis=0) / np.maximum(n_filled, 1)
-        flags = np.minimum(n_filled, len(values) - n_filled) >= _least_rows(len(values), compact)
+
+        gaps, least = np.isnan(given), _least_items(items, compact)
+        flagged = flag_missing & have_support(gaps, items, least) & have_support(~gaps, items, least)
+        muted = ~have_support(~gaps & (given != medians), items)
+        means[muted] = 0.0
+        fields = zip(names, means.tolist(), flagged.tolist(), muted.tolist(), strict=True)
         return {
-            name: cls(column=name, mean=mean, flags_missing=flag_missing and flag)
-            for name, mean, flag in zip(numbers.columns, means.tolist(), flags.tolist(), strict=True)
+            name: cls(column=name, mean=mean, flags_missing=is_flagged, muted=is_muted)
+            for name, mean, is_flagged, is_muted in fields
         }
 
     @property
@@ -62,12 +78,13 @@ class NumberEncoder(PlainData):
         return 1 + self.flags_missing
 
     @staticmethod
-    def encode_all(encoders: Sequence["NumberEncoder"], features: pd.DataFrame) -> Floats:
-        values = features[[encoder.column for encoder in encoders]].to_numpy(dtype=float)
+    def encode_all(encoders: Sequence["NumberEncoder"], features: Features) -> Floats:
+        values = np.array([features[encoder.column] for encoder in encoders]).T
         gaps = np.isnan(values)
-        flagged = np.flatnonzero([encoder.flags_missing for encoder in encoders])
-        filled = np.where(gaps, [encoder.mean for encoder in encoders], values)
-        return np.insert(filled, flagged + 1, gaps[:, flagged], axis=1) if len(flagged) else filled
+        unused = gaps | [encoder.muted for encoder in encoders]
+        filled = np.where(unused, [encoder.mean for encoder in encoders], values)
+        flagged = [at for at, encoder in enumerate(encoders) if encoder.flags_missing]
+        return np.insert(filled, np.add(flagged, 1), gaps[:, flagged], axis=1) if flagged else filled
 
 
 class CategoryEncoder(PlainData):
@@ -84,15 +101,19 @@ class CategoryEncoder(PlainData):
     every_level: bool = False
 
     @classmethod
-    def fit(cls, cells: pd.Series, compact: bool) -> Self:
-        counts = np.bincount(cells.cat.codes)
-        kept = np.argsort(-counts, kind="stable")[: _MOST_COMPACT_LEVELS if compact else None]
-        kept = kept[counts[kept] >= LEAST_ROWS]
+    def fit(cls, column: str, cells: Coded, items: Ints, compact: bool) -> Self:
+        counts = cells.counts()
+        support = items_per_value(cells.codes, items, len(counts))
+        kept = np.argsort(-counts, kind="stable")
+        kept = kept[support[kept] >= LEAST_SHARING][: _MOST_COMPACT_LEVELS if compact else None]
         if len(kept) <= _FEW_LEVELS:
-            kept = kept[counts[kept] >= _least_rows(len(cells), compact)]
-        levels, shares = cells.cat.categories[kept].tolist(), counts[kept] / counts[kept].sum()
-        every_level = not compact and len(levels) > 1
-        return cls(column=str(cells.name), levels=levels, shares=shares.tolist(), every_level=every_level)
+            kept = kept[support[kept] >= _least_items(items, compact)]
+        return cls(
+            column=column,
+            levels=[cells.names[level] for level in kept],
+            shares=(counts[kept] / counts[kept].sum()).tolist(),
+            every_level=not compact and len(kept) > 1,
+        )
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -102,21 +123,33 @@ class CategoryEncoder(PlainData):
 
     @property
     def width(self) -> int:
-        return len(self.levels[not self.every_level :])
+        return len(self.levels) if self.every_level else max(len(self.levels) - 1, 0)
 
     @property
     def is_sparse(self) -> bool:
         return self.every_level and len(self.levels) > _FEW_LEVELS
 
-    def level_numbers(self, cells: pd.Series) -> Ints:
+    def level_numbers(self, cells: Coded) -> Ints:
         """-1 for a value that is none of the levels."""
-        return match_levels(self.levels, cells.cat.categories.tolist())[cells.cat.codes]
+        return self._finder.find(cells.names)[cells.codes]
 
-    def encode(self, cells: pd.Series) -> Matrix:
+    def encode(self, cells: Coded) -> Matrix:
         numbers = self.level_numbers(cells)
-        if self.is_sparse:
-            return sparse.eye_array(self.width + 1, self.width, format="csr")[numbers]
-        return np.vstack([np.eye(len(self.levels)), self.shares])[numbers, int(not self.every_level) :]
+        if not self.is_sparse:
+            return self._indicators[numbers]
+        starts = np.append(0, np.cumsum(numbers >= 0))
+        return sparse.csr_array(
+            (np.ones(starts[-1]), numbers[numbers >= 0], starts), (len(cells), self.width)
+        )
+
+    @cached_property
+    def _finder(self) -> Levels:
+        return Levels(self.levels)
+
+    @cached_property
+    def _indicators(self) -> Floats:
+        """A row for each level, and last one for any other value."""
+        return np.vstack([np.eye(len(self.levels)), self.shares])[:, 0 if self.every_level else 1 :]
 
 
 Encoder = Annotated[
@@ -126,19 +159,23 @@ Encoder = Annotated[
 
 
 def fit_encoders(
-    features: pd.DataFrame, compact: bool = False, text_model: str | None = None, flag_missing: bool = True
+    features: Features,
+    items: Ints,
+    compact: bool = False,
+    text_model: str | None = None,
+    flag_missing: bool = True,
 ) -> list[Encoder]:
     """One for each column. With a `text_model`, a text column has a second, for its embedding."""
     encoders: list[Encoder] = []
-    numbers = NumberEncoder.fit_all(features.select_dtypes(float), flag_missing, compact)
-    for name in features.columns:
+    numbers = NumberEncoder.fit_all(features, items, flag_missing, compact)
+    for name, cells in features.items():
         if name in numbers:
             encoders.append(numbers[name])
-        elif (cells := features[name]).dtype == "category":
-            encoders.append(CategoryEncoder.fit(cells, compact))
+        elif isinstance(cells, Coded):
+            encoders.append(CategoryEncoder.fit(name, cells, items, compact))
         else:
-            encoders.append((CompactTextEncoder if compact else WordsEncoder).fit(cells))
-            encoders += [EmbeddingEncoder.fit(cells, text_model)] if text_model else []
+            encoders.append((CompactTextEncoder if compact else WordsEncoder).fit(name, cells, items))
+            encoders += [EmbeddingEncoder.fit(name, text_model)] if text_model else []
 
     if text_model and not any(isinstance(encoder, EmbeddingEncoder) for encoder in encoders):
         raise UserError("--text-model needs a column of text. Name one with --text.")
@@ -159,14 +196,16 @@ def feature_groups(encoders: Sequence[Encoder], X: Matrix) -> Array:
     """The estimators' `feature_groups` for X, which these encoders made."""
     widths = [encoder.width for encoder in encoders]
     named = {"words": blocks.WORDS, "embedding": blocks.EMBEDDING, "category": blocks.LEVELS}
-    groups = np.repeat([named.get(own.kind, blocks.NUMBERS) for own in encoders], widths).astype("U16")
+    groups = np.repeat([named.get(encoder.kind, blocks.NUMBERS) for encoder in encoders], widths).astype(
+        "U16"
+    )
     numbers = np.flatnonzero(groups == blocks.NUMBERS)
     groups[(groups == blocks.LEVELS) & ~np.repeat(list(map(_is_sparse, encoders)), widths)] = blocks.NUMBERS
     groups[numbers] = blocks.guess_groups(X, numbers)
     return groups
 
 
-def encode(encoders: Sequence[Any], features: pd.DataFrame) -> Matrix:
+def encode(encoders: Sequence[Any], features: Features) -> Matrix:
     """A CSR array if any encoder is sparse."""
     parts: list[Matrix] = []
     for kind, run in groupby(encoders, lambda encoder: encoder.kind):

@@ -1,22 +1,24 @@
 """Encoders of free text."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from reltask.support.arrays import Array, Floats, Ints, Matrix
+from reltask.models.adaptive.rows import items_in_columns
+from reltask.support.arrays import Array, Bools, Floats, Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
 from reltask.tables.encoding.embeddings import Pooling, embedder, identify
 from reltask.tables.reading import spelling
+from reltask.tables.reading.coded import Coded
 
-LEAST_ROWS = 2  # a value seen once teaches nothing, and saving it would copy that row into the model
+LEAST_SHARING = 2  # items with a word or level. Saving one item's own would copy it into the model
 TEXT_AXES = 50
 _MOST_WORDS, _MOST_TEXTS = 5000, 50_000  # of a compact encoder
 _MOST_PAIRS = 200_000
@@ -28,7 +30,7 @@ Idf = list[Annotated[float, Field(gt=0, lt=100)]]
 class WordsEncoder(PlainData):
     """Sparse TF-IDF of words, and of pairs of neighbouring words. A sign such as ! counts as a word.
 
-    A word is kept if two rows have it. A pair needs two different texts, or pairs would spell a text out.
+    A word is kept if two items have it. A pair also needs two different texts, or pairs would spell one out.
     """
 
     takes: ClassVar[str] = "text"
@@ -39,22 +41,21 @@ class WordsEncoder(PlainData):
     idf: Idf
 
     @classmethod
-    def fit(cls, cells: pd.Series) -> Self:
-        codes, texts = pd.factorize(cells)
-        met: dict[str, int] = {}
-        text_of, numbers = _numbered(map(spelling.tokens, texts), lambda word: met.setdefault(word, len(met)))
-        has_word = _counts(text_of, numbers, (len(texts), len(met))).sign()
-        in_rows = np.bincount(codes) @ has_word
-        words = sorted(word for word, number in met.items() if in_rows[number] >= LEAST_ROWS)
-        kept, renumbered = [met[word] for word in words], np.full(len(met), -1)
-        renumbered[kept] = np.arange(len(words))
+    def fit(cls, column: str, cells: pa.Array, items: Ints) -> Self:
+        texts = Coded.of(cells)
+        n_texts = len(texts.names)
+        words, text_of, numbers = _shared_words(texts, items, spelling.tokens)
+        texts_with_word = _counts(text_of, numbers, (n_texts, len(words))).sign().sum(axis=0)
 
-        pair_text, pair_codes = _pairs(text_of, renumbered[numbers], len(words))
+        pair_text, pair_codes = _pairs(text_of, numbers, len(words))
         pairs, pair_numbers = np.unique(pair_codes, return_inverse=True)
-        in_texts = _counts(pair_text, pair_numbers, (len(texts), len(pairs))).sign().sum(axis=0)
-        chosen = np.sort(np.argsort(-in_texts, kind="stable")[: min(_MOST_PAIRS, (in_texts > 1).sum())])
-        idf = 1 + np.log(len(texts) / np.append(has_word.sum(axis=0)[kept], in_texts[chosen]))
-        return cls(column=str(cells.name), words=words, pairs=pairs[chosen].tolist(), idf=idf.tolist())
+        pair_counts = _counts(pair_text, pair_numbers, (n_texts, len(pairs)))
+        texts_with_pair = pair_counts.sign().sum(axis=0)
+        shared = np.flatnonzero((texts_with_pair > 1) & _are_shared(pair_counts, texts, items))
+        chosen = np.sort(shared[np.argsort(-texts_with_pair[shared], kind="stable")[:_MOST_PAIRS]])
+
+        idf = 1 + np.log(n_texts / np.append(texts_with_word, texts_with_pair[chosen]))
+        return cls(column=column, words=words, pairs=pairs[chosen].tolist(), idf=idf.tolist())
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -72,13 +73,18 @@ class WordsEncoder(PlainData):
         pairs = (" ".join(self.words[word] for word in divmod(pair, len(self.words))) for pair in self.pairs)
         return [*self.words, *pairs]
 
-    def encode(self, cells: pd.Series) -> Matrix:
-        codes, texts = pd.factorize(cells)
-        text_of, numbers = _numbered(map(spelling.tokens, texts), _number_among(self.words))
+    def encode(self, cells: pa.Array) -> Matrix:
+        texts = Coded.of(cells)
+        word_number, pairs, idf = self._tables
+        text_of, numbers = _numbered(map(spelling.tokens, texts.names), word_number)
         pair_text, pair_codes = _pairs(text_of, numbers, len(self.words))
-        pair_numbers = pd.Index(self.pairs, dtype=np.int64).get_indexer(pd.Index(pair_codes))
+        pair_numbers = pairs.get_indexer(pd.Index(pair_codes))
         terms = np.append(numbers, np.where(pair_numbers < 0, -1, len(self.words) + pair_numbers))
-        return _tf_idf(np.append(text_of, pair_text), terms, len(texts), self.idf)[codes]
+        return _by_row(_tf_idf(np.append(text_of, pair_text), terms, len(texts.names), idf), texts)
+
+    @cached_property
+    def _tables(self) -> tuple[Callable[[str], int], pd.Index, Floats]:
+        return _number_among(self.words), pd.Index(self.pairs, dtype=np.int64), np.array(self.idf)
 
 
 class CompactTextEncoder(PlainData):
@@ -89,25 +95,31 @@ class CompactTextEncoder(PlainData):
     column: str
     words: list[str]
     idf: Idf
-    axes: list[list[float]] | None  # (axes, words)
-    whole_words: bool = True  # version 1 cut words at their combining marks
+    axes: list[list[Annotated[float, Field(gt=-2, lt=2)]]] | None  # (axes, words)
 
     @classmethod
-    def fit(cls, cells: pd.Series) -> Self:
+    def fit(cls, column: str, cells: pa.Array, items: Ints) -> Self:
         from sklearn.utils.extmath import randomized_svd  # predicting does not need scikit-learn
 
-        distinct = cells.unique()
-        texts = [spelling.words(text) for text in distinct[:: -(-len(distinct) // _MOST_TEXTS)]]
-        in_texts = Counter(word for text in texts for word in set(text))
-        commonest = sorted(in_texts, key=lambda word: (-in_texts[word], word))[:_MOST_WORDS]
-        words = sorted(word for word in commonest if in_texts[word] >= LEAST_ROWS)
-        idf, axes = (1 + np.log([len(texts) / in_texts[word] for word in words])).tolist(), None
+        sample = np.arange(0, len(cells), -(-len(cells) // _MOST_TEXTS))
+        texts = Coded.of(cells.take(sample))
+        n_texts = len(texts.names)
+        words, text_of, numbers = _shared_words(texts, items[sample], spelling.words)
+        in_texts = _counts(text_of, numbers, (n_texts, len(words))).sign().sum(axis=0)
+        commonest = np.argsort(-in_texts, kind="stable")[:_MOST_WORDS]
+        kept = np.sort(commonest[in_texts[commonest] > 1])
+        words = [words[number] for number in kept]
+        idf = 1 + np.log(n_texts / in_texts[kept])
+
+        axes = None
         if len(words) > TEXT_AXES:
             # As many axes as texts would span the training texts exactly, and so give them away.
-            count = min(TEXT_AXES, len(texts) // 2)
-            weights = _tf_idf(*_numbered(texts, _number_among(words)), len(texts), idf)
+            count = min(TEXT_AXES, n_texts // 2)
+            weights = _tf_idf(
+                *_numbered(map(spelling.words, texts.names), _number_among(words)), n_texts, idf
+            )
             axes = randomized_svd(weights, count, random_state=0)[2].round(6).tolist()
-        return cls(column=str(cells.name), words=words, idf=idf, axes=axes)
+        return cls(column=column, words=words, idf=idf.tolist(), axes=axes)
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -119,12 +131,18 @@ class CompactTextEncoder(PlainData):
     def width(self) -> int:
         return len(self.words if self.axes is None else self.axes)
 
-    def encode(self, cells: pd.Series) -> Floats:
-        codes, texts = pd.factorize(cells)
-        cut = (re.findall(r"\w\w+", spelling.fold(text)) for text in texts)
-        words = map(spelling.words, texts) if self.whole_words else cut
-        weights = _tf_idf(*_numbered(words, _number_among(self.words)), len(texts), self.idf)
-        return (weights.toarray() if self.axes is None else weights @ np.transpose(self.axes))[codes]
+    def split(self, text: str) -> list[str]:
+        return spelling.words(text)
+
+    def encode(self, cells: pa.Array) -> Floats:
+        texts = Coded.of(cells)
+        word_number, idf, axes = self._tables
+        weights = _tf_idf(*_numbered(map(self.split, texts.names), word_number), len(texts.names), idf)
+        return _by_row(weights.toarray() if self.axes is None else weights @ axes, texts)
+
+    @cached_property
+    def _tables(self) -> tuple[Callable[[str], int], Floats, Floats]:
+        return _number_among(self.words), np.array(self.idf), np.transpose(self.axes or [])
 
 
 class EmbeddingEncoder(PlainData):
@@ -137,22 +155,54 @@ class EmbeddingEncoder(PlainData):
     probe: list[float] = Field(min_length=1)
     revision: str | None = None  # of a hub model
     pooling: Pooling = "mean"
+    prompt: str = ""  # that the model wants in front of every text
 
     @classmethod
-    def fit(cls, cells: pd.Series, model: str) -> Self:
-        model, revision, pooling = identify(model)
-        probe = embedder(model, revision, pooling)([_PROBE])[0].tolist()
-        return cls(column=str(cells.name), model=model, probe=probe, revision=revision, pooling=pooling)
+    def fit(cls, column: str, name: str) -> Self:
+        model = identify(name)
+        probe = embedder(*model)([_PROBE])[0].tolist()
+        return cls(
+            column=column,
+            model=model.name,
+            probe=probe,
+            revision=model.revision,
+            pooling=model.pooling,
+            prompt=model.prompt,
+        )
 
     @property
     def width(self) -> int:
         return len(self.probe)
 
-    def encode(self, cells: pd.Series) -> Floats:
-        embed = embedder(self.model, self.revision, self.pooling)
+    def encode(self, cells: pa.Array) -> Floats:
+        embed = embedder(self.model, self.revision, self.pooling, self.prompt)
         if embed.width != self.width or embed([_PROBE])[0] @ self.probe < _PROBE_TOLERANCE:
             raise UserError(f"The text model {self.model!r} is not the one that was fitted with. Fit again.")
-        return embed(cells.tolist())
+        return embed(cells.to_pylist())
+
+
+def _shared_words(
+    texts: Coded, items: Ints, split: Callable[[str], list[str]]
+) -> tuple[list[str], Array, Array]:
+    """The words of several items, sorted. Also what `_numbered` gives, with -1 for any other word."""
+    met: dict[str, int] = {}
+    text_of, numbers = _numbered(map(split, texts.names), lambda word: met.setdefault(word, len(met)))
+    is_shared = _are_shared(_counts(text_of, numbers, (len(texts.names), len(met))), texts, items)
+    words = sorted(word for word, number in met.items() if is_shared[number])
+    renumbered = np.full(len(met), -1)
+    renumbered[[met[word] for word in words]] = np.arange(len(words))
+    return words, text_of, renumbered[numbers]
+
+
+def _are_shared(counts: Matrix, texts: Coded, items: Ints) -> Bools:
+    """For each term of `counts` (texts, terms), whether several items have it."""
+    item_of, text_of = np.divmod(np.unique(items * len(texts.names) + texts.codes), len(texts.names))
+    return items_in_columns(counts[text_of], item_of) >= LEAST_SHARING
+
+
+def _by_row(by_text: Matrix, texts: Coded) -> Matrix:
+    """Texts that are all different are in the order of the rows already."""
+    return by_text if len(texts.names) == len(texts) else by_text[texts.codes]
 
 
 def _number_among(words: list[str]) -> Callable[[str], int]:
@@ -178,9 +228,10 @@ def _counts(text_of: Ints, terms: Ints, shape: tuple[int, int]) -> Matrix:
     return sparse.csr_array((np.ones(len(places[0])), places), shape=shape)
 
 
-def _tf_idf(text_of: Ints, terms: Ints, n_texts: int, idf: list[float]) -> Matrix:
+def _tf_idf(text_of: Ints, terms: Ints, n_texts: int, idf: Floats) -> Matrix:
     """(1 + log count) x idf, with rows of unit length."""
     weights = _counts(text_of, terms, (n_texts, len(idf)))
-    weights.data = (1 + np.log(weights.data)) * np.array(idf)[weights.indices]
-    weights.data /= np.repeat(np.sqrt(weights.power(2).sum(axis=1)), np.diff(weights.indptr))
+    weights.data = (1 + np.log(weights.data)) * idf[weights.indices]
+    rows = np.repeat(np.arange(n_texts), np.diff(weights.indptr))
+    weights.data /= np.sqrt(np.bincount(rows, weights.data**2))[rows]
     return weights

@@ -33,12 +33,14 @@ class TableOptions(FileOptions):
     trust: list[str] = []
 
 
-class PredictOptions(FileOptions):
-    threshold: float | None = Field(None, ge=0, le=1)
+class NewRowOptions(FileOptions):
     trust: list[str] = []
 
 
-class AdaptOptions(FileOptions):
+class PredictOptions(NewRowOptions):
+    threshold: float | None = Field(None, ge=0, le=1)
+
+
+class AdaptOptions(NewRowOptions):
     label: str | None = None
     target: str | None = None
-    trust: list[str] = []

@@ -54,6 +54,13 @@ ROW_NUMBERS = re.compile(
 )
 # Matched as spelled, so that `HITId` and `patientID` are identifiers, and `paid` and `LIPID` are not.
 IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*|subjid|usubjid)|.*[a-zA-Z]Id|.*[a-z]ID")
+PERSON = re.compile(
+    r"(?i)(patient|pat|subject|subj|usubj|participant|respondent|person|customer|client|user|student|child"
+    r"|member|employee|animal|record)[ _.-]?(id|no|nr|number|code|name)?|mrn|pid"
+)
+COUNTS = re.compile(
+    r"n|freq(uency)?|counts?|cases|number|total|weight|(n|num|number)[ _.].*|.*[ _.](count|n)"
+)
 FREE_TEXT = re.compile(r"(.*[ _.])?(text|txt|comments?|review|sentence|tweet|notes?|description|message)")
 
 # What a program adds to its exports about how a label was given, by the columns that give the program away.

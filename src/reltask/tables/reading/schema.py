@@ -1,11 +1,15 @@
-"""How each column of a table was understood: what a saved model needs to read new rows the same way."""
+"""How a table was understood: all that is needed to read its rows, and new rows in the same way."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializeAsAny
 
 from reltask.support.plain_data import PlainData
 from reltask.tables.reading import limits
+
+if TYPE_CHECKING:
+    from reltask.tables.reading.sheets.cells import Cells
+    from reltask.tables.reading.sheets.sheet import Sheet
 
 Kind = Literal["number", "boolean", "duration", "date", "vector", "category", "text"]
 
@@ -15,16 +19,19 @@ class Column(PlainData):
 
     name: str
     kind: Kind
+
+    # How its cells are read.
     unit: str | None = None  # of a number, as its cells spelled it
-    magnitude: int | None = Field(default=None, ge=-400, le=400)  # of a typical number, as a power of ten
-    codes: list[float] = []  # that stood for a missing value in the fit
-    codes_below: float | None = None  # version 2 took any usual code for one if it lay below this,
-    codes_above: float | None = None  # or above this
-    usual: list[float] | None = Field(default=None, min_length=2, max_length=2)  # a number beyond is far off
-    decisive: bool = False  # whether it alone all but gives the label
+    codes: list[float] = []  # numbers that stood for a missing value in the fit
     words: list[str] | None = Field(default=None, min_length=2, max_length=2)  # a boolean's, for 0 and for 1
     width: int | None = Field(default=None, ge=1, le=limits.COLUMNS)  # of a vector
     not_missing: list[str] = []  # spellings such as NA that are values of this category
+    as_spelled: bool = False  # whether a category's letter case and trailing zeros matter
+
+    # What the fit saw of it.
+    magnitude: int | None = Field(default=None, ge=-400, le=400)  # of a typical number, as a power of ten
+    usual: list[float] | None = Field(default=None, min_length=2, max_length=2)  # a number beyond is far off
+    decisive: bool = False  # whether it alone all but gives the label
 
     @property
     def encoded_as(self) -> str:
@@ -33,10 +40,25 @@ class Column(PlainData):
     def feature_names(self) -> list[str]:
         return [self.name] if self.width is None else [f"{self.name}[{at}]" for at in range(self.width)]
 
+    def cells_in(self, sheet: "Sheet") -> "Cells":
+        return sheet.column(self.name)
+
 
 class Schema(PlainData):
-    columns: list[Column] = Field(min_length=1)
+    columns: list[SerializeAsAny[Column]] = Field(min_length=1)
     missing: list[str] = []  # the user's own codes
     decimal: Literal[".", ","] | None = None  # None if it is the usual point, or no number showed it
     separator: str | None = None  # of the file that had this decimal mark
     encoding: str | None = None  # if the user named one
+
+    @property
+    def decisive(self) -> set[str]:
+        return {column.name for column in self.columns if column.decisive}
+
+
+class LabelSchema(PlainData):
+    """How the labels are read, beside the names of the classes."""
+
+    values: list[str | bool | int | float] = Field(min_length=2)  # of each class, in the labels' own type
+    rest: list[str] | None = None  # where one class stands against the rest: the labels of that rest
+    codes: list[str] = []  # such as -999, which stood for no label in the fit

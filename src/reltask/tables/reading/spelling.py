@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain
 
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
+_NUMBER = re.compile(r"(-?)(\d+)(?:[.,](\d*))?")
 
 
 def tidy(text: str) -> str:
@@ -24,6 +25,21 @@ def fold_value(text: str) -> str:
     if whole := _WHOLE_NUMBER.fullmatch(folded):
         return whole[1]
     return folded[:-1] if folded.endswith(".") and folded[-3:-1].isalpha() else folded
+
+
+def plain_number(text: str) -> str:
+    """Without the zeros that a program adds or drops: 02 is 2, and 1,50 is 1.5. Other text stays as it is."""
+    if not (number := _NUMBER.fullmatch(text)):
+        return text
+    sign, whole, fraction = number.groups("")
+    return f"{sign}{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".removesuffix(".")
+
+
+def abbreviates(value: str, others: Sequence[str]) -> bool:
+    """Whether one of the `others` is the same word, in full or cut short: F and female."""
+    word = fold_value(value)
+    others = [fold_value(other) for other in others if other.isalpha()]
+    return word.isalpha() and any(other.startswith(word) or word.startswith(other) for other in others)
 
 
 def words(text: str) -> list[str]:

@@ -13,7 +13,8 @@ from reltask.tables.answers.changes import COLUMN, WORD
 from reltask.tables.answers.verdicts import MARGIN
 from reltask.tables.findings import Findings
 from reltask.tables.listings import TOSS_UP
-from reltask.tables.reading.roles import summary
+from reltask.tables.reading.inference.description import summary
+from reltask.tables.reading.questions import without_cells
 from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion, threshold_curves
 from reltask.tables.report.sentences import Sentences
 
@@ -24,11 +25,14 @@ _MOST_EFFECTS = 3000
 
 
 def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
-    """Holds no feature value of any row and no path, so that it can be passed on."""
+    """It is passed on, so it holds no path and no feature value of an item. docs/sharing.md says more."""
     validation, dataset, method = findings.validation, findings.dataset, findings.options.method
     doubtful = findings.rows[findings.rows["doubtful"]].sort_values("label_probability", kind="stable")
     doubtful = doubtful.drop(columns=["role", "relevance", "doubtful"])
     predictions = findings.predictions.drop(columns="priority")
+    if dataset.item_names is not None and dataset.item_names.name in dataset.features.columns:
+        doubtful = doubtful.drop(columns="item")  # such as a sentence that is its own identifier
+        predictions = predictions.drop(columns="item")
     sources = findings.sources.filter(regex="^(?!relevance)")
     effects = findings.effects
     columns, words = effects[effects["kind"] == COLUMN], effects[effects["kind"] == WORD]
@@ -41,6 +45,7 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         findings=findings,
         dataset=dataset,
         say=Sentences(findings),
+        notes=without_cells(findings.notes),
         margin=MARGIN,
         toss_up=TOSS_UP,
         scores=findings.comparison.to_dict("records"),

@@ -6,16 +6,13 @@ from typing import Any
 import numpy as np
 
 from reltask.models.adaptive.candidates import TaskPrior
-from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
-from reltask.models.adaptive.features.kernel import KernelBlock
-from reltask.models.adaptive.features.trees import TreeBlock
-from reltask.models.adaptive.predictive import Average, FeatureMap
+from reltask.models.adaptive.predictive import Average, Block, FeatureMap
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Floats
 from reltask.tables.model import Model
+from reltask.tables.saved.arrays import triangles_of
 
-FORMAT, VERSION = "reltask-model", 3
-_BLOCK_KINDS = {DenseBlock: "dense", SparseBlock: "sparse", KernelBlock: "kernel", TreeBlock: "trees"}
+FORMAT, VERSION = "reltask-model", 4
 
 
 def to_json(model: Model) -> str:
@@ -36,8 +33,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, FeatureMap):
         scores = [own._asdict() | {"weights": own.weights.transpose(1, 2, 0)} for own in value.scores]
         return {"narrow": value.narrow, "scores": scores}
-    if type(value) in _BLOCK_KINDS:
-        return {"kind": _BLOCK_KINDS[type(value)], **vars(value)}
+    if isinstance(value, Block):
+        return {"kind": value.kind, **vars(value)}
     return value.tolist()
 
 
@@ -59,6 +56,5 @@ def _prior(prior: TaskPrior) -> dict[str, Any]:
 
 
 def _components(shares: Floats, weights: Floats, covariances: Floats | None) -> dict[str, Any]:
-    """A covariance is saved as its lower triangle, row by row."""
-    triangles = None if covariances is None else covariances[:, *np.tril_indices(covariances.shape[1])]
+    triangles = None if covariances is None else triangles_of(covariances)
     return {"shares": shares, "weights": weights, "covariances": triangles}

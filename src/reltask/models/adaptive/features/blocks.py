@@ -1,13 +1,14 @@
 """Groups of columns, each with the transform that suits it. They are plain numbers, and hold no row."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from reltask.models.adaptive.rows import dense, spread_rows
+from reltask.models.adaptive.rows import dense, items_in_columns, spread_rows
 from reltask.support.arrays import Array, Floats, Ints, Matrix
+from reltask.support.items import LEAST_ITEMS, have_support
 
 NUMBERS, SPARSE, WORDS, LEVELS, EMBEDDING = GROUPS = ("numbers", "sparse", "words", "levels", "embedding")
 _MANY_SPARSE = 128  # columns that are mostly zero, beyond which they form a group
@@ -27,31 +28,63 @@ def select(X: Matrix, columns: Ints) -> Matrix:
     return X if len(columns) == X.shape[1] else X[:, columns]
 
 
+class UsualRange(NamedTuple):
+    """Of each column. Only cells that differ from the median count, so that a rare flag is not wild."""
+
+    median: Floats
+    distance: Floats  # a typical one from the median
+    low: Floats  # beyond these ends, a cell is wild
+    high: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "UsualRange":
+        sample = values[spread_rows(len(values), _SAMPLE)]
+        median = np.sort(sample, axis=0)[len(sample) // 2]
+        distances = np.sort(np.abs(sample - median), axis=0)
+        n_differing = np.count_nonzero(distances, axis=0)
+        ranks = len(sample) - n_differing + np.outer([0.5, 0.75], n_differing - 1).astype(np.int64)
+        quantiles = np.take_along_axis(distances, np.minimum(ranks, len(sample) - 1), axis=0)
+        typical, upper_quartile = np.where(n_differing > 0, quantiles, np.ptp(values, axis=0))
+        return cls(median, typical, median - _FAR * upper_quartile, median + _FAR * upper_quartile)
+
+
 @dataclass(frozen=True)
 class DenseBlock:
     """z = (x - center) / scale between `low` and `high`. An excess e beyond them adds log(1 + e / scale).
 
-    So a wild cell cannot dominate, and large values keep their order. Models of version 2 `clip` instead.
+    So a wild cell cannot dominate, and large values keep their order.
     """
 
+    kind: ClassVar[str] = "dense"
     columns: Ints
     low: Floats
     high: Floats
     center: Floats
     scale: Floats
-    clip: bool = False
 
     @classmethod
-    def of(cls, X: Matrix, columns: Ints, one_scale: bool = False) -> Self:
-        """Of those `columns` that vary. A wild cell flattens none, and a rare flag is not blown up."""
+    def of(cls, X: Matrix, columns: Ints, items: Ints, one_scale: bool = False) -> Self:
+        """Of the `columns` in which several items differ. No wild cell or rare flag upsets a scale.
+
+        A median is one row's value. So of what comes from medians, only a coarse multiple of the deviation is
+        kept.
+        """
         values = dense(select(X, columns))
-        low, high, typical = usual_range(values)
-        values = np.clip(values, low, high)
-        center, scale = values.mean(axis=0), np.maximum(values.std(axis=0), typical / 2)
-        varies = np.ptp(values, axis=0) > 1e-12 * np.abs(center)
-        if one_scale and varies.any():
-            scale = np.full(len(scale), np.sqrt(np.mean(scale[varies] ** 2)))
-        return cls(columns[varies], low[varies], high[varies], center[varies], scale[varies])
+        usual = UsualRange.of(values)
+        kept = have_support(values != usual.median, items)
+        values = np.clip(values, usual.low, usual.high)
+        center = values.mean(axis=0)
+        deviation = values.std(axis=0)
+        kept &= deviation > 1e-12 * np.abs(center)
+        center, deviation = center[kept], deviation[kept]
+
+        widening = np.maximum(usual.distance[kept] / 2 / deviation, 1)
+        scale = deviation * 2 ** (np.round(4 * np.log2(widening)) / 4)
+        if one_scale and kept.any():
+            scale = np.full(len(scale), np.sqrt(np.mean(scale**2)))
+        low = center + scale * np.floor((usual.low[kept] - center) / scale)
+        high = center + scale * np.ceil((usual.high[kept] - center) / scale)
+        return cls(columns[kept], low, high, center, scale)
 
     @property
     def width(self) -> int:
@@ -60,8 +93,8 @@ class DenseBlock:
     def transform(self, X: Matrix) -> Floats:
         given = dense(select(X, self.columns))
         values = np.clip(given, self.low, self.high)
-        if not self.clip:
-            rows, columns = np.nonzero(values != given)
+        rows, columns = np.nonzero(values != given)
+        if len(rows):
             excess, scale = given[rows, columns] - values[rows, columns], self.scale[columns]
             values[rows, columns] += np.sign(excess) * scale * np.log1p(np.abs(excess) / scale)
         values -= self.center
@@ -81,12 +114,13 @@ class SparseBlock:
     `unit_rows` then gives each row length one, as suits counts.
     """
 
+    kind: ClassVar[str] = "sparse"
     columns: Ints
     scale: Floats | None = None
     unit_rows: bool = False
 
     @classmethod
-    def of(cls, X: Matrix, columns: Ints) -> Self:
+    def of(cls, X: Matrix, columns: Ints, items: Ints) -> Self:
         """Flags, and rows of length one such as TF-IDF, are taken as they are."""
         values = sparse.csc_array(select(X, columns))
         values.eliminate_zeros()
@@ -97,7 +131,11 @@ class SparseBlock:
             return cls(columns, np.ones(len(columns)), unit_rows=True)
         logs = values.copy()
         logs.data = np.log(np.abs(values.data))
-        return cls(columns, _LOG_ONSET * np.exp(logs.sum(axis=0) / np.maximum(np.diff(values.indptr), 1)))
+        typical = logs.sum(axis=0) / np.maximum(np.diff(values.indptr), 1)
+        # A column that few items have would show their values, so it takes the mean of the others.
+        supported = items_in_columns(values, items) >= LEAST_ITEMS
+        typical[~supported] = typical[supported].mean() if supported.any() else np.round(typical.mean())
+        return cls(columns, _LOG_ONSET * np.exp(typical))
 
     @property
     def width(self) -> int:
@@ -122,33 +160,18 @@ class SparseBlock:
         return weights * np.where(before > 0, after / np.maximum(before, 1e-300), usual)[:, None]
 
 
-def linear_blocks(X: Matrix, groups: Array) -> dict[str, DenseBlock | SparseBlock]:
+def linear_blocks(X: Matrix, items: Ints, groups: Array) -> dict[str, DenseBlock | SparseBlock]:
     """One for each group that has a column which varies, scaled by these rows alone."""
     columns = {str(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
     blocks: dict[str, DenseBlock | SparseBlock] = {}
     for group in (group for group in (NUMBERS, SPARSE, WORDS, LEVELS, EMBEDDING) if group in columns):
         own = columns[group]
         if group in (NUMBERS, EMBEDDING):
-            blocks[group] = DenseBlock.of(X, own, one_scale=group == EMBEDDING)
+            blocks[group] = DenseBlock.of(X, own, items, one_scale=group == EMBEDDING)
         else:
             own = own[np.asarray((select(X, own) != 0).sum(axis=0)) > 0]
-            blocks[group] = SparseBlock.of(X, own) if group == SPARSE else SparseBlock(own)
+            blocks[group] = SparseBlock.of(X, own, items) if group == SPARSE else SparseBlock(own)
     return {group: block for group, block in blocks.items() if block.width}
-
-
-def usual_range(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each column's low and high end, beyond which a cell is wild, and a typical distance from its median.
-
-    Only cells that differ from the median count, so that a rare flag is neither wild nor blown up.
-    """
-    sample = values[spread_rows(len(values), _SAMPLE)]
-    median = np.sort(sample, axis=0)[len(sample) // 2]
-    distances = np.sort(np.abs(sample - median), axis=0)
-    n_differing = np.count_nonzero(distances, axis=0)
-    ranks = len(sample) - n_differing + np.outer([0.5, 0.75], n_differing - 1).astype(np.int64)
-    found = np.take_along_axis(distances, np.minimum(ranks, len(sample) - 1), axis=0)
-    typical, upper = np.where(n_differing > 0, found, np.ptp(values, axis=0))
-    return median - _FAR * upper, median + _FAR * upper, typical
 
 
 def best_line(columns: Ints, outputs: Floats, X: Matrix) -> Floats:

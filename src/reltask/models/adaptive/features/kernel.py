@@ -6,16 +6,17 @@ Rows z are compared with a few landmarks l, as in Nystrom's method (Williams and
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from reltask.models.adaptive.features.blocks import DenseBlock, best_line
 from reltask.models.adaptive.rows import spread_rows
 from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.support.items import LEAST_ITEMS
 
 _SAMPLE = 20_000  # rows from which landmarks are made
-_LEAST_PER_LANDMARK = 3
+_GRID = 1 / 8  # of a standard deviation
 _LINEAR_SHARE = 0.2  # of the block's prior variance
 
 
@@ -23,20 +24,22 @@ _LINEAR_SHARE = 0.2  # of the block's prior variance
 class KernelBlock:
     """Scaled numbers, and beside them their kernel with each landmark, less its mean.
 
-    A landmark is the mean of at least three distinct rows.
+    A landmark is the mean of rows of at least three items, rounded so that it cannot be solved for a value.
     """
 
+    kind: ClassVar[str] = "kernel"
     numbers: DenseBlock
     landmarks: Floats  # (m, numbers.width)
     gamma: float
     center: Floats  # (m,)
 
     @classmethod
-    def of(cls, X: Matrix, numbers: DenseBlock, most_landmarks: int) -> Self:
-        values = numbers.transform(X[spread_rows(X.shape[0], _SAMPLE)])
+    def of(cls, X: Matrix, items: Ints, numbers: DenseBlock, most_landmarks: int) -> Self:
+        first_rows = np.sort(np.unique(items, return_index=True)[1])
+        values = numbers.transform(X[first_rows[spread_rows(len(first_rows), _SAMPLE)]])
         # Sorted by where they first appear, which a change of units leaves alone.
         values = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
-        landmarks = _landmarks(values, most_landmarks)
+        landmarks = np.round(_landmarks(values, most_landmarks) / _GRID) * _GRID
         gamma = 1 / max(values.var(axis=0).sum(), 1e-12)
         return cls(numbers, landmarks, gamma, _kernel(values, landmarks, gamma).mean(axis=0))
 
@@ -74,7 +77,7 @@ def _kernel(left: Floats, right: Floats, gamma: float) -> Floats:
 
 def _landmarks(values: Floats, most: int) -> Floats:
     """Splits the rows, again and again along their widest direction, into cells of about equal size."""
-    cells, found = [(values, min(most, len(values) // _LEAST_PER_LANDMARK))], []
+    cells, found = [(values, min(most, len(values) // LEAST_ITEMS))], []
     while cells:
         rows, count = cells.pop()
         mean = rows.mean(axis=0)

@@ -42,7 +42,7 @@ class FeatureSpace:
     @classmethod
     def of(cls, rows: TaskRows, groups: Array, has_room: Callable[[int], bool]) -> Self:
         """`has_room` says whether the pool can afford slopes for so many numbers."""
-        blocks = linear_blocks(rows.X, groups)
+        blocks = linear_blocks(rows.X, rows.items, groups)
         numbers = blocks.get(NUMBERS)
         narrow = numbers if isinstance(numbers, DenseBlock) and has_room(numbers.width) else None
         fits = [regression_scores(block, rows, by_group=block is not narrow) for block in blocks.values()]
@@ -57,7 +57,7 @@ class FeatureSpace:
         linear, numbers, curved = self._best_of(numeric), numeric[0].scores.block, []
         if isinstance(numbers, DenseBlock) and numbers.width <= _MOST_KERNEL_COLUMNS:
             most = int(np.clip(_KERNEL_CELLS // len(rows.labels), 32, _LANDMARKS))
-            curved.append(regression_scores(KernelBlock.of(rows.X, numbers, most), rows))
+            curved.append(regression_scores(KernelBlock.of(rows.X, rows.items, numbers, most), rows))
         columns = np.sort(np.concatenate([fit.scores.block.columns for fit in numeric]))
         if len(columns) <= _MOST_TREE_COLUMNS:
             curved.append(tree_scores(columns, rows, linear))

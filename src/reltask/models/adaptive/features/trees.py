@@ -6,7 +6,8 @@ Each fold's trees are grown without its rows, and all stop when the held-out los
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,7 @@ _OPTIONS = {
 class TreeBlock:
     """Nodes of all trees, end to end. A negative child or root c is the leaf -1 - c."""
 
+    kind: ClassVar[str] = "trees"
     columns: Ints
     width: int  # outputs: one for two classes, and else one for each
     roots: Ints
@@ -90,7 +92,23 @@ def grow_trees(rows: TaskRows, columns: Ints, intercepts: Floats) -> tuple[TreeB
         held_out[folds == fold] = _parsed([text], np.arange(len(columns)), n_outputs).transform(
             X[folds == fold]
         )
-    return _parsed(texts, columns, n_outputs), held_out
+    return _with_coarse_thresholds(_parsed(texts, columns, n_outputs), X[used]), held_out
+
+
+def _with_coarse_thresholds(trees: TreeBlock, X: Floats) -> TreeBlock:
+    """LightGBM splits halfway between two rows' values, so whoever knows one could work out the other.
+
+    This moves each threshold to a grid, in the column's own deviations, that is nearly as coarse as that gap.
+    """
+    thresholds = trees.thresholds.copy()
+    for feature in np.unique(trees.features):
+        nodes, values = trees.features == feature, np.unique(X[:, feature])
+        above = np.searchsorted(values, thresholds[nodes], side="right").clip(1, len(values) - 1)
+        low, high = values[above - 1], values[above]
+        center, deviation = X[:, feature].mean(), X[:, feature].std()
+        step = deviation * 2 ** np.floor(np.log2(0.9 * (high - low) / deviation))
+        thresholds[nodes] = center + step * np.round(((low + high) / 2 - center) / step)
+    return replace(trees, thresholds=thresholds)
 
 
 def _parsed(models: list[str], columns: Ints, n_outputs: int) -> TreeBlock:

@@ -12,9 +12,9 @@ import pyarrow as pa
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
-from reltask.tables.reading.cells import Cells, trimmed
 from reltask.tables.reading.rules import IDENTIFIER, MISSING_AMONG_NUMBERS
-from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.sheets.cells import Cells, trimmed
+from reltask.tables.reading.sheets.sheet import Sheet
 from reltask.tables.reading.spelling import fold, listed, quoted, tidy
 
 # A row's cells, with the number of its line in a text file or of its row in a workbook.
@@ -75,7 +75,7 @@ def from_rows(rows: Iterable[Row], expected: Sequence[str], separator: str | Non
     # A workbook leaves out a row's last empty cells. In a text file, either most rows do or one is cut short.
     named = max(column for column, name in enumerate(names) if name) + 1
     usual, count = Counter(len(cells) for _, cells in first).most_common(1)[0]
-    shortest = min(named, usual) if count > 1 else named
+    shortest = min(named, usual) if count > 1 and 2 * usual > named else named
 
     body = _evened(chain(first, remaining), len(names), shortest if separator else 0, header_line, separator)
     sheet = Sheet(*_columns(body, names, is_text=separator is not None), separator, notes)

@@ -1,22 +1,31 @@
-"""Opens a table by the end of its name."""
+"""Opens a table: a frame, or a file by the end of its name."""
 
+import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, Protocol
 
 import pandas as pd
 import pyarrow as pa
 
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
-from reltask.tables.reading.frames import read_frame, read_parquet, read_stata
 from reltask.tables.reading.options import FileOptions
-from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.sheets.frames import read_in_memory, read_parquet, read_stata
+from reltask.tables.reading.sheets.sheet import Sheet
+from reltask.tables.reading.sheets.text_files import read_text
+from reltask.tables.reading.sheets.workbooks import read_workbook
 from reltask.tables.reading.spelling import tidy
-from reltask.tables.reading.text_files import read_text
-from reltask.tables.reading.workbooks import read_workbook
 
-Table = pd.DataFrame | Path | str
+
+class ArrowFrame(Protocol):
+    """Such as a frame of polars, DuckDB or pyarrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Table = pd.DataFrame | ArrowFrame | Mapping[Any, Any] | os.PathLike[str] | str
 
 _OTHER_FORMATS = {
     *(".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".jsonl", ".ndjson"),
@@ -29,8 +38,8 @@ def read_sheet(
     table: Table, expected: Sequence[str], options: FileOptions, usual_encoding: str | None = None
 ) -> Sheet:
     """`expected` names columns that show the header. `usual_encoding` is tried beside those of Unicode."""
-    if isinstance(table, pd.DataFrame):
-        return read_frame(table)
+    if not isinstance(table, str | os.PathLike):
+        return read_in_memory(table)
     path = Path(table)
     suffix = path.suffix.lower()
     if suffix in _OTHER_FORMATS:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Literal, Self, cast
@@ -11,13 +11,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from reltask.support.arrays import Floats
+from reltask.support.errors import UserError
+from reltask.tables.reading.coded import Coded
 
 Stored = Literal["text", "number", "duration", "vector"]
 
 LARGEST = 1e100  # squares of larger numbers overflow when they are summed
-_EMPTY, _NULL = pa.scalar("", pa.large_string()), pa.scalar(None, pa.large_string())
+EMPTY = pa.scalar("", pa.large_string())
+_NULL = pa.scalar(None, pa.large_string())
+_STR = pd.StringDtype("pyarrow", na_value=np.nan)
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -59,6 +64,8 @@ class Cells:
     stored: Stored = "text"
     typed: Floats | None = None  # numbers or seconds; NaN in a cell that is text or empty
     is_category: bool = False  # by its type, though its values look like numbers
+    is_string: bool = False  # by its type, whatever its values look like
+    behind_words: Floats | None = None  # the numbers of a Stata column whose values all have a label
     fault: str | None = None  # why the column cannot be used
 
     @classmethod
@@ -86,12 +93,14 @@ class Cells:
     @classmethod
     def of_arrow(cls, name: str, array: pa.Array | pa.ChunkedArray) -> "Cells":
         if pa.types.is_dictionary(array.type):
-            array = array.cast(array.type.value_type)
+            value_type = array.type.value_type
+            text_type = pa.large_string() if _is_string(value_type) else value_type
+            array = array.cast(pa.dictionary(array.type.index_type, text_type)).cast(text_type)
         kind = array.type
         if _is_number(kind):
             # A decimal's direct cast is inexact.
-            digits = array.cast(pa.string()) if pa.types.is_decimal(kind) else array
-            values = np.asarray(digits.cast(pa.float64(), safe=False))
+            exact = array.cast(pa.string()).cast(pa.float64()) if pa.types.is_decimal(kind) else array
+            values = exact.to_numpy(zero_copy_only=False).astype(float, copy=False)
             if (np.abs(values) > LARGEST).any():  # as text, it is reported with its row
                 return cls(name, _as_text(array))
             return cls(name, array, "number", values)
@@ -102,7 +111,7 @@ class Cells:
             return cls(name, array, "duration", ticks / _TICKS_PER_SECOND[kind.unit])
         if hasattr(kind, "value_field") and _is_number(kind.value_type):
             return cls(name, array, "vector")
-        return cls(name, _as_text(array))
+        return cls(name, _as_text(array), is_string=_is_string(kind))
 
     def __len__(self) -> int:
         return len(self.array)
@@ -111,11 +120,31 @@ class Cells:
     def has_text(self) -> bool:
         return bool(pa.types.is_large_string(self.array.type))
 
+    def as_numbers(self) -> "Cells":
+        """For a column that must hold plain numbers."""
+        if self.stored in ("duration", "vector"):
+            raise UserError(f"Column {self.name!r} holds {self.stored}s, where plain numbers are needed.")
+        return self if self.behind_words is None else replace(self, stored="number", typed=self.behind_words)
+
+    @cached_property
+    def strings(self) -> pa.Array | pa.ChunkedArray:
+        """Every cell as text, without surrounding spaces. An empty cell is ""."""
+        if self.has_text:
+            return self.array
+        text = _as_text(self.array)
+        return text if self.typed is None else pc.if_else(np.isnan(self.typed), EMPTY, text)
+
+    @cached_property
+    def text_array(self) -> ExtensionArray:
+        return pd.array(self.strings, dtype=_STR)
+
     @cached_property
     def text(self) -> pd.Series:
-        """Every cell as text, without surrounding spaces. An empty cell is ""."""
-        text = pd.Series(self.array if self.has_text else _as_text(self.array), dtype="str", name=self.name)
-        return text if self.has_text or self.typed is None else text.mask(np.isnan(self.typed), "")
+        return pd.Series(self.text_array, name=self.name, copy=False)
+
+    @cached_property
+    def coded(self) -> Coded:
+        return Coded.of(self.strings)
 
     @cached_property
     def written(self) -> pd.Series:
@@ -129,11 +158,11 @@ class Cells:
     def plain(self) -> Floats | None:
         """The values of the usual column, whose text is only numbers such as -1.5. It needs no pattern."""
         if self.typed is not None:
-            return None if len(self.written) else self.typed
+            return None if self.has_text and len(self.written) else self.typed
         if self.stored != "text":
             return None
         try:
-            numbers = pc.if_else(pc.equal(self.array, _EMPTY), _NULL, self.array).cast(pa.float64())
+            numbers = pc.if_else(pc.equal(self.array, EMPTY), _NULL, self.array).cast(pa.float64())
         except pa.ArrowInvalid:
             return None
         values = np.asarray(numbers)
@@ -142,15 +171,19 @@ class Cells:
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim_whitespace(cells.fill_null(""))
+    return pc.utf8_trim_whitespace(cells.fill_null(EMPTY) if cells.null_count else cells)
 
 
 def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
+def _is_string(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
 def _as_text(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     try:
-        return trimmed(array.cast(pa.large_string()))
+        return trimmed(array if pa.types.is_large_string(array.type) else array.cast(pa.large_string()))
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records or images
         return pa.array(map(cell_of, array.to_pylist()), pa.large_string())

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from reltask.support.arrays import Array, Ints
-from reltask.tables.reading.levels import Values
-from reltask.tables.reading.spelling import fold_value
 
 _BEYOND_CHANCE = 10  # times as many repeats as independent columns would give
 _BEYOND_DOUBT = 10_000
@@ -24,13 +22,8 @@ def copy_groups(features: pd.DataFrame, tasks: Ints, identifiers: Sequence[pd.Se
     for kept in _steady_columns(features):
         groups.append(_same_features(features[kept], tasks, left_out=features.shape[1] - len(kept)))
     groups += [_same_identifier(features, cells) for cells in identifiers]
-    found = [_without_stock_values(own, tasks) for own in groups if own is not None and (own >= 0).any()]
-    return [own for own in found if (own >= 0).any()]
-
-
-def item_numbers(names: pd.Series) -> Ints:
-    """Spellings of one name share a number, and a row with no name has -1."""
-    return np.where(names == "", -1, Values.of(names, fold_value).codes)
+    found = [_without_stock_values(way, tasks) for way in groups if way is not None and (way >= 0).any()]
+    return [way for way in found if (way >= 0).any()]
 
 
 def joined(groupings: Sequence[Ints], rows: int) -> Ints:
@@ -142,8 +135,8 @@ def _same_identifier(features: pd.DataFrame, cells: pd.Series) -> Ints | None:
     rows = rows[np.argsort(groups[rows], kind="stable")]
     paired = groups[rows[1:]] == groups[rows[:-1]]
     agreeing = 0
-    for _, own in features.items():
-        values = pd.factorize(own, use_na_sentinel=False)[0]
+    for _, column in features.items():
+        values = pd.factorize(column, use_na_sentinel=False)[0]
         chance = ((np.bincount(values) / len(values)) ** 2).sum()
         differing = (values[rows[1:]] != values[rows[:-1]])[paired].mean()
         agreeing += differing < 0.1 * (1 - chance)

@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reltask.support.arrays import Floats
+from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
-from reltask.tables.reading.cells import LARGEST, Cells
-from reltask.tables.reading.numbers import matches, present, stray_cell
-from reltask.tables.reading.rules import BOOLEANS
-from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.rules import BOOLEANS, MISSING_AMONG_NUMBERS
+from reltask.tables.reading.sheets.cells import LARGEST, Cells
+from reltask.tables.reading.sheets.sheet import Sheet
 from reltask.tables.reading.spelling import fold_value
+from reltask.tables.reading.values.numbers import matches, present, stray_cell
 
 DURATION = r"^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?$"
 _ELEMENT = r"(?:[-+]?[0-9]*\.?[0-9]+\.?(?:[eE][-+]?[0-9]+)?|nan)"
@@ -38,23 +38,27 @@ def boolean_words(cells: Cells, text: pd.Series) -> list[str] | None:
     spellings = text.value_counts().index.tolist()
     if cells.typed is not None:
         spellings += [f"{value:g}" for value in np.unique(cells.typed[~np.isnan(cells.typed)])]
-    meanings = [BOOLEANS.get(fold_value(own)) for own in spellings]
+    meanings = [BOOLEANS.get(fold_value(spelling)) for spelling in spellings]
     return [spellings[meanings.index(value)] for value in (0, 1)] if set(meanings) == {0, 1} else None
 
 
 def _boolean(key: str) -> float:
-    return BOOLEANS.get(key, int(key) if re.fullmatch(r"-?[0-9]{1,15}", key) else np.nan)
+    return BOOLEANS.get(key, float(key) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", key) else np.nan)
 
 
-def booleans(cells: Cells, codes: Collection[str]) -> tuple[Floats, pd.Index]:
+def booleans(cells: Cells, codes: Collection[str]) -> tuple[Floats, Ints]:
     """0 or 1, or the number that a cell holds; and the rows that hold something else, which are NaN."""
-    if cells.plain is not None:
-        return cells.plain, pd.Index([])
-    text, values = present(cells, codes), _start(cells)
-    numbers, spellings = pd.factorize(text)
-    meanings = np.array([_boolean(fold_value(own)) for own in spellings], dtype=float)
-    values[text.index] = meanings[numbers]
-    return values, text.index[np.isnan(meanings[numbers])]
+    if cells.typed is not None and cells.plain is not None:
+        return cells.plain, np.empty(0, dtype=np.int64)
+    missing = MISSING_AMONG_NUMBERS.union(map(fold_value, codes))
+    keys = [fold_value(spelling) for spelling in cells.coded.names]
+    meanings = np.array([np.nan if key in missing else _boolean(key) for key in keys], dtype=float)
+    is_unknown = np.isnan(meanings) & [key not in missing for key in keys]
+    values = meanings[cells.coded.codes]
+    is_written = np.isnan(_start(cells))
+    return np.where(is_written, values, _start(cells)), np.flatnonzero(
+        is_written & is_unknown[cells.coded.codes]
+    )
 
 
 def seconds(sheet: Sheet, cells: Cells, codes: Collection[str]) -> Floats:
@@ -76,7 +80,7 @@ def seconds(sheet: Sheet, cells: Cells, codes: Collection[str]) -> Floats:
 
 def days(sheet: Sheet, cells: Cells, codes: Collection[str]) -> Floats:
     """Since 1970. Only dates that begin with the year are read, since 01/02/2024 could be two days."""
-    text = present(Cells(cells.name, pa.array(cells.text, pa.large_string())), codes)
+    text = present(Cells(cells.name, cells.strings), codes)
     iso = text.where(matches(text, r"\d{4}-\d\d-\d\d.*"))
     dates = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
     if (stray := text.index[dates.isna()]).size:
@@ -86,19 +90,30 @@ def days(sheet: Sheet, cells: Cells, codes: Collection[str]) -> Floats:
     return values
 
 
-def vectors(sheet: Sheet, cells: Cells, codes: Collection[str], width: int | None) -> Floats:
-    """(rows, width), from lists of numbers or from text such as [0.5, 1]. A missing list is all NaN."""
+def _lists(sheet: Sheet, cells: Cells, codes: Collection[str]) -> tuple[pa.Array, Ints, Ints]:
+    """From typed lists, or from text such as [0.5, 1]. Also the rows that have one, and their lengths."""
     if cells.stored == "vector":
         rows, lists = np.arange(len(cells)), cells.array
     else:
-        text = present(Cells(cells.name, pa.array(cells.text, pa.large_string())), [*codes, "[]"])
+        text = present(Cells(cells.name, cells.strings), [*codes, "[]"])
         if (stray := text.index[~matches(text, VECTOR)]).size:
             raise stray_cell(sheet, cells, stray, "lists of numbers")
         rows = text.index.to_numpy()
         lists = pc.split_pattern_regex(pa.array(text.str.strip("[] \n"), pa.large_string()), r"[\s,]+")
     lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
-    rows, lengths = rows[lengths > 0], lengths[lengths > 0]
-    width = width or int(np.bincount(lengths, minlength=2)[1:].argmax()) + 1
+    return lists, rows[lengths > 0], lengths[lengths > 0]
+
+
+def usual_width(sheet: Sheet, cells: Cells, codes: Collection[str]) -> int:
+    *_, lengths = _lists(sheet, cells, codes)
+    width = int(np.bincount(lengths, minlength=2)[1:].argmax()) + 1
+    limits.check_shape(len(cells), width)
+    return width
+
+
+def vectors(sheet: Sheet, cells: Cells, codes: Collection[str], width: int) -> Floats:
+    """(rows, width). A missing list is all NaN."""
+    lists, rows, lengths = _lists(sheet, cells, codes)
     if (odd := np.flatnonzero(lengths != width)).size:
         raise UserError(
             f"Column {cells.name!r} holds lists of {width:,} numbers, but that on "

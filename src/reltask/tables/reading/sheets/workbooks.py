@@ -13,9 +13,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from reltask.support.errors import UserError, suggest
 from reltask.tables.reading import limits
-from reltask.tables.reading.cells import Cells, Typed, cell_of
-from reltask.tables.reading.layout import HEADER_SEARCH_ROWS, Row, filled, find_header, from_rows
-from reltask.tables.reading.sheet import Sheet, stacked
+from reltask.tables.reading.sheets.cells import Cells, Typed, cell_of
+from reltask.tables.reading.sheets.layout import HEADER_SEARCH_ROWS, Row, filled, find_header, from_rows
+from reltask.tables.reading.sheets.sheet import Sheet, stacked
 from reltask.tables.reading.spelling import fold, listed
 
 # calamine gives values only. It does not say which are formulas, or how large a sheet is before loading it.

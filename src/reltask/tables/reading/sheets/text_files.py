@@ -1,25 +1,33 @@
 """CSV, TSV and their like, gzipped or not."""
 
+import codecs
 import csv
 import gzip
 import io
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import chardet
+import numpy as np
 from chardet.registry import lookup_encoding
 from clevercsv import Detector
 
 from reltask.support.errors import UserError
 from reltask.tables.reading import limits
-from reltask.tables.reading.layout import Row, from_rows
 from reltask.tables.reading.options import FileOptions
-from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.questions import QuotingNote
+from reltask.tables.reading.sheets.layout import Row, from_rows
+from reltask.tables.reading.sheets.sheet import Sheet
+from reltask.tables.reading.spelling import listed
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SEPARATORS = {"tab": "\t", "space": " "}
-_SNIFFED_CHARACTERS = 2**16
+_SNIFFED_CHARACTERS, _SNIFFED_ROWS = 2**16, 10
+_MOST_SNIFFED_CHARACTERS = 2 * limits.CELL_CHARACTERS  # a quote that is still open then never closes
+_LONGEST_WORD = 40  # bytes
 
 
 def read_text(path: Path, expected: Sequence[str], options: FileOptions, usual_encoding: str | None) -> Sheet:
@@ -42,16 +50,17 @@ def read_text(path: Path, expected: Sequence[str], options: FileOptions, usual_e
     except LookupError as error:
         raise UserError(f"There is no text encoding called {encoding!r}.") from error
     try:
-        sample = text.read(_SNIFFED_CHARACTERS)
+        sample = _sample(text)
         if "\0" in sample:
             line = sample.count("\n", 0, sample.index("\0")) + 1
             raise UserError(
                 f"Line {line} holds a NUL character: the file is damaged, or is not {encoding} text."
             )
         dialect = _dialect(sample, expected, options.separator)
-        return from_rows(_rows(text, dialect), expected, dialect["delimiter"])
+        sheet = from_rows(_rows(text, dialect), expected, dialect["delimiter"])
     except UnicodeError as error:
         raise UserError(f"{path} is not {encoding} text. Name its encoding with --encoding.") from error
+    return replace(sheet, notes=[*_encoding_notes(content, encoding), *sheet.notes])
 
 
 def _content(path: Path) -> bytes:
@@ -60,6 +69,40 @@ def _content(path: Path) -> bytes:
         while content.write(file.read(2**24)):
             limits.check(content.tell(), limits.BYTES, "bytes")
     return content.getvalue()
+
+
+def _encoding_notes(content: bytes, encoding: str) -> list[str]:
+    """Any bytes pass for a legacy encoding, so only the user can tell whether it was the right one.
+
+    The words come from the start, the middle and the end, since joined files may differ in their encoding.
+    """
+    if codecs.lookup(encoding).name.startswith("utf") or content.isascii():
+        return []
+    foreign = np.frombuffer(content, np.uint8) > 127
+    words = []
+    for start in (foreign.argmax(), len(content) // 2, len(content) - 1 - foreign[::-1].argmax()):
+        at = int(start + foreign[start:].argmax())
+        nearby = content[max(at - _LONGEST_WORD, 0) : at + _LONGEST_WORD].decode(encoding, errors="ignore")
+        words += [word for word in re.split(r'[ \t\r\n,;|"]', nearby) if not word.isascii()][:1]
+    fact = f"The file is not Unicode text, and was read as {encoding}."
+    advice = "If that looks wrong, name the --encoding, or save every part of the file as UTF-8."
+    return [QuotingNote.of(fact, f"It has {listed(list(dict.fromkeys(words)))}. {advice}")]
+
+
+def _sample(text: io.TextIOWrapper) -> str:
+    """The first lines, up to one that ends outside quotes. Cut inside them, a sample seems to have none."""
+    lines = []
+    length = quotes = escaped = rows = 0
+    while length < _MOST_SNIFFED_CHARACTERS and (line := text.readline(_MOST_SNIFFED_CHARACTERS)):
+        lines.append(line)
+        length += len(line)
+        quotes += line.count('"')
+        escaped += line.count('\\"')
+        if quotes % 2 == escaped % 2 == 0:
+            rows += 1
+            if length >= (_SNIFFED_CHARACTERS if rows >= _SNIFFED_ROWS else limits.CELL_CHARACTERS):
+                break
+    return "".join(lines)
 
 
 def _dialect(sample: str, expected: Sequence[str], named: str | None) -> dict[str, Any]:

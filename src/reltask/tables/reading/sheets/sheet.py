@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from reltask.support.arrays import Array, Ints
+from reltask.support.arrays import Array, Bools, Floats, Ints
 from reltask.support.errors import UserError, suggest
-from reltask.tables.reading.cells import Cells
-from reltask.tables.reading.spelling import fold, listed, quoted
+from reltask.tables.reading.sheets.cells import Cells
+from reltask.tables.reading.spelling import counted, fold, listed, quoted
+
+_MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,15 @@ class Sheet:
             return f"row {row + 1}"
         title = "" if self.titles is None else f" of sheet {self.titles[row]!r}"
         return f"line {self.lines[row]}{title} (data row {row + 1})"
+
+    def cells_with(self, values: Floats, where: Bools) -> str:
+        """Such as "has -999 in 2 cells (lines 4, 9)"."""
+        rows = np.flatnonzero(where)
+        shown = " or ".join(f"{value:.7g}" for value in np.unique(values[rows])[:_MOST_SHOWN])
+        lines = rows + 1 if self.lines is None else self.lines[rows]
+        places = ", ".join(map(str, lines[:_MOST_SHOWN])) + (", ..." if len(rows) > _MOST_SHOWN else "")
+        unit = "row" if self.lines is None else "line"
+        return f"has {shown} in {counted(len(rows), 'cell')} ({unit}{'s' if len(rows) > 1 else ''} {places})"
 
 
 def stacked(worksheets: dict[str, Sheet]) -> Sheet:

@@ -8,14 +8,18 @@ import pandas as pd
 
 from reltask.support.arrays import Floats, Ints
 from reltask.tables.reading import rules
-from reltask.tables.reading.cells import Cells
-from reltask.tables.reading.conversion import DURATION, VECTOR, are_booleans, boolean_words
-from reltask.tables.reading.levels import missing_keys
-from reltask.tables.reading.numbers import matches, number_share, present
+from reltask.tables.reading.features import are_whole
+from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.schema import Kind
-from reltask.tables.reading.sheet import Sheet
-from reltask.tables.reading.spelling import fold
+from reltask.tables.reading.sheets.cells import Cells
+from reltask.tables.reading.sheets.sheet import Sheet
+from reltask.tables.reading.spelling import fold, quoted
+from reltask.tables.reading.values.conversion import DURATION, VECTOR, are_booleans, boolean_words
+from reltask.tables.reading.values.levels import missing_keys
+from reltask.tables.reading.values.numbers import matches, number_share, present
 
+_LETTERED_CODE = r"[A-Za-z]{1,2}[0-9]+(\.[0-9]+)?"  # V45.81
+_PAIR = r"[0-9]{1,3}([.,][0-9]+)? ?[/x] ?[0-9]{1,3}([.,][0-9]+)?( ?[A-Za-z]{1,4})?"
 _SAMPLE = 2000
 _FEW_VALUES = 50
 _SCALE_VALUES = 12
@@ -68,12 +72,28 @@ def kind_of(cells: Cells, codes: Collection[str]) -> Kind:
     for kind, pattern in patterns.items():
         if matches(sample, pattern).mean() * len(text) > (len(text) + typed) / 2:
             return kind
-    # The other cells of a column that is half numbers are mistakes, not categories.
     others = (1 - number_share(sample)) * len(text)
-    if 2 * others <= len(text) + typed:  # unless it is a short scale, such as 0, 1, 2 and 3+
-        is_scale = others >= max(5, len(cells) / 20) and cells.text.nunique() <= _SCALE_VALUES
-        return "category" if is_scale else "number"
-    return "text" if _is_free_text(cells.name, text, sample) else "category"
+    if 2 * others > len(text) + typed:
+        return "text" if _is_free_text(cells.name, text, sample) else "category"
+    # Among numbers, other cells are mistakes. But a short scale may end in 3+, and codes may have letters.
+    many = max(5, len(cells) / 20)
+    is_scale = others >= many and cells.text.nunique() <= _SCALE_VALUES
+    are_codes = matches(sample, _LETTERED_CODE).mean() * len(text) >= many
+    return "category" if is_scale or are_codes else "number"
+
+
+def check_pairs(cells: Cells, codes: Collection[str], questions: Questions) -> None:
+    """As a category, a blood pressure of 120/80 would have too many values to teach anything."""
+    text = present(cells, codes).head(_SAMPLE)
+    if (
+        len(text)
+        and (pairs := text[matches(text, _PAIR)]).nunique() > _SCALE_VALUES
+        and 2 * len(pairs) > len(text)
+    ):
+        questions.add(
+            f"Column {cells.name!r} has two numbers in a cell, such as {quoted(pairs.iloc[0])}. Split it "
+            "into two columns, or name it with --categorical or --ignore."
+        )
 
 
 def _is_free_text(name: str, text: pd.Series, sample: pd.Series) -> bool:
@@ -95,7 +115,7 @@ def reason_to_leave_out(cells: Cells, kind: Kind, by_task: Sequence[Ints]) -> Un
     values = cells.plain
     if values.min() == values.max() if values is not None else (cells.text == cells.text.iloc[0]).all():
         return Unused.CONSTANT
-    whole = values is not None and kind == "number" and _are_whole(values)
+    whole = values is not None and kind == "number" and are_whole(values)
     if values is not None and whole and _are_row_numbers(cells.name, values, by_task):
         return Unused.ROW_NUMBERS
     if kind != "category" and not whole:
@@ -112,10 +132,6 @@ def reason_to_leave_out(cells: Cells, kind: Kind, by_task: Sequence[Ints]) -> Un
     # Long numbers of one length: record numbers, or seconds since 1970.
     is_long = filled.min() >= 1e8 and filled.max() < 2 * filled.min()
     return Unused.IDENTIFIER if is_long and distinct >= max(_LEAST_ROWS, len(filled) / 2) else None
-
-
-def _are_whole(values: Floats) -> bool:
-    return all(((part == np.round(part)) | np.isnan(part)).all() for part in (values[:99], values))
 
 
 def _are_row_numbers(name: str, values: Floats, by_task: Sequence[Ints]) -> bool:

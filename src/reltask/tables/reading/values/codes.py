@@ -13,14 +13,22 @@ _FAR, _BEYOND_DOUBT = 3, 10  # times the other values' size or range
 _RATINGS = 12  # the most values of a rating scale
 
 
-def named_codes(values: Floats, column: str, codes: Sequence[str]) -> Bools:
-    """Where `values` has one of the user's codes, however the cell spelled it. COL=CODE is for one column."""
+def codes_for(column: str, codes: Sequence[str]) -> list[str]:
+    """Those of the user's codes that hold in a column. COL=CODE holds in that column alone."""
+    found = []
+    for code in codes:
+        whose, _, bare = code.rpartition("=")
+        found.append(bare if fold(whose) == fold(column) else code)
+    return found
+
+
+def without_codes(values: Floats, codes: Sequence[str]) -> Floats:
+    """NaN where `values` has one of the user's codes, however the cell spelled it."""
     numbers = []
-    for whose, _, code in (code.rpartition("=") for code in codes):
+    for code in codes:
         with suppress(ValueError):
-            number = float(code.replace(",", ".").replace("\u2212", "-"))
-            numbers += [number] if fold(whose) in ("", fold(column)) else []
-    return are_among(values, numbers)
+            numbers.append(float(code.replace(",", ".").replace("\u2212", "-")))
+    return np.where(are_among(values, numbers), np.nan, values) if numbers else values
 
 
 def are_among(values: Floats, codes: Sequence[float]) -> Bools:
@@ -31,24 +39,32 @@ def are_among(values: Floats, codes: Sequence[float]) -> Bools:
 
 
 def are_codes(values: Floats) -> Bools:
+    """Where `values` has one of the usual codes."""
     found = (values <= -7) | (values >= 77)
     found[found] = are_among(values[found], NUMERIC_CODES)
     return found
 
 
 def far_codes(values: Floats) -> tuple[list[float], list[float]]:
-    """The codes that cannot be values of this column, and those that lie far off but still might be."""
+    """The codes that cannot be values of this column, and those that stand apart but still might be."""
     if not (is_code := are_codes(values)).any():
         return [], []
-    small = is_code & (np.abs(values) < 100)
-    if np.count_nonzero(small) == 1 and len(np.unique(values)) > _RATINGS:  # one 99 in a long tail of counts
-        is_code &= ~small
-    others, codes = values[~is_code & ~np.isnan(values)], np.unique(values[is_code].round(3))
+    is_small = is_code & (values > 0) & (values < 100)
+    if np.count_nonzero(is_small) == 1 and len(np.unique(values)) > _RATINGS:  # one 99 in a tail of counts
+        is_code &= ~is_small
+    others = values[~is_code & ~np.isnan(values)]
     if not len(others) or (low := others.min()) == (high := others.max()):
         return [], []
+
+    codes = np.unique(values[is_code].round(3))
     size = max(high - low, abs(low), abs(high))
-    is_sure = (np.abs(codes) >= _BEYOND_DOUBT * size) | ((codes < 0) & (low >= 0))
-    is_far = (codes < low - _FAR * size) | (codes > high + _FAR * size)
+    is_only_negative = (codes < 0) & (low >= 0)
+    # -9 beside temperatures from 0 to 24 may be a frost. Beside answers from 1 to 5 it is none.
+    # The more digits a code has, the less likely a true value is to hit it.
+    ranges_below = (low - codes) / (high - low)
+    is_out_of_reach = ranges_below >= np.select([codes > -10, codes > -100], [2, 1], 0)
+    is_sure = (np.abs(codes) >= _BEYOND_DOUBT * size) | (is_only_negative & is_out_of_reach)
+    is_far = (codes < low - _FAR * size) | (codes > high + _FAR * size) | is_only_negative
     return codes[is_sure].tolist(), codes[is_far & ~is_sure].tolist()
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from reltask.support.arrays import Bools, Floats
+from reltask.support.arrays import Bools, Floats, Ints
 from reltask.support.errors import UserError
-from reltask.tables.reading.cells import LARGEST, Cells
 from reltask.tables.reading.rules import CURRENCIES, CURRENCY_CODES, MISSING_AMONG_NUMBERS
-from reltask.tables.reading.sheet import Sheet
+from reltask.tables.reading.sheets.cells import LARGEST, Cells
+from reltask.tables.reading.sheets.sheet import Sheet
 from reltask.tables.reading.spelling import fold, listed, quoted
 
 Mark = Literal[".", ","]
@@ -22,7 +22,7 @@ Mark = Literal[".", ","]
 _SPACES = " \u00a0\u202f'\u2019"
 _SIGN = "[-+\u2212]?"
 _DIGITS = f"[.,]?[0-9](?:[0-9.,{_SPACES}]*[0-9])?(?:[eE][-+]?[0-9]+)?"
-_CURRENCY = "(?i:" + "|".join(own.replace("$", "[$]") for own in (*CURRENCIES, *CURRENCY_CODES)) + ")"
+_CURRENCY = "(?i:" + "|".join(sign.replace("$", "[$]") for sign in (*CURRENCIES, *CURRENCY_CODES)) + ")"
 _LETTERS = "%°µA-Za-z\u00c0-\u024f\u0370-\u04ff"
 _UNIT = f"[$€£¥₹{_LETTERS}][{_LETTERS}/²³]{{0,11}}(?:/[a-z]+[23])?|[ck]?m[23]"
 _WITH_UNIT = (
@@ -30,10 +30,10 @@ _WITH_UNIT = (
     f"[{_SPACES}]?(?P<after>(?:{_UNIT})?)$"
 )
 # Also what is plainly meant as a number but is not read as one: (3), <0.1, 5-.
-_MEANT_AS_NUMBER = f"[-+\u2212(<>~$€£ ]*[.,]?[0-9][0-9.,{_SPACES}]*([eE][-+]?[0-9]+)?[-)%$€£ ]*"
+_MEANT_AS_NUMBER = f"[-+\u2212(<>=≤≥~$€£ ]*[.,]?[0-9][0-9.,{_SPACES}]*([eE][-+]?[0-9]+)?[-)%$€£ ]*"
 _THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
-_EXAMINED = 1000
-_MOST_BOXES = 20  # of a question; 1,75 is a height
+_LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(-?[0-9.,]+).*|([0-9.,]+) ?\+")
+_EXAMINED, _SAMPLE = 1000, 100_000
 _NO_TEXT = pd.Series([], dtype="str")
 
 
@@ -123,6 +123,12 @@ class Written:
             return cells.plain
         if (stray := self.text.index[~matches(self.text, _pattern(decimal))]).size:
             cell = cells.text.iloc[stray[0]]
+            if limit := _LIMIT.fullmatch(cell):
+                raise UserError(
+                    f"Column {cells.name!r} has {quoted(cell)} on {sheet.place(stray[0])}, which is a limit "
+                    f"and no number. Write the limit itself, {limit[1] or limit[2]}, in each such cell. That "
+                    "keeps those rows at their end of the scale."
+                )
             mark = f" with the decimal mark {decimal!r}" if any(map(str.isdigit, cell)) else ""
             raise stray_cell(sheet, cells, stray, f"numbers{mark}", advice)
         values = np.full(len(cells), np.nan) if cells.typed is None else cells.typed.copy()
@@ -143,7 +149,13 @@ def to_floats(text: pd.Series, decimal: Mark, exponent: str = "") -> Floats:
     return np.asarray((digits + exponent).astype("float64[pyarrow]"), dtype=np.float64)
 
 
-def stray_cell(sheet: Sheet, cells: Cells, rows: pd.Index, what: str, advice: str = "") -> UserError:
+def magnitude(values: Floats) -> float:
+    """The logarithm to base ten of a typical value."""
+    sizes = np.abs(values[(values != 0) & ~np.isnan(values)][:_SAMPLE])
+    return float(np.log10(np.median(sizes))) if len(sizes) else 0.0
+
+
+def stray_cell(sheet: Sheet, cells: Cells, rows: pd.Index | Ints, what: str, advice: str = "") -> UserError:
     more = f", like {rows.size - 1:,} more of its cells" if rows.size > 1 else ""
     return UserError(
         f"Column {cells.name!r} holds {what}, but {sheet.place(rows[0])} has "
@@ -155,7 +167,7 @@ def stray_cell(sheet: Sheet, cells: Cells, rows: pd.Index, what: str, advice: st
 def shown_mark(columns: Sequence[Written]) -> Mark | None:
     """The decimal mark that most of the numbers need, if any does. 1.234 and 1,234 could have either."""
     balance = 0
-    for column in sorted(columns, key=lambda own: own.cells.plain is not None):
+    for column in sorted(columns, key=lambda column: column.cells.plain is not None):
         if balance > 0 and column.cells.plain is not None:  # plain numbers need no comma
             break
         if (text := column.text).empty:
@@ -194,12 +206,3 @@ def refuse_doubt(sheet: Sheet, columns: Sequence[Written]) -> None:
 def _counts_in_thousands(text: pd.Series) -> bool:
     dotted = text[matches(text, _THOUSANDS)]
     return bool(len(dotted) and matches(text, "[1-9][0-9]{2}").any() and to_floats(dotted, ".").min() < 10)
-
-
-def tick_lists(text: pd.Series) -> list[list[int]] | None:
-    """The distinct cells such as 1,3, if all could be the boxes that someone ticked, in rising order."""
-    if not text.str.contains(",", regex=False).any() or not matches(text, r"[1-9]\d?(, ?[1-9]\d?)*").all():
-        return None
-    lists = [list(map(int, re.split(", ?", cell))) for cell in text.unique() if "," in cell]
-    rising = all(boxes == sorted(set(boxes)) and boxes[-1] <= _MOST_BOXES for boxes in lists)
-    return lists if rising or max(map(len, lists)) > 2 else None

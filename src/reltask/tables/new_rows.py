@@ -1,0 +1,46 @@
+"""A table for a model that is already fitted. It is read by the model's schema, and nothing is inferred."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reltask.tables.model import Model
+from reltask.tables.reading.coded import Coded
+from reltask.tables.reading.columns import ColumnReader
+from reltask.tables.reading.features import Features
+from reltask.tables.reading.options import NewRowOptions
+from reltask.tables.reading.questions import Questions
+from reltask.tables.reading.sheets.files import Table, read_sheet
+from reltask.tables.reading.sheets.sheet import Sheet
+from reltask.tables.reading.spelling import fold
+
+
+@dataclass(frozen=True)
+class NewRows:
+    sheet: Sheet
+    features: Features
+    tasks: Coded | None  # None if the table has no such column
+    missing: list[str]  # the codes that the user named, now or for the fit
+    questions: Questions  # none is open yet
+
+    @classmethod
+    def read(cls, model: Model, table: Table, options: NewRowOptions) -> "NewRows":
+        schema = model.reading
+        options = options.model_copy(update={"missing": [*schema.missing, *options.missing]})
+        sheet = read_sheet(table, [column.name for column in schema.columns], options, schema.encoding)
+        questions = Questions(options.trust, sheet.notes)
+        features = ColumnReader(sheet, options, questions).read(schema)
+        questions.ask()
+        tasks = sheet.column(model.task_column).coded if sheet.has(model.task_column) else None
+        return cls(sheet, features, tasks, options.missing, questions)
+
+    def identifiers(self, model: Model, taken: Sequence[str], keep: Sequence[str] = ()) -> dict[str, Any]:
+        """Each row's number, task and item, and the columns to `keep`, under names that are not `taken`."""
+        copied: dict[str, Any] = {"row": np.arange(len(self.sheet)) + 1}
+        names = [name for name in (model.task_column, model.item_column) if name and self.sheet.has(name)]
+        for cells in map(self.sheet.column, [*names, *keep]):
+            name = f"input {cells.name}" if fold(cells.name) in ("row", *taken) else cells.name
+            copied[name] = cells.text_array
+        return copied

@@ -1,0 +1,1 @@
+"""Questions about labelled rows that were read without fault, and would still mislead a model."""

@@ -1,0 +1,1 @@
+"""How cells spell numbers, categories and missing values."""
