@@ -30,6 +30,7 @@ _LARGE_COST = 0.05
 _LEAST_ROWS, _LEAST_SHARE = 3, 0.1  # fewer far values may be rare cases
 _FEW_VALUES, _BEYOND_A_TAIL = 5, 0.25
 _MOSTLY = 0.9
+_MANY_COLUMNS = 200  # among so many, one of 0 and 1 is likely to be the count of a rare word
 _SAMPLE = 500
 _MOST_COLUMNS = 12  # that are tried one by one, and that get a note
 
@@ -81,7 +82,7 @@ def _oddities(model: Model, features: Features) -> list[_Oddity]:
         if column.usual:
             found.append(_far_numbers(column, column.usual, features[column.name]))
         elif column.kind == "boolean":
-            found.append(_neither_0_nor_1(column, features[column.name]))
+            found.append(_neither_0_nor_1(column, features[column.name], features.width > _MANY_COLUMNS))
     for encoder in model.encoders:
         if isinstance(encoder, CategoryEncoder):
             found.append(_unknown_levels(encoder, features[encoder.column]))
@@ -152,7 +153,7 @@ def _held(values: Floats, is_far: Bools, usual: list[float]) -> Floats:
     return held
 
 
-def _neither_0_nor_1(column: Column, values: Floats) -> _Oddity | None:
+def _neither_0_nor_1(column: Column, values: Floats, may_be_a_count: bool) -> _Oddity | None:
     if not (is_other := np.abs(values - 0.5) > 0.5).any():
         return None
     others = np.unique(values[is_other])
@@ -161,7 +162,7 @@ def _neither_0_nor_1(column: Column, values: Floats) -> _Oddity | None:
     advice = f"If it is coded in another way, such as 1 and 2, recode it. {_as_code(column, others[-1])}"
     is_recoded = others.tolist() == [2] and not (values == 0).any()
     is_coded = bool(np.isin(others, [-1, 8, 9]).all())
-    is_slip = (is_recoded or is_coded) and is_other.sum() >= _LEAST_ROWS  # else it may be a count that grew
+    is_slip = (is_recoded or is_coded) and is_other.sum() >= _LEAST_ROWS and not may_be_a_count
     return _Oddity(column.name, is_other, fact, quotation, advice, is_slip, values.clip(0, 1))
 
 

@@ -107,8 +107,9 @@ def test_quoted_paragraphs_in_a_tsv_stay_whole_wherever_the_sample_would_end(rea
     texts = [
         "\n".join([text] * (n_lines if row < 2 or n_lines < 99 else 3)) for row, text in enumerate(SENTENCES)
     ]
-    found = read(with_column(texts).to_csv(sep="\t", index=False), text=["extra"]).features["extra"]
-    assert found.to_pylist() == texts
+    content = with_column(texts).to_csv(sep="\t", index=False)
+    for saved in (content, f"Notes\nMade\ttoday\n{content}  \n"):
+        assert read(saved, text=["extra"]).features["extra"].to_pylist() == texts
 
 
 def test_quotes_as_r_escapes_them(read):
@@ -148,6 +149,7 @@ LEVELS = [
     (["MD", "NP", "OTH"], {}, 3),
     (["0", "1", "2", "3+"], {}, 4),
     ([*(f"{code}.{code % 7}" for code in range(400, 414)), "V45.81", "E878"], {}, 16),
+    (["<40", ">=40"], {}, 2),
     (["1st", "2nd", "3rd"], {}, 3),
     (["1,3", "3", "1,2", "2"], {}, 4),
     (["1,2,3", "3", "1,2"], {}, 3),

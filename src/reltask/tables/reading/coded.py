@@ -57,7 +57,7 @@ class Coded:
 
         The names are sorted by key, so that neither spelling nor the order of the rows moves them.
         """
-        keys = [key(spelling) for spelling in self.names]
+        keys = list(map(key, self.names))
         commonest = {"": ""} if "" in keys else {}
         for code in np.argsort(-self.counts(), kind="stable").tolist():
             if keys[code] not in commonest:

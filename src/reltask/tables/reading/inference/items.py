@@ -19,8 +19,8 @@ _LARGEST_SHARE = 0.1  # of the table, that one item may come to hold
 
 def named_items(cells: Cells) -> Ints:
     """Spellings of one name share a number, and a row with no name has -1."""
-    names = cells.coded.merged(fold_value)
-    return np.where(names.where(bool), names.codes, -1)
+    keys = [fold_value(name) or None for name in cells.coded.names]
+    return pd.factorize(np.array(keys, dtype=object))[0][cells.coded.codes]
 
 
 def infer_items(

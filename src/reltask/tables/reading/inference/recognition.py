@@ -16,7 +16,7 @@ from reltask.tables.reading.sheets.sheet import Sheet
 from reltask.tables.reading.spelling import fold, quoted
 from reltask.tables.reading.values.conversion import DURATION, VECTOR, are_booleans, boolean_words
 from reltask.tables.reading.values.levels import missing_keys
-from reltask.tables.reading.values.numbers import matches, number_share, present
+from reltask.tables.reading.values.numbers import LIMIT, matches, number_share, present
 
 _LETTERED_CODE = r"[A-Za-z]{1,2}[0-9]+(\.[0-9]+)?"  # V45.81
 _PAIR = r"[0-9]{1,3}([.,][0-9]+)? ?[/x] ?[0-9]{1,3}([.,][0-9]+)?( ?[A-Za-z]{1,4})?"
@@ -77,7 +77,8 @@ def kind_of(cells: Cells, codes: Collection[str]) -> Kind:
         return "text" if _is_free_text(cells.name, text, sample) else "category"
     # Among numbers, other cells are mistakes. But a short scale may end in 3+, and codes may have letters.
     many = max(5, len(cells) / 20)
-    is_scale = others >= many and cells.text.nunique() <= _SCALE_VALUES
+    limits = matches(sample, LIMIT).mean() * len(text)
+    is_scale = max(others, limits) >= many and cells.text.nunique() <= _SCALE_VALUES
     are_codes = matches(sample, _LETTERED_CODE).mean() * len(text) >= many
     return "category" if is_scale or are_codes else "number"
 

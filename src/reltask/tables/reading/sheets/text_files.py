@@ -50,13 +50,13 @@ def read_text(path: Path, expected: Sequence[str], options: FileOptions, usual_e
     except LookupError as error:
         raise UserError(f"There is no text encoding called {encoding!r}.") from error
     try:
-        sample = _sample(text)
-        if "\0" in sample:
+        rows = _sample(text)
+        if "\0" in (sample := "".join(rows)):
             line = sample.count("\n", 0, sample.index("\0")) + 1
             raise UserError(
                 f"Line {line} holds a NUL character: the file is damaged, or is not {encoding} text."
             )
-        dialect = _dialect(sample, expected, options.separator)
+        dialect = _dialect(rows, expected, options.separator)
         sheet = from_rows(_rows(text, dialect), expected, dialect["delimiter"])
     except UnicodeError as error:
         raise UserError(f"{path} is not {encoding} text. Name its encoding with --encoding.") from error
@@ -89,29 +89,35 @@ def _encoding_notes(content: bytes, encoding: str) -> list[str]:
     return [QuotingNote.of(fact, f"It has {listed(list(dict.fromkeys(words)))}. {advice}")]
 
 
-def _sample(text: io.TextIOWrapper) -> str:
-    """The first lines, up to one that ends outside quotes. Cut inside them, a sample seems to have none."""
-    lines = []
-    length = quotes = escaped = rows = 0
+def _sample(text: io.TextIOWrapper) -> list[str]:
+    """The first rows, whole. A sample that ends inside quotes would seem to have no quoting."""
+    rows, lines = [], []
+    length = quotes = escaped = 0
     while length < _MOST_SNIFFED_CHARACTERS and (line := text.readline(_MOST_SNIFFED_CHARACTERS)):
         lines.append(line)
         length += len(line)
         quotes += line.count('"')
         escaped += line.count('\\"')
         if quotes % 2 == escaped % 2 == 0:
-            rows += 1
-            if length >= (_SNIFFED_CHARACTERS if rows >= _SNIFFED_ROWS else limits.CELL_CHARACTERS):
+            rows.append("".join(lines))
+            lines = []
+            if length >= (_SNIFFED_CHARACTERS if len(rows) >= _SNIFFED_ROWS else limits.CELL_CHARACTERS):
                 break
-    return "".join(lines)
+    return [*rows, *lines]
 
 
-def _dialect(sample: str, expected: Sequence[str], named: str | None) -> dict[str, Any]:
+def _dialect(rows: list[str], expected: Sequence[str], named: str | None) -> dict[str, Any]:
     """The arguments of `csv.reader`."""
     separators = [_SEPARATORS.get(named, named)] if named else [",", ";", "\t", "|"]
     names = [name.lower() for name in expected[:2]]
-    headers = "".join(line for line in sample.lower().split("\n") if all(name in line for name in names))
+    headers = [row for row in rows if all(name in row.lower().partition("\n")[0] for name in names)]
     if not named and len(names) == 2 and headers:
-        separators = [own for own in separators if own in headers] or [" "]
+        separators = [mark for mark in separators if mark in "".join(headers)] or [" "]
+    # A title, a footer or a blank line would count against reading quoted paragraphs as cells.
+    table = rows[rows.index(headers[0]) :] if headers else rows
+    sample = "".join(
+        [row for row in table if row.strip() and any(mark in row for mark in separators)] or table
+    )
     found = Detector().detect(sample, delimiters=separators)
     if found is None and len(separators) > 1:
         raise UserError("Cannot tell what separates the cells. Name it with --separator.")

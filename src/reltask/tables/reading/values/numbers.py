@@ -32,7 +32,7 @@ _WITH_UNIT = (
 # Also what is plainly meant as a number but is not read as one: (3), <0.1, 5-.
 _MEANT_AS_NUMBER = f"[-+\u2212(<>=≤≥~$€£ ]*[.,]?[0-9][0-9.,{_SPACES}]*([eE][-+]?[0-9]+)?[-)%$€£ ]*"
 _THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
-_LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(-?[0-9.,]+).*|([0-9.,]+) ?\+")
+LIMIT = r"(?:[<>]=?|[≤≥]) ?(-?[0-9.,]+).*|([0-9.,]+) ?\+"
 _EXAMINED, _SAMPLE = 1000, 100_000
 _NO_TEXT = pd.Series([], dtype="str")
 
@@ -123,7 +123,7 @@ class Written:
             return cells.plain
         if (stray := self.text.index[~matches(self.text, _pattern(decimal))]).size:
             cell = cells.text.iloc[stray[0]]
-            if limit := _LIMIT.fullmatch(cell):
+            if limit := re.fullmatch(LIMIT, cell):
                 raise UserError(
                     f"Column {cells.name!r} has {quoted(cell)} on {sheet.place(stray[0])}, which is a limit "
                     f"and no number. Write the limit itself, {limit[1] or limit[2]}, in each such cell. That "
