@@ -78,7 +78,11 @@ def kind_of(cells: Cells, codes: Collection[str]) -> Kind:
     # Among numbers, other cells are mistakes. But a short scale may end in 3+, and codes may have letters.
     many = max(5, len(cells) / 20)
     limits = matches(sample, LIMIT).mean() * len(text)
-    is_scale = max(others, limits) >= many and cells.text.nunique() <= _SCALE_VALUES
+    lettered = matches(sample, "[0-9]+[a-z]").mean()  # stage 3a beside 3. On every cell, it would be a unit
+    is_scale = (
+        max(others, limits, lettered * len(text) if lettered < 0.5 else 0) >= many
+        and cells.text.nunique() <= _SCALE_VALUES
+    )
     are_codes = matches(sample, _LETTERED_CODE).mean() * len(text) >= many
     return "category" if is_scale or are_codes else "number"
 
