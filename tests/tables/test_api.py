@@ -100,7 +100,6 @@ def test_all_tasks_predicts_each_row_for_its_task_and_an_unknown_task_as_new(opp
     expected = model.predict(table[table["label"].isna()])["probability"]
     assert result.predictions["probability"].tolist() == pytest.approx(expected.tolist())
     assert (result.predictions["toss_up"] == result.predictions["probability"].between(0.4, 0.6)).all()
-    assert (result.predictions["priority"] >= 0).all()
 
     alone = fit_table(table, target=7, folds=0)
     assert alone.model.predict(row)["probability"].tolist() == pytest.approx([new] * 4)

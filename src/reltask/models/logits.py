@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats
 
 
 @cache
@@ -17,17 +17,6 @@ def contrasts(n_classes: int) -> Floats:
     from scipy.linalg import helmert  # slow to import, and reading a config does not need it
 
     return -helmert(n_classes).T / np.sqrt(2)
-
-
-def margins_of(design: Floats, labels: Ints) -> Floats:
-    """From the free logits' design (n, K - 1, D) to that of each label's lead over the other classes."""
-    n_classes = design.shape[1] + 1
-    basis = contrasts(n_classes)
-    margins = np.empty(design.shape)
-    for label in range(n_classes):
-        rows = labels == label
-        margins[rows] = np.einsum("ab,ibd->iad", basis[label] - np.delete(basis, label, axis=0), design[rows])
-    return margins
 
 
 def flattening(variance: Any) -> Any:

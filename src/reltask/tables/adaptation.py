@@ -52,7 +52,9 @@ def adapt_model(
 
     X = encode(model.encoders, rows.features.take(labelled.rows))
     prior = replace(model.prior, groups=feature_groups(model.encoders, X))
-    fit = fit_task(prior, TaskRows.of(X, labelled.labels, len(model.classes), labelled.tasks, labelled.items))
+    fit = fit_task(
+        prior, TaskRows.of(X, labelled.labels, prior.features.likelihood, labelled.tasks, labelled.items)
+    )
     reading = with_ranges(model.reading, rows.features, labelled)
     # It keeps the prior, so it can be adapted again.
     adapted = model.changed(target=task, tasks={task: fit.predictive}, label_column=label, reading=reading)

@@ -137,7 +137,7 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
         tasks=listings.task_table(fitted, similarity, validation),
         rows=listings.row_table(dataset, labelled_target, is_open, estimator).join(doubts),
         effects=effects,
-        predictions=listings.prediction_table(fitted, model, estimators, new_task, np.flatnonzero(is_open)),
+        predictions=listings.prediction_table(dataset, model, np.flatnonzero(is_open)),
         notes=notes,
     )
 

@@ -1,6 +1,6 @@
 """Fits a method to rows of a table: first the encoders, and then the estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,11 @@ class Fitted:
     def tasks(self) -> Ints:
         return self.dataset.tasks[self.rows]
 
+    def rules(self, requests: Iterable[tuple[int, Ints]]) -> Iterator[Floats]:
+        """For each task and positions in `rows`: the probabilities that the task's model gives there."""
+        tasks = self.estimator.tasks_
+        return self.estimator.all_tasks().rules((tasks.searchsorted(task), rows) for task, rows in requests)
+
     def encode(self, rows: Ints) -> Matrix:
         """The X that the estimator takes."""
         return encode(self.encoders, self.dataset.features.take(rows))
@@ -48,7 +53,9 @@ class Fitted:
         X, labels = fitted.encode(encoded), self.dataset.labels
 
         def log_proba(train: Ints, test: Ints) -> Floats:
-            adapted = fitted.estimator.adapt(X[encoded.searchsorted(train)], labels[train])
+            adapted = fitted.estimator.adapt(
+                X[encoded.searchsorted(train)], labels[train], self.dataset.items[train]
+            )
             return fitted.log_proba(adapted, X[encoded.searchsorted(test)])
 
         return log_proba

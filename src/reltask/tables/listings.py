@@ -64,21 +64,11 @@ def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimat
     return _identifiers(dataset, np.arange(len(role))).assign(label=label, role=role, relevance=relevance)
 
 
-def prediction_table(
-    fitted: Fitted, model: Model, estimators: dict[int, Any], new_task: Any, rows: Ints
-) -> pd.DataFrame:
+def prediction_table(dataset: Dataset, model: Model, rows: Ints) -> pd.DataFrame:
     """Of the unlabelled `rows`, each for its own task."""
-    dataset = fitted.dataset
-    table = _identifiers(dataset, rows)
     proba = model.proba(dataset.features.take(rows), Coded(dataset.tasks[rows], dataset.task_names))
-    priority = 1 - proba.max(axis=1)  # all that a point estimate can say is where it is least sure
-    if len(rows) and hasattr(fitted.estimator, "priority"):
-        X, tasks = fitted.encode(rows), dataset.tasks[rows]
-        for task in np.unique(tasks).tolist():
-            own = np.flatnonzero(tasks == task)
-            priority[own] = estimators.get(task, new_task).priority(X[own])
     second, first = np.sort(proba, axis=1)[:, -2:].T
-    return table.assign(**model.predictions(proba), priority=priority, toss_up=first - second < TOSS_UP)
+    return _identifiers(dataset, rows).assign(**model.predictions(proba), toss_up=first - second < TOSS_UP)
 
 
 def _identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:

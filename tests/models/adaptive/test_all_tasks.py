@@ -103,18 +103,3 @@ def test_sources_too_small_to_tell_get_wide_intervals():
 def test_relevance_holds_still_over_seeds_where_the_structure_is_in_doubt():
     rows = training_rows(world(relevance=1.0, deviation=0.35, weight_norm=3.0))
     assert np.ptp([fit(*rows, seed=seed).relevance_ for seed in range(5)], axis=0).max() < 0.2
-
-
-def test_rows_of_high_priority_teach_more_than_others():
-    gains = []
-    for problem in (
-        world(replicate, relevance=0.0, spread=1.0, tasks=5, target_rows=210) for replicate in range(10)
-    ):
-        X, y, tasks = training_rows(problem)
-        pool = fit(X[210:], y[210:], tasks[210:], target=1)
-        best = 10 + np.argsort(-pool.adapt(X[:10], y[:10]).priority(X[10:210]))[:10]
-        chosen, first = (np.r_[np.arange(10), more] for more in (best, np.arange(10, 20)))
-        gains.append(
-            score(pool.adapt(X[chosen], y[chosen]), problem) - score(pool.adapt(X[first], y[first]), problem)
-        )
-    assert np.mean(gains) > 0.02

@@ -14,6 +14,7 @@ from reltask.models.adaptive.features.blocks import DenseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.regression import N_FOLDS, Regression
 from reltask.models.adaptive.features.trees import grow_trees
+from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.rows import TaskRows
 from reltask.models.logits import contrasts
 
@@ -34,7 +35,7 @@ def test_each_folds_regression_reaches_scikit_learns_optimum(form, n_classes, mo
     for name, value in {"_TOLERANCE": 1e-8, "_MAX_ITER": 200, "_INTERCEPT_VARIANCE": 1e6}.items():
         monkeypatch.setattr(regression, name, value)
     X, y, _ = training_rows(world(tasks=1, target_rows=200, features=8, classes=n_classes, weight_norm=2.0))
-    rows = TaskRows.of(X, y.astype(int), n_classes, np.zeros(200, dtype=int))
+    rows = TaskRows.of(X, y.astype(int), Softmax(n_classes), np.zeros(200, dtype=int))
     X, y = rows.X, rows.labels
     [found] = Regression(form(X), rows).path([0.5])
     for fold in range(N_FOLDS):
@@ -53,7 +54,7 @@ def test_contrasts_treat_all_classes_alike():
 def test_an_item_stays_in_one_fold_but_a_value_that_recurs_in_a_task_does_not():
     items = np.random.default_rng(0).standard_normal((50, 3))
     X = np.vstack([items, items[::-1], np.ones((20, 3))])
-    rows = TaskRows.of(X, np.arange(120) % 2, 2, np.repeat([0, 1, 2], [50, 50, 20]))
+    rows = TaskRows.of(X, np.arange(120) % 2, Softmax(2), np.repeat([0, 1, 2], [50, 50, 20]))
     folds = rows.in_callers_order(rows.folds(N_FOLDS))
     np.testing.assert_array_equal(folds[:50], folds[50:100][::-1])
     assert np.bincount(folds[100:]).tolist() == [4] * N_FOLDS
@@ -113,7 +114,7 @@ def test_a_kernels_landmarks_are_no_rows():
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_saved_trees_predict_what_lightgbms_own_do(n_classes, monkeypatch):
     X, y, tasks = training_rows(world(classes=n_classes, relevance=1.0, curvature=1.0))
-    rows, grown, cv = TaskRows.of(X, y.astype(int), n_classes, tasks), [], lightgbm.cv
+    rows, grown, cv = TaskRows.of(X, y.astype(int), Softmax(n_classes), tasks), [], lightgbm.cv
     monkeypatch.setattr(lightgbm, "cv", lambda *given, **named: grown.append(cv(*given, **named)) or grown[0])
     block, held_out = grow_trees(rows, np.arange(5), np.zeros((len(y), n_classes - 1)))
     boosters = grown[0]["cvbooster"]

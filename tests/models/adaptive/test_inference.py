@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 from scipy.special import expit, log_expit, logsumexp, softmax
 
+from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.pool.ep import (
     GRID,
     N_CELLS,
+    Stopping,
     empty_fit,
     posterior,
     prior_around,
@@ -27,7 +29,7 @@ from reltask.models.adaptive.pool.gaussian import (
 from reltask.models.adaptive.pool.gibbs import odds_of_use
 from reltask.models.adaptive.pool.scales import WeightLayout, rescale
 from reltask.models.adaptive.predictive import design_of
-from reltask.models.logits import contrasts, margins_of
+from reltask.models.logits import contrasts
 
 seeds = st.integers(0, 2**32 - 1)
 ANY_SHARE, PURE = np.full(N_CELLS, 1 / N_CELLS), np.empty(0)
@@ -130,7 +132,9 @@ def test_one_regressions_evidence_and_posterior_agree_with_quadrature(n_rows, ce
         prior_around(np.array(centre, float), variance * np.eye(2), np.zeros(2)),
         empty_fit(rows[:, None].copy()),
     )
-    evidence, converged = propagate(rows[:, None].copy(), prior, prior, PURE, fit, 100, 1e-6, -np.inf)
+    evidence, converged = propagate(
+        rows[:, None].copy(), prior, prior, PURE, fit, Stopping(100, 1e-6, -np.inf)
+    )
     mean, covariance, _ = posterior(prior, fit.messages, 0)
 
     axis = np.linspace(-10, 10, 201)
@@ -151,7 +155,9 @@ def test_a_mixtures_evidence_and_share_agree_with_monte_carlo(seed):
     rows = signed_rows(rng, centres[(rng.random(60) > 0.7).astype(int)])
     priors = [prior_around(c, v * np.eye(2), np.zeros(2)) for c, v in zip(centres, variances, strict=True)]
     fit = empty_fit(rows[:, None].copy())
-    evidence, converged = propagate(rows[:, None].copy(), *priors, ANY_SHARE, fit, 100, 1e-5, -np.inf)
+    evidence, converged = propagate(
+        rows[:, None].copy(), *priors, ANY_SHARE, fit, Stopping(100, 1e-5, -np.inf)
+    )
 
     draws = centres + np.sqrt(variances)[:, None] * rng.standard_normal((40_000, 2, 2))
     shares = rng.random(len(draws))
@@ -176,9 +182,9 @@ def test_a_new_expert_is_likely_only_when_sources_share_none():
 
 def softmax_rows(rng, weights, n_classes):
     """Margins of one row for each row of `weights`: a slope for each logit, and then the intercepts."""
-    design = design_of(rng.standard_normal((len(weights), 1)), [], n_classes)
+    design = design_of(rng.standard_normal((len(weights), 1)), [], n_classes - 1)
     logits = np.einsum("kc,icd,id->ik", contrasts(n_classes), design, weights)
-    return margins_of(design, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1))
+    return Softmax(n_classes).margins(design, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1))
 
 
 def label_probabilities(margins, draws):
@@ -195,7 +201,7 @@ def test_a_softmax_agrees_with_monte_carlo(n_classes, n_rows, variance):
         rng, np.tile(centre + variance**0.5 * rng.standard_normal(size), (n_rows, 1)), n_classes
     )
     prior, fit = prior_around(centre, variance * np.eye(size), np.zeros(size)), empty_fit(margins)
-    evidence, converged = propagate(margins, prior, prior, PURE, fit, 100, 1e-6, -np.inf)
+    evidence, converged = propagate(margins, prior, prior, PURE, fit, Stopping(100, 1e-6, -np.inf))
     mean, covariance, _ = posterior(prior, fit.messages, 0)
 
     draws = centre + variance**0.5 * rng.standard_normal((60_000, size))
@@ -216,7 +222,7 @@ def test_a_mixture_of_softmaxes_agrees_with_monte_carlo(seed):
     centres = np.array([[3.0, 0.0, 0.5, 0.0], [-1.0, 3.0, 0.0, -1.0]])
     margins = softmax_rows(rng, centres[(rng.random(40) > 0.7).astype(int)], 3)
     priors, fit = [prior_around(c, 0.4 * np.eye(4), np.zeros(4)) for c in centres], empty_fit(margins)
-    evidence, converged = propagate(margins, *priors, ANY_SHARE, fit, 100, 1e-5, -np.inf)
+    evidence, converged = propagate(margins, *priors, ANY_SHARE, fit, Stopping(100, 1e-5, -np.inf))
 
     shares = rng.random((30_000, 1))
     first, second = (

@@ -1,24 +1,24 @@
-"""From hypotheses to a small predictive, to relevance, and to priorities."""
+"""From hypotheses to a small predictive, and to relevance."""
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
 from reltask.models.adaptive.features.blocks import DenseBlock
+from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.pool.ep import N_CELLS
 from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians, Messages, Scales
 from reltask.models.adaptive.pool.placement import condense, place
 from reltask.models.adaptive.pool.posterior import Structure
 from reltask.models.adaptive.pool.relevance import relevance
 from reltask.models.adaptive.predictive import Average, Candidate, Components, FeatureMap
-from reltask.models.adaptive.priority import greedy_gains
 from reltask.models.logits import contrasts
 
 
 def predictive(components, width, n_classes=2):
     ones = np.ones(width)
     narrow = DenseBlock(np.arange(width), -99 * ones, 99 * ones, 0 * ones, ones)
-    return Average(np.ones(1), (Candidate(FeatureMap(n_classes, narrow, ()), components),))
+    return Average(np.ones(1), (Candidate(FeatureMap(Softmax(n_classes), narrow, ()), components),))
 
 
 def test_condensing_keeps_the_moments_and_the_predictions():
@@ -86,18 +86,3 @@ def test_relevance_on_a_worked_example():
     assert found.of_tasks == pytest.approx([either, 0.97 * 0.79 + 0.01 * 0.21 + 0.01, either])
     assert found.of_rows == pytest.approx([either, 0.097 + 0.009 + 0.01, 0.873 + 0.001 + 0.01, either])
     np.testing.assert_allclose(found.intervals, [[0, 1], [0.78, 0.8], [0, 1]], atol=0.002)
-
-
-def test_priorities_are_the_gains_of_a_greedy_design_by_brute_force():
-    directions = np.random.default_rng(0).standard_normal((12, 3))
-
-    def loss(rows):
-        covariance = np.linalg.inv(np.eye(3) + directions[rows].T @ directions[rows])
-        return np.trace(directions @ covariance @ directions.T) / 24
-
-    gains, chosen = greedy_gains(directions), []
-    for _ in range(3):
-        best = min(set(range(12)) - set(chosen), key=lambda row: loss([*chosen, row]))
-        assert gains[best] == pytest.approx(loss(chosen) - loss([*chosen, best]))
-        chosen.append(best)
-    assert np.argsort(-gains)[:3].tolist() == chosen

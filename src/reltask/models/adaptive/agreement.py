@@ -7,18 +7,9 @@ Here x and x' are independent rows. For two tasks that are sure of every label, 
 
 import numpy as np
 
-from reltask.models.adaptive.rows import TaskRows, spread_rows
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats
 
 _NO_SIGNAL = 0.01  # keeps the agreement of two tasks that predict a constant at chance
-_CELLS = 100_000  # tasks times the rows on which they are compared
-_FEWEST_ROWS, _MOST_ROWS = 300, 3000
-
-
-def compared_rows(rows: TaskRows, n_tasks: int) -> Ints:
-    """A sample of all tasks' rows, as positions in the caller's X."""
-    count = int(np.clip(_CELLS // n_tasks, _FEWEST_ROWS, _MOST_ROWS))
-    return rows.order[spread_rows(len(rows.order), count)]
 
 
 def kappa(proba: Floats) -> Floats:

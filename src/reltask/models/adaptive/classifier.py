@@ -2,29 +2,35 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
-import numpy as np
 from tqdm import tqdm
 
-from reltask.models.adaptive.base import PoolClassifier
-from reltask.models.adaptive.candidates import ALONE_ODDS, Ready
+from reltask.models.adaptive.all_tasks import Transfer
+from reltask.models.adaptive.estimator import PoolClassifier, Target
+from reltask.models.adaptive.experts import Experts
 from reltask.models.adaptive.features.space import FeatureSpace
-from reltask.models.adaptive.pool.gaussian import NOBODY
-from reltask.models.adaptive.pool.hypotheses import Hypotheses, expert_chances, hypotheses_about
-from reltask.models.adaptive.pool.posterior import PoolPosterior
-from reltask.models.adaptive.pool.relevance import Relevance, relevance
-from reltask.models.adaptive.pool.search import sample_sizes, search, work
-from reltask.models.adaptive.predictive import Components
+from reltask.models.adaptive.pool.relevance import Relevance
 from reltask.models.adaptive.rows import TaskRows
 from reltask.models.base import generator
 from reltask.support.arrays import Array, Floats
 
-# Slopes of their own are given to so few weights always, and to more if one pass of the search is this cheap.
-_FEW_WEIGHTS, _MOST_WORK = 20, 1e7
-_CLEARLY_BETTER = 5.0  # in log evidence
-_TRIAL_ROWS = 100
-_MOST_CLASSES = 20  # a row costs the pool the cube of their number, so beyond it the other candidates serve
+
+class _Target(Target):
+    @cached_property
+    def relevance(self) -> Relevance:
+        """Of the sources and of all rows."""
+        number = None if self.task is None else int(self.with_rows.numbers[self.task])
+        found = self._experts.relevance(number, self.placed)
+        return Relevance(found.of_tasks[self.sources], found.intervals[self.sources], found.of_rows)
+
+    @cached_property
+    def no_transfer_probability(self) -> float:
+        return self._experts.no_transfer_probability(self.placed) if len(self.sources) else 1.0
+
+    @property
+    def _experts(self) -> Experts:
+        return cast(Experts, self.with_rows.transfer)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -95,88 +101,34 @@ class AdaptiveTransferClassifier(PoolClassifier):
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
-    _from_rows = (*PoolClassifier._from_rows, "_relevance", "no_transfer_probability_")
-    _alone_odds = ALONE_ODDS
-
-    def _fit_pool(self, rows: TaskRows, groups: Array) -> FeatureSpace:
-        rng, n_logits = generator(self.random_state), rows.n_classes - 1
-
-        def has_room(n_numbers: int) -> bool:
-            shape = n_logits, (n_numbers + 1) * n_logits
-            return shape[1] <= _FEW_WEIGHTS or work(sample_sizes(rows.sizes, *shape), *shape) <= _MOST_WORK
-
-        def searched(space: FeatureSpace) -> PoolPosterior:
-            return search(space.margins(), rows.bounds, space.layout, space.design_effect, rng)
-
-        with tqdm(total=3, desc="Fitting regressions", leave=False, disable=not self.verbose) as progress:
-            linear = FeatureSpace.of(rows, groups, has_room)
-            progress.set_description("Fitting a kernel and trees", refresh=False)
-            progress.update()
-            curved = linear.with_curves()
-            progress.set_description("Searching the pool", refresh=False)
-            progress.update()
-            self._pool: PoolPosterior | None = None
-            if rows.n_classes > _MOST_CLASSES and curved.fits:
-                return curved
-            space, self._pool = curved, searched(curved)
-            if linear.narrow and curved is not linear:
-                # A mixture of linear experts bends too, so with slopes the pool's evidence has the last word.
-                simpler = searched(linear)
-                if max(simpler.evidence.sum(axis=1)) > max(self._pool.evidence.sum(axis=1)) - _CLEARLY_BETTER:
-                    space, self._pool = linear, simpler
-        return space
-
-    def _hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None:
-        return hypotheses_about(self._pool, task, margins, fresh) if self._pool else None
-
-    def _ready(self, task: int | None, fresh: float) -> list[Ready]:
-        """A pooled model starts as far behind the pool as it falls in `_TRIAL_ROWS` of the others' rows."""
-        space = self.feature_space()
-        others = np.arange(len(space.rows.sizes)) != task
-        if not space.fits or (self._pool and not others.any()):
-            return []
-        evidence = space.pooled_evidence[:, others].sum(axis=1)
-        best = self._pool.evidence[:, others].sum(axis=1).max() if self._pool else evidence.max()
-        behind = _TRIAL_ROWS * (best - evidence) / max(space.rows.sizes[others].sum(), 1)
-        pooled = [
-            Ready(odds / len(evidence), Components(np.ones(1), weights[None]))
-            for odds, weights in zip(np.exp(-behind.clip(0, 50)), space.pooled_weights(task), strict=True)
-        ]
-        mixture = self._pool and self._pool.common_mixture(task, fresh)
-        return [*pooled, Ready(mixture.odds, mixture.components)] if mixture else pooled
+    _target_type = _Target
 
     @property
     def relevance_(self) -> Floats:
         """For each of `sources_`, the expected share of its rows that the target's expert labelled."""
-        return self._relevance.of_tasks[self._sources]
+        return self._target.relevance.of_tasks
 
     @property
     def relevance_interval_(self) -> Floats:
         """The 95% interval of each source's share."""
-        return self._relevance.intervals[self._sources]
+        return self._target.relevance.intervals
 
     @property
     def row_relevance_(self) -> Floats:
         """For each training row, the probability that the target's expert labelled it."""
-        return self._relevance.of_rows
+        return self._target.relevance.of_rows
 
-    @cached_property
+    @property
     def no_transfer_probability_(self) -> float:
         """The probability that the target follows no expert of the sources', and no pooled model."""
-        self.feature_space()
-        is_new = self._fit.hypotheses @ (self._tried.experts == NOBODY) if self._tried else 0.0
-        return 1.0 if not len(self._sources) else min(1.0, float(self._fit.alone + is_new))
+        return self._target.no_transfer_probability
 
-    @cached_property
-    def _relevance(self) -> Relevance:
-        rows, fit, chances, pooled = self.feature_space().rows, self._fit, [], self._fit.ready
-        if self._pool and self._tried:
-            chances = expert_chances(self._pool, self._tried, fit.hypotheses)
-            # The last ready model is then no pooled one, but a mixture of two of the pool's experts.
-            if len(pooled) and (mixture := self._pool.common_mixture(self._task, 1.0)):
-                _, by_expert = chances[mixture.structure]
-                by_expert[mixture.pair] += pooled[-1]
-                pooled = pooled[:-1]
-        found = relevance(chances, pooled.sum(), rows.sizes)
-        of_rows = np.where(rows.tasks == self._task, 1.0, found.of_rows)
-        return found._replace(of_rows=rows.in_callers_order(of_rows))
+    def _fit_transfer(self, rows: TaskRows, groups: Array) -> tuple[FeatureSpace, Transfer]:
+        with tqdm(total=3, desc="Fitting regressions", leave=False, disable=not self.verbose) as progress:
+
+            def announce(step: str) -> None:
+                progress.set_description(step, refresh=False)
+                progress.update()
+
+            experts = Experts.fit(rows, groups, generator(self.random_state), announce)
+        return experts.space, experts

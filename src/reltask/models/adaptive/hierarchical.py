@@ -1,14 +1,19 @@
-"""Shared plus per-task weights, with the spread learned from the data."""
+"""Shared plus per-task weights, with the spread learned from the data: the pool with one expert.
+
+weights of task S = W + V_S,    W ~ N(0, sigma^2),    V_S ~ N(0, tau^2)
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from reltask.models.adaptive.base import PoolClassifier
+from reltask.models.adaptive.all_tasks import Line, Transfer
+from reltask.models.adaptive.candidates import Ready
+from reltask.models.adaptive.estimator import PoolClassifier, Target
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.pool.chain import Chain
 from reltask.models.adaptive.pool.hypotheses import Hypotheses, hypotheses_of
@@ -19,6 +24,44 @@ from reltask.support.arrays import Array, Floats
 
 # Slopes of their own are given to so few weights always, and to more if one pass is this cheap.
 _FEW_WEIGHTS, _MOST_WORK = 40, 2e9
+
+
+@dataclass(frozen=True)
+class _Hierarchy:
+    structure: Structure
+    converged: bool
+    alone_odds = 1e-7  # only a safety net
+
+    def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses:
+        shared = self.structure.experts_without(task, fresh)
+        covariance = shared.covariance + np.diag(self.structure.scales.deviation)
+        return hypotheses_of(np.ones(1), shared._replace(covariance=covariance), 0)
+
+    def ready(self, task: int | None, fresh: float) -> list[Ready]:
+        return []
+
+    @property
+    def shared_weights(self) -> Floats:
+        return self.structure.experts.mean[0]
+
+    @property
+    def task_weights(self) -> Floats:
+        """(T, D): each task's posterior mean, W + tau^2 (its message's pull on W)."""
+        upward = self.structure.upward
+        pulls = (upward.shift - upward.precision @ self.shared_weights)[::2]
+        return self.shared_weights + self.structure.scales.deviation * pulls
+
+
+class _Target(Target):
+    @cached_property
+    def lines(self) -> Line:
+        """Each source's, and last the shared one. With two classes there is no axis for them."""
+        all_tasks = self.with_rows
+        hierarchy = cast(_Hierarchy, all_tasks.transfer)
+        weights = [*hierarchy.task_weights[self.sources], hierarchy.shared_weights]
+        lines = [all_tasks.line(all_tasks.space.feature_map, of_task) for of_task in weights]
+        slopes, intercepts = map(np.array, zip(*lines, strict=True))
+        return Line(slopes, intercepts) if slopes.shape[1] > 1 else Line(slopes[:, 0], intercepts[:, 0])
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -84,39 +127,30 @@ class HierarchicalClassifier(PoolClassifier):
         "max_iter": [Interval(Integral, 1, 1_000_000, closed="both")],
         "tol": [Interval(Real, 0, None, closed="left")],
     }
-    _from_rows = (*PoolClassifier._from_rows, "_lines")
-    _alone_odds = 1e-7  # only a safety net
+    _target_type = _Target
 
     @property
     def shared_coef_(self) -> Floats:
         """The slopes that all tasks deviate from, in the units of X."""
-        return self._lines[0][-1]
+        return self._target.lines.slopes[-1, ..., : self.n_features_in_]
 
     @property
     def shared_intercept_(self) -> Floats:
         """The intercepts that go with `shared_coef_`."""
-        return self._lines[1][-1]
+        return self._target.lines.intercepts[-1]
 
     @property
     def source_coef_(self) -> Floats:
         """The slopes of each of `sources_`."""
-        return self._lines[0][self._sources]
+        return self._target.lines.slopes[:-1, ..., : self.n_features_in_]
 
     @property
     def source_intercept_(self) -> Floats:
         """The intercepts that go with `source_coef_`."""
-        return self._lines[1][self._sources]
+        return self._target.lines.intercepts[:-1]
 
-    @cached_property
-    def _lines(self) -> tuple[Floats, Floats]:
-        """Each task's slopes and intercepts, and last the shared ones."""
-        features = self.feature_space().feature_map
-        lines = [self._line_of(features, weights) for weights in _mean_weights(self._pool)]
-        slopes, intercepts = map(np.array, zip(*lines, strict=True))
-        return (slopes, intercepts) if len(self.classes_) > 2 else (slopes[:, 0], intercepts[:, 0])
-
-    def _fit_pool(self, rows: TaskRows, groups: Array) -> FeatureSpace:
-        n_logits = rows.n_classes - 1
+    def _fit_transfer(self, rows: TaskRows, groups: Array) -> tuple[FeatureSpace, Transfer]:
+        n_logits = rows.likelihood.n_logits
 
         def has_room(n_numbers: int) -> bool:
             n_weights = (n_numbers + 1) * n_logits
@@ -124,23 +158,13 @@ class HierarchicalClassifier(PoolClassifier):
             return n_weights <= _FEW_WEIGHTS or is_cheap
 
         space = FeatureSpace.of(rows, groups, has_room)
-        chain = Chain(space.margins(), rows.bounds, space.layout, np.random.default_rng(0))
-        self.n_iter_, self._settled = chain.settle(self.max_iter, self.tol)
-        self._pool = chain.structure(space.design_effect)
+        chain = Chain(space.margins(), space.rows.bounds, space.layout, np.random.default_rng(0))
+        self.n_iter_, converged = chain.settle(self.max_iter, self.tol)
+
         spreads = np.sqrt(chain.scales.deviation)
-        self.slope_spread_, self.intercept_spread_ = np.zeros(self.n_features_in_), float(spreads[-1])
+        of_columns = np.zeros(rows.X.shape[1])
         if space.narrow:
-            self.slope_spread_[space.narrow.columns] = spreads[: space.layout.n_slopes : n_logits]
-        return space
-
-    def _hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses:
-        shared = self._pool.experts_without(task, fresh)
-        covariance = shared.covariance + np.diag(self._pool.scales.deviation)
-        return hypotheses_of(np.ones(1), shared._replace(covariance=covariance), 0)
-
-
-def _mean_weights(pool: Structure) -> Floats:
-    """(T + 1, D): each task's posterior mean, W + tau^2 (its message's pull on W), and last W."""
-    shared, upward = pool.experts.mean[0], pool.upward
-    pulls = (upward.shift - upward.precision @ shared)[::2]
-    return np.vstack([shared + pool.scales.deviation * pulls, shared])
+            of_columns[space.narrow.columns] = spreads[: space.layout.n_slopes : n_logits]
+        self.slope_spread_ = of_columns[: self.n_features_in_]
+        self.intercept_spread_ = float(spreads[-1])
+        return space, _Hierarchy(chain.structure(space.design_effect), converged)

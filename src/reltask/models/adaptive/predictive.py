@@ -1,8 +1,6 @@
 """What a task predicts with, as plain numbers that hold no training row.
 
-    p(c | x) = sum over candidates m of share_m E[softmax(contrasts (design_m(x) w))_c],    w ~ Gaussians of m
-
-The mean of a softmax is approximated by flattening the gap between each two classes (MacKay, 1992).
+p(c | x) = sum over candidates m of share_m E[p(c | logits = design_m(x) w)],    w ~ the Gaussians of m
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,13 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.trees import TreeBlock
-from reltask.models.logits import contrasts, flattening
-from reltask.support.arrays import Floats, Matrix
+from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.support.arrays import Floats, Ints, Matrix
 
 _CELLS_PER_CHUNK, _CELLS_IN_CACHE = 2**22, 2**19
 
@@ -51,15 +48,15 @@ class Scores(NamedTuple):
     def of(self, X: Matrix) -> Floats:
         """(n, C, R)."""
         flat = self.block.transform(X) @ self.weights.reshape(len(self.weights), -1)
-        return (flat.reshape(-1, *self.means.shape) - self.means).transpose(0, 2, 1)
+        return (flat.reshape(X.shape[0], *self.means.shape) - self.means).transpose(0, 2, 1)
 
 
-def design_of(features: Floats, scores: Sequence[Floats], n_classes: int) -> Floats:
+def design_of(features: Floats, scores: Sequence[Floats], n_logits: int) -> Floats:
     """(n, C, D): the free logits are this times the weights, which are laid out as in `WeightLayout`.
 
     A feature has a slope for each logit, and a score (n, C, R) has one weight for all.
     """
-    (n_rows, width), n_logits = features.shape, n_classes - 1
+    n_rows, width = features.shape
     each = np.eye(n_logits)
     slopes = (features[:, None, :, None] * each[:, None]).reshape(n_rows, n_logits, width * n_logits)
     return np.concatenate([slopes, *scores, np.broadcast_to(each, (n_rows, n_logits, n_logits))], axis=2)
@@ -69,36 +66,39 @@ def design_of(features: Floats, scores: Sequence[Floats], n_classes: int) -> Flo
 class FeatureMap:
     """From rows to their design."""
 
-    n_classes: int
+    likelihood: Softmax
     narrow: DenseBlock | None
     scores: tuple[Scores, ...]
 
     @property
     def n_weights(self) -> int:
         width = self.narrow.width if self.narrow else 0
-        return (width + 1) * (self.n_classes - 1) + sum(len(own.means) for own in self.scores)
+        return (width + 1) * self.likelihood.n_logits + sum(len(scores.means) for scores in self.scores)
 
     def slope_features(self, X: Matrix) -> Floats:
         return self.narrow.transform(X) if self.narrow else np.empty((X.shape[0], 0))
 
     def design(self, X: Matrix) -> Floats:
-        return design_of(self.slope_features(X), [own.of(X) for own in self.scores], self.n_classes)
+        return design_of(
+            self.slope_features(X), [scores.of(X) for scores in self.scores], self.likelihood.n_logits
+        )
 
     def chunks(self, X: Matrix) -> Iterator[Matrix]:
         """So few rows at a time that their design stays small."""
-        step = max(1, _CELLS_PER_CHUNK // max(self.n_classes * self.n_weights, 1000))
+        step = max(1, _CELLS_PER_CHUNK // max((self.likelihood.n_logits + 1) * self.n_weights, 1000))
         return iter([X]) if X.shape[0] <= step else (X[at : at + step] for at in range(0, X.shape[0], step))
 
     def line(self, weights: Floats, X: Matrix) -> tuple[Floats, Floats]:
         """Slopes (columns, C) per unit and intercepts (C,) under `weights`, averaged over X."""
-        n_logits = self.n_classes - 1
+        n_logits = self.likelihood.n_logits
         slopes, first = np.zeros((X.shape[1], n_logits)), 0
         if self.narrow:
             first = self.narrow.width * n_logits
             slopes[self.narrow.columns] = self.narrow.slopes(weights[:first].reshape(-1, n_logits), X)
         for block, on_block, means in self.scores:
-            own, first = weights[first : first + len(means)], first + len(means)
-            slopes[block.columns] += block.slopes(np.einsum("wrc,r->wc", on_block, own), X)
+            on_scores = weights[first : first + len(means)]
+            slopes[block.columns] += block.slopes(np.einsum("wrc,r->wc", on_block, on_scores), X)
+            first += len(means)
         logits = np.concatenate([self.design(chunk) @ weights for chunk in self.chunks(X)])
         return slopes, np.median(logits - X @ slopes, axis=0)
 
@@ -110,27 +110,20 @@ class Candidate:
 
     def log_proba(self, design: Floats) -> Floats:
         """(n, K), never clipped."""
-        step = max(
-            1, _CELLS_IN_CACHE // (len(self.components.shares) * self.features.n_classes * design.shape[2])
-        )
+        cells_per_row = len(self.components.shares) * (design.shape[1] + 1) * design.shape[2]
+        step = max(1, _CELLS_IN_CACHE // cells_per_row)
         parts = [
             self._log_proba(design[first : first + step]) for first in range(0, max(len(design), 1), step)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def log_likelihood(self, design: Floats, labels: Ints) -> Floats:
+        return self.features.likelihood.of_labels(self.log_proba(design), labels)
+
     def _log_proba(self, design: Floats) -> Floats:
         shares, means, covariances = self.components
-        by_class = contrasts(self.features.n_classes) @ design  # (n, K, D)
-        flat = by_class.reshape(-1, by_class.shape[2])
-        logits = (means @ flat.T).reshape(len(means), *by_class.shape[:2])  # (M, n, K)
-        if covariances is not None:
-            products = (flat @ covariances).reshape(len(means), *by_class.shape) @ by_class.mT
-            variances = np.einsum("mikk->mik", products)
-            gap_variances = np.maximum(variances[:, :, None] + variances[..., None] - 2 * products, 0.0)
-            gaps = logits[:, :, None] - logits[..., None]
-            logits = -np.logaddexp.reduce(gaps * flattening(gap_variances), axis=3)
-        logits -= np.logaddexp.reduce(logits, axis=2, keepdims=True)
-        return np.logaddexp.reduce(np.log(shares)[:, None, None] + logits)
+        by_component = self.features.likelihood.mean_log_proba(design, means, covariances)
+        return np.logaddexp.reduce(np.log(shares)[:, None, None] + by_component)
 
 
 @dataclass(frozen=True)
@@ -140,24 +133,28 @@ class Average:
     shares: Floats
     candidates: tuple[Candidate, ...]
 
+    @property
+    def is_linear(self) -> bool:
+        return all(scores.block.is_linear for one in self.candidates for scores in one.features.scores)
+
     def log_proba(self, X: Matrix) -> Floats:
         """Log-probabilities (n, K), never clipped."""
         found = []
         for chunk in self.candidates[0].features.chunks(X):
-            terms = [own.log_proba(design) for own, design in self._with_designs(chunk, {})]
+            terms = [candidate.log_proba(design) for candidate, design in self._with_designs(chunk, {})]
             found.append(np.logaddexp.reduce(np.log(self.shares)[:, None, None] + terms))
         return np.minimum(np.concatenate(found), 0.0)
 
     def proba_at_means(self, X: Matrix, designs: dict[FeatureMap, Floats]) -> Floats:
         """(n, K), leaving out each candidate's uncertainty. `designs` holds any of X that are known."""
-        basis = contrasts(self.candidates[0].features.n_classes)
-        logits = [design @ own.components.mean @ basis.T for own, design in self._with_designs(X, designs)]
-        return np.tensordot(self.shares, softmax(logits, axis=2), 1)
+        logits = [design @ candidate.components.mean for candidate, design in self._with_designs(X, designs)]
+        log_proba = self.candidates[0].features.likelihood.log_proba(np.array(logits))
+        return np.tensordot(self.shares, np.exp(log_proba), 1)
 
     def _with_designs(
         self, X: Matrix, designs: dict[FeatureMap, Floats]
     ) -> Iterator[tuple[Candidate, Floats]]:
-        for own in self.candidates:
-            if own.features not in designs:
-                designs[own.features] = own.features.design(X)
-            yield own, designs[own.features]
+        for candidate in self.candidates:
+            if candidate.features not in designs:
+                designs[candidate.features] = candidate.features.design(X)
+            yield candidate, designs[candidate.features]

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from reltask.evaluation.folds import deal_folds
+from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 _CHUNK = 10_000
@@ -23,19 +24,21 @@ class TaskRows:
 
     X: Matrix
     labels: Ints  # (n,): positions in `classes_`
-    n_classes: int
+    likelihood: Softmax
     bounds: Ints  # (T + 1,): task t holds rows bounds[t]:bounds[t + 1]
     items: Ints  # (n,): rows that describe the same thing share a number
     order: Ints  # (n,): row i here is row order[i] of the caller's X
 
     @classmethod
-    def of(cls, X: Matrix, labels: Ints, n_classes: int, tasks: Ints, items: Array | None = None) -> Self:
+    def of(
+        cls, X: Matrix, labels: Ints, likelihood: Softmax, tasks: Ints, items: Array | None = None
+    ) -> Self:
         """Without `items`, equal rows of different tasks are one item.
 
         Equal rows within a task are a value that recurs, as it will in new rows, so they stay apart.
         """
         patterns = _pattern_numbers(X)
-        contents = patterns * n_classes + labels
+        contents = patterns * (labels.max() + 1) + labels
         tasks = _numbered_by_contents(tasks, contents)
         named = np.zeros_like(tasks) if items is None else np.unique(items, return_inverse=True)[1]
         named = _numbered_by_contents(named, contents * (tasks.max() + 1) + tasks)
@@ -46,8 +49,17 @@ class TaskRows:
             occurrence = np.arange(len(runs)) - np.searchsorted(runs, runs)
             named = np.unique(patterns * len(tasks) + occurrence, return_inverse=True)[1]
         return cls(
-            X[order], labels[order], n_classes, np.append(0, np.bincount(tasks).cumsum()), named, order
+            X[order], labels[order], likelihood, np.append(0, np.bincount(tasks).cumsum()), named, order
         )
+
+    @classmethod
+    def none(cls, X: Matrix, likelihood: Softmax) -> Self:
+        """One task that has no labels yet. X has no rows."""
+        nothing = np.empty(0, dtype=np.int64)
+        return cls(X, nothing, likelihood, np.zeros(2, dtype=np.int64), nothing, nothing)
+
+    def __len__(self) -> int:
+        return len(self.labels)
 
     @cached_property
     def sizes(self) -> Ints:
@@ -64,7 +76,9 @@ class TaskRows:
 
     def folds(self, n_folds: int) -> Ints:
         """By item. Small tasks are dealt first, so that each of their classes reaches every fold."""
-        strata = (self.sizes[self.tasks] * len(self.sizes) + self.tasks) * self.n_classes + self.labels
+        strata = (self.sizes[self.tasks] * len(self.sizes) + self.tasks) * (
+            self.labels.max() + 1
+        ) + self.labels
         every_row = np.full(len(self.labels), True)
         return deal_folds(self.items, every_row, n_folds, np.random.default_rng(0), strata)
 
@@ -76,7 +90,7 @@ class TaskRows:
         return TaskRows(
             self.X[own],
             self.labels[own],
-            self.n_classes,
+            self.likelihood,
             np.array([0, size]),
             self.items[own],
             np.arange(size),

@@ -26,8 +26,8 @@ def doubt_table(pool: Fitted, label_probability: Floats) -> pd.DataFrame:
     n_rows = len(dataset.labels)
     probability, suggested = np.full(n_rows, np.nan), np.full(n_rows, "", dtype=object)
     probability[pool.rows] = label_probability
-    requests = [(task, rows.to_numpy()) for task, rows in pd.Series(doubted).groupby(tasks[doubted])]
-    for (_, rows), proba in zip(requests, pool.estimator.rules(requests), strict=True):
+    requests = [(task, doubted[tasks[doubted] == task]) for task in np.unique(tasks[doubted]).tolist()]
+    for (_, rows), proba in zip(requests, pool.rules(requests), strict=True):
         proba[np.arange(len(rows)), labels[rows]] = -1
         suggested[pool.rows[rows]] = np.array(dataset.classes, dtype=object)[proba.argmax(axis=1)]
     table = pd.DataFrame({"label_probability": probability})

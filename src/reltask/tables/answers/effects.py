@@ -10,11 +10,10 @@ import pandas as pd
 from scipy import sparse, stats
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from reltask.models.adaptive.features.blocks import NUMBERS, DenseBlock
-from reltask.models.adaptive.features.space import FeatureSpace
+from reltask.models.adaptive.features.blocks import DenseBlock
 from reltask.models.adaptive.rows import spread_rows
 from reltask.models.logits import contrasts
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.tables.answers.changes import COLUMN, EMBEDDING, WORD, changes
 from reltask.tables.answers.random_slopes import Slopes, Task, fit_slopes
 from reltask.tables.fitting import Fitted
@@ -32,13 +31,14 @@ def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
 
     With more than two classes there is a row for each feature and class, against the average class.
     """
-    X, classes = pool.estimator.feature_space().rows.X, pool.dataset.classes
+    classes = pool.dataset.classes
+    X = pool.encode(pool.rows[pool.estimator.all_tasks().counted_rows])
     spread = np.sqrt(mean_variance_axis(X, axis=0)[1]) if sparse.issparse(X) else X.std(axis=0)
     features = pd.DataFrame(changes(pool, X, spread))
     step, against = features.pop("step").to_numpy(), features.pop("against").to_numpy()
     shown = np.flatnonzero((spread > 1e-12 * np.abs(X.mean(axis=0))) & (against != np.arange(len(against))))
 
-    estimates = _estimates(pool, target, against)
+    estimates = _estimates(pool, X, target, against)
     slopes, errors, freedom = estimates[:, :, shown].reshape(3, -1)
     for_each_class = np.tile(shown, estimates.shape[1])
     table = features.iloc[for_each_class].reset_index(drop=True)
@@ -62,18 +62,17 @@ def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
     return table.iloc[np.lexsort((-size, np.isnan(reach), kind))].reset_index(drop=True)
 
 
-def _estimates(pool: Fitted, target: int | None, against: Ints) -> Floats:
+def _estimates(pool: Fitted, X: Matrix, target: int | None, against: Ints) -> Floats:
     """(3, 1 or classes, features): slopes per unit, and where known their errors and degrees of freedom."""
-    estimator, space = pool.estimator, pool.estimator.feature_space()
+    estimator = pool.estimator
     coefficients = (estimator if target in estimator.tasks_ else estimator.adapt()).coef_
     slopes, errors, freedom = found = np.full((3, *coefficients.shape), np.nan)
     slopes[:] = coefficients - np.where(against < 0, 0, coefficients[:, against])
 
-    numbers = next((fit.scores.block for fit in space.fits if space.group_of(fit) == NUMBERS), None)
-    tasks = pool.tasks[space.rows.order]
-    if not isinstance(numbers, DenseBlock) or not (fitted := _random_slopes(space, numbers, tasks, target)):
+    numbers = estimator.all_tasks().numbers_block
+    if numbers is None or not (fitted := _random_slopes(pool, X, numbers, target)):
         return found
-    n_classes, columns = space.rows.n_classes, numbers.columns
+    n_classes, columns = len(estimator.classes_), numbers.columns
     # A row of `combinations` turns the weights into one slope per unit, less that of its reference level.
     per_unit = np.eye(numbers.width, len(fitted.mean) // (n_classes - 1)) / numbers.scale[:, None]
     is_level = np.isin(against[columns], columns)
@@ -86,31 +85,29 @@ def _estimates(pool: Fitted, target: int | None, against: Ints) -> Floats:
     return found
 
 
-def _random_slopes(
-    space: FeatureSpace, numbers: DenseBlock, tasks: Ints, target: int | None
-) -> Slopes | None:
-    """None if there would be too many weights. `tasks` are those of the space's rows."""
-    rows = space.rows
-    scores = [
-        fit.held_out.reshape(len(tasks), -1)
-        for fit in space.fits
-        if not np.isin(fit.scores.block.columns, numbers.columns).any()
-    ]
-    n_weights = (numbers.width + sum(own.shape[1] for own in scores) + 1) * (rows.n_classes - 1)
+def _random_slopes(pool: Fitted, X: Matrix, numbers: DenseBlock, target: int | None) -> Slopes | None:
+    """None if there would be too many weights. X holds the fit's counted rows."""
+    fit, classes = pool.estimator.all_tasks(), pool.estimator.classes_
+    counted = fit.counted_rows
+    n_scores = fit.scores_beside(numbers.columns, counted[:1]).shape[1]
+    n_weights = (numbers.width + n_scores + 1) * (len(classes) - 1)
     if n_weights > _MOST_WEIGHTS:
         return None
 
-    numbered = tasks[rows.bounds[:-1]]
-    others = np.flatnonzero(numbered != target)
+    def task_of(places: Ints, most: int) -> Task:
+        places = places[spread_rows(len(places), most)]
+        scores = fit.scores_beside(numbers.columns, counted[places])
+        columns = np.column_stack([numbers.transform(X[places]), scores, np.ones(len(places))])
+        return Task(columns, classes.searchsorted(pool.labels[counted[places]]))
+
+    tasks = pool.tasks[counted]
+    by_task = np.split(np.arange(len(tasks)), np.flatnonzero(np.diff(tasks)) + 1)
     most_tasks = int(np.clip(_MOST_WORK / n_weights**3, _FEWEST_TASKS, _MOST_TASKS))
-    others = others[np.argsort(-rows.sizes[others], kind="stable")[:most_tasks]]
+    others = sorted((places for places in by_task if tasks[places[0]] != target), key=len, reverse=True)[
+        :most_tasks
+    ]
     most_rows = int(min(2 * _MOST_WORK / n_weights**2, _MOST_ROWS)) // len(others) + 1
-
-    def task_of(own: Ints) -> Task:
-        columns = [numbers.transform(rows.X[own]), *(score[own] for score in scores), np.ones(len(own))]
-        return Task(np.column_stack(columns), rows.labels[own])
-
-    sampled = [task_of(rows.bounds[task] + spread_rows(rows.sizes[task], most_rows)) for task in others]
-    own = np.flatnonzero(tasks == target)
-    targets = None if target is None else task_of(own[spread_rows(len(own), most_rows * len(others))])
-    return fit_slopes(sampled, targets, rows.n_classes, space.design_effect)
+    targets = None if target is None else task_of(np.flatnonzero(tasks == target), most_rows * len(others))
+    return fit_slopes(
+        [task_of(places, most_rows) for places in others], targets, len(classes), fit.design_effect
+    )

@@ -49,8 +49,8 @@ def in_words(agreement: Floats, low: Floats, high: Floats) -> np.ndarray:
 
 def _checks(pool: Fitted, target: int, sources: Ints) -> Floats:
     """(sources, 4): the ends of the interval on the target's rows, and of that on the source's."""
-    rules, labels = pool.estimator.rules, pool.labels
-    order = pool.estimator.feature_space().rows.order  # does not depend on how the table was sorted
+    rules, labels = pool.rules, pool.labels
+    order = pool.estimator.all_tasks().counted_rows
     by_task = pd.Series(order).groupby(pool.tasks[order])
     rows_of = {task: rows.to_numpy()[:: -(-len(rows) // _MOST_ROWS)] for task, rows in by_task}
 

@@ -13,7 +13,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from sklearn.metrics import silhouette_score
 
-from reltask.models.adaptive.agreement import compared_rows, kappa
+from reltask.models.adaptive.agreement import kappa
 from reltask.support.arrays import Floats, Ints
 from reltask.tables.answers.verdicts import signal
 from reltask.tables.fitting import Fitted
@@ -42,8 +42,8 @@ class Similarity:
         estimator, labels = pool.estimator, pool.labels
         sizes = np.where(estimator.tasks_ == target, np.inf, np.bincount(pool.tasks)[estimator.tasks_])
         chosen = np.sort(estimator.tasks_[np.argsort(-sizes, kind="stable")[:MOST_TASKS]])
-        rows = compared_rows(estimator.feature_space().rows, len(chosen))
-        proba = np.array(list(estimator.rules((task, rows) for task in chosen)))
+        rows = estimator.all_tasks().compared_rows(len(chosen))
+        proba = np.array(list(pool.rules((task, rows) for task in chosen)))
         agreement = kappa(proba)
 
         likelihoods = np.log(label_probability + 1e-300)

@@ -29,7 +29,7 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
     validation, dataset, method = findings.validation, findings.dataset, findings.options.method
     doubtful = findings.rows[findings.rows["doubtful"]].sort_values("label_probability", kind="stable")
     doubtful = doubtful.drop(columns=["role", "relevance", "doubtful"])
-    predictions = findings.predictions.drop(columns="priority")
+    predictions = findings.predictions
     if dataset.item_names is not None and dataset.item_names.name in dataset.features.columns:
         doubtful = doubtful.drop(columns="item")  # such as a sentence that is its own identifier
         predictions = predictions.drop(columns="item")

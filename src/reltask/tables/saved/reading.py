@@ -12,6 +12,7 @@ from reltask.models.adaptive.candidates import Ready, TaskPrior
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.trees import TreeBlock
+from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.predictive import Average, Block, Candidate, Components, FeatureMap, Scores
 from reltask.models.paper.predictive import Predictive, Scaling
 from reltask.support.errors import UserError
@@ -91,7 +92,7 @@ class _Reader:
     def features(self, saved: Saved) -> FeatureMap:
         check_keys(saved, "narrow", "scores")
         narrow = saved["narrow"] and self._dense(saved["narrow"])
-        return FeatureMap(self.n_classes, narrow, tuple(map(self._scores, saved["scores"])))
+        return FeatureMap(Softmax(self.n_classes), narrow, tuple(map(self._scores, saved["scores"])))
 
     def _mixture(self, saved: Saved) -> Predictive:
         components = _components(saved, self.width + 1, "kind", "center", "scale")

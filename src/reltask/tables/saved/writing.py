@@ -51,7 +51,7 @@ def _task(task: Average | Predictive, shared: FeatureMap | None) -> dict[str, An
 
 
 def _prior(prior: TaskPrior) -> dict[str, Any]:
-    ready = [_components(*own.components) | {"odds": own.odds} for own in prior.ready]
+    ready = [_components(*model.components) | {"odds": model.odds} for model in prior.ready]
     return {"pool": prior.pool and _components(*prior.pool), "ready": ready, "alone_odds": prior.alone_odds}
 
 

@@ -1,4 +1,8 @@
-"""Groups of columns, each with the transform that suits it. They are plain numbers, and hold no row."""
+"""Groups of columns, each with the transform that suits it. They are plain numbers, and hold no row.
+
+numbers:  z = (x - center) / scale,  with a logarithmic tail beyond the usual range
+sparse:   z = x,  or  sign(x) log(1 + |x| / scale)
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
@@ -56,6 +60,7 @@ class DenseBlock:
     """
 
     kind: ClassVar[str] = "dense"
+    is_linear: ClassVar[bool] = True
     columns: Ints
     low: Floats
     high: Floats
@@ -140,6 +145,10 @@ class SparseBlock:
     @property
     def width(self) -> int:
         return len(self.columns)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.scale is None
 
     def transform(self, X: Matrix) -> Matrix:
         values = sparse.csr_array(select(X, self.columns))

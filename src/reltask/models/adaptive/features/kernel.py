@@ -28,6 +28,7 @@ class KernelBlock:
     """
 
     kind: ClassVar[str] = "kernel"
+    is_linear: ClassVar[bool] = False
     numbers: DenseBlock
     landmarks: Floats  # (m, numbers.width)
     gamma: float

@@ -1,9 +1,10 @@
 """The ways in which groups of tasks depart from a regression on all of them.
 
-Task s pulls that regression along its gradient g_s = sum_i r_i x_i, where r_i is row i's residual. Tasks that
-depart alike have a positive product g_s . g_t. So the loadings are the leading eigenvectors of these
-products, leaving out an item's product with itself. One counts if its eigenvalue stands well above those that
-the residuals give with random signs, as in parallel analysis (Horn, 1965).
+    g_s = sum over task s's rows of residual_i x_i,    loadings = the leading eigenvectors of [g_s . g_t]
+
+Task s pulls that regression along g_s. Tasks that depart alike have a positive product, in which an item's
+product with itself is left out. An eigenvector counts if its eigenvalue stands well above those that the
+residuals give with random signs, as in parallel analysis (Horn, 1965).
 """
 
 import numpy as np

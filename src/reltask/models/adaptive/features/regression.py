@@ -1,12 +1,12 @@
-"""A penalised softmax regression on many features, fitted to every fold at once.
+"""A penalised regression on many features, fitted to every fold at once.
 
 Row i of task t has the free logits
 
     u_i = offset_i + b + b_t + sum over r of loadings[t, r] W_r' x_i,
 
-and `contrasts` turns them into the classes' logits. Each fold minimises, over the rows outside it,
+and each fold minimises, over the rows outside it,
 
-    - sum_i log softmax(u_i)[label_i]  +  sum |W|^2 / (2 variance)  +  b^2 / 8  +  sum_t b_t^2 / 2.
+    - sum_i log p(label_i | u_i)  +  sum |W|^2 / (2 variance)  +  b^2 / 8  +  sum_t b_t^2 / 2.
 
 Arrays of logits are (C, F, n): free logits, folds and rows. Single precision halves the time, and is ample
 for scores that the pool goes on to calibrate.
@@ -19,16 +19,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_softmax
 
 from reltask.models.adaptive.rows import TaskRows
-from reltask.models.logits import contrasts
 from reltask.support.arrays import Array, Floats, Matrix
 from reltask.support.lbfgs import minimise
 
 N_FOLDS = 5
 _INTERCEPT_VARIANCE, _BASE_RATE_VARIANCE = 4.0, 1.0  # of b, and of each b_t
-_CURVATURE = 0.3  # over the number of classes: that of a typical row, for preconditioning
 # Held-out labels judge every fit, so one that stops at this limit is only a little more regularised.
 _MAX_ITER = 40
 _TOLERANCE = 1e-4  # of the mean loss of a row
@@ -41,14 +38,9 @@ class FoldFits(NamedTuple):
     held_out: Floats  # (n, C): each row's logits from the fold that did not see it
     log_likelihood: Floats  # (n,): of each row's label under those
 
-
-def log_proba_of(logits: Floats) -> Floats:
-    """Free logits (n, C) -> log-probabilities (n, K)."""
-    return log_softmax(logits @ contrasts(logits.shape[1] + 1).T, axis=1)
-
-
-def log_likelihood_of(logits: Floats, rows: TaskRows) -> Floats:
-    return log_proba_of(logits)[np.arange(len(logits)), rows.labels]
+    @property
+    def score(self) -> float:
+        return float(self.log_likelihood.sum())
 
 
 class Regression:
@@ -58,14 +50,14 @@ class Regression:
         self, features: Matrix, rows: TaskRows, offsets: Array | None = None, loadings: Floats | None = None
     ) -> None:
         self._features = features.astype(np.float32, copy=False)
-        self._rows, self.folds = rows, rows.folds(N_FOLDS)
+        self._rows = rows
+        self.folds = rows.folds(N_FOLDS)
         self._offsets = np.float32(0) if offsets is None else offsets.astype(np.float32)
         self._loadings = None if loadings is None else loadings[rows.tasks].T.astype(np.float32)
         n_scores = 1 if loadings is None else loadings.shape[1]
-        self._shape = (features.shape[1], n_scores, rows.n_classes - 1, N_FOLDS)
-        self._trains = (self.folds != np.arange(N_FOLDS)[:, None]).astype(np.float32)
-        self._basis = contrasts(rows.n_classes).astype(np.float32)
-        self._observed = np.ascontiguousarray(self._basis[rows.labels].T)[:, None] * self._trains
+        self._shape = (features.shape[1], n_scores, rows.likelihood.n_logits, N_FOLDS)
+        self._is_training = (self.folds != np.arange(N_FOLDS)[:, None]).astype(np.float32)
+        self._loss_of_rows = rows.likelihood.loss_of(rows.labels, self._is_training)
 
         # The parameters are the weights, and then by logit and fold, each b_t and b.
         copies = math.prod(self._shape[2:])
@@ -75,7 +67,7 @@ class Regression:
             column_squares(self._features).repeat(n_scores * copies),
             np.tile(np.append(rows.sizes, rows.sizes.sum()), copies),
         )
-        self._curvature = (_CURVATURE / rows.n_classes * np.concatenate(squares)).astype(np.float32)
+        self._curvature = (rows.likelihood.typical_curvature * np.concatenate(squares)).astype(np.float32)
 
     def path(self, variances: Sequence[float], factors: Array | None = None) -> Iterator[FoldFits]:
         """Fits under each prior variance of a weight, starting from the fit before.
@@ -83,7 +75,8 @@ class Regression:
         `factors` (m, F) multiply the variance of each feature in each fold.
         """
         relative = np.broadcast_to(1.0 if factors is None else factors[:, None, None], self._shape).ravel()
-        parameters, tolerance = np.zeros_like(self._curvature), _TOLERANCE * float(self._trains.sum())
+        parameters = np.zeros_like(self._curvature)
+        tolerance = _TOLERANCE * float(self._is_training.sum())
         for variance in variances:
             penalty = 1 / np.concatenate([variance * relative, self._intercept_variances], dtype=np.float32)
             loss = partial(self._loss, penalty=penalty)
@@ -91,7 +84,8 @@ class Regression:
             weights, intercepts = self._unpack(parameters)
             logits = self._logits(weights, intercepts)
             held_out = logits[:, self.folds, np.arange(len(self.folds))].T.astype(float)
-            yield FoldFits(weights, intercepts, logits, held_out, log_likelihood_of(held_out, self._rows))
+            log_likelihood = self._rows.likelihood.log_likelihood(held_out, self._rows.labels)
+            yield FoldFits(weights, intercepts, logits, held_out, log_likelihood)
 
     def _unpack(self, parameters: Array) -> tuple[Array, Array]:
         weights, intercepts = np.split(parameters, [math.prod(self._shape)])
@@ -109,20 +103,11 @@ class Regression:
         return logits
 
     def _loss(self, parameters: Array, penalty: Array) -> tuple[float, Array]:
-        """With residuals r = contrasts' (softmax - label), the gradient is X' r + penalty * W."""
+        """With r the gradient along the logits, that along the weights is X' r + penalty * W."""
         logits = self._logits(*self._unpack(parameters))
-        # The softmax is written out in place, since it is most of the time.
-        odds = self._basis @ logits.reshape(len(logits), -1)
-        top = odds.max(axis=0)
-        odds -= top
-        np.exp(np.maximum(odds, -40, out=odds), out=odds)  # subnormal numbers are slow
-        totals, trains = odds.sum(axis=0), self._trains.ravel()
-        losses = (np.log(totals) + top) * trains - (logits * self._observed).sum(axis=0).ravel()
-        odds *= trains / totals
-        residuals = (self._basis.T @ odds).reshape(logits.shape) - self._observed
-
+        loss, residuals = self._loss_of_rows(logits)
         gradient = penalty * parameters
-        loss = losses.sum(dtype=float) + float(gradient @ parameters) / 2
+        loss += float(gradient @ parameters) / 2
         loaded = residuals if self._loadings is None else residuals * self._loadings[:, None, None]
         by_weight = self._features.T @ loaded.reshape(-1, logits.shape[2]).T
         by_task = np.add.reduceat(residuals, self._rows.bounds[:-1], axis=2)

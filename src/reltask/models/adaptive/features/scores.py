@@ -1,7 +1,9 @@
 """Cross-fitted scores: a few logits that stand in the pool for a wide or curved block of features.
 
-This is stacking (Wolpert, 1992). A training row's score comes from the fold that did not see its item, so the
-pool trusts it no more than it deserves. A new row's score is the mean over the folds.
+    score(training row) = f_fold(x),  from the fold that did not see its item
+    score(new row)      = the mean over the folds of f_fold(x)
+
+This is stacking (Wolpert, 1992). So the pool trusts a score no more than it deserves.
 
 The first score is one regression for all tasks. It would blur tasks that oppose each other, so further scores
 follow the directions in which groups of tasks depart from it.
@@ -21,13 +23,10 @@ from reltask.models.adaptive.features.regression import (
     FoldFits,
     Regression,
     column_squares,
-    log_likelihood_of,
-    log_proba_of,
 )
 from reltask.models.adaptive.features.trees import grow_trees
 from reltask.models.adaptive.predictive import Scores
 from reltask.models.adaptive.rows import TaskRows, spread_rows
-from reltask.models.logits import contrasts
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 _VARIANCES = [0.25 * 4.0**power for power in range(8)]  # of a typical row's logit
@@ -90,7 +89,7 @@ def regression_scores(block: LinearBlock, rows: TaskRows, by_group: bool = True)
     if isinstance(block, SparseBlock) and block.scale is not None and not block.unit_rows:
         choices.append(replace(block, scale=_EARLY_LOG * block.scale))
     fitted = (_pooled_regression(own, rows) for own in choices)
-    coordinates, features, pooled = max(fitted, key=lambda found: found[2].log_likelihood.sum())
+    coordinates, features, pooled = max(fitted, key=lambda found: found[2].score)
 
     weights = pooled.weights
     if by_group and (departures := _departures(features, rows, pooled)):
@@ -113,24 +112,18 @@ def tree_scores(columns: Ints, rows: TaskRows, linear: CrossFit) -> CrossFit:
     """The trees start from the tasks' intercepts in the `linear` fit, so they need not learn base rates."""
     offsets = linear.logits - linear.held_out[:, :, 0]
     block, outputs = grow_trees(rows, columns, offsets)
-    to_free_logits = np.ones((1, 1)) if rows.n_classes == 2 else 2 * contrasts(rows.n_classes)
+    to_free_logits = rows.likelihood.logits_per_output
     held_out = outputs @ to_free_logits
     means = held_out.mean(axis=0)
     scores = Scores(block, to_free_logits[:, None], means[None])
     return CrossFit(scores, (held_out - means)[:, :, None], linear.intercepts + means, offsets + held_out)
 
 
-def residuals_of(logits: Floats, rows: TaskRows) -> Floats:
-    """(n, C): the gradient of each row's log-likelihood along its free logits."""
-    basis = contrasts(rows.n_classes)
-    return basis[rows.labels] - np.exp(log_proba_of(logits)) @ basis
-
-
 def adds_to(linear: CrossFit, other: CrossFit, rows: TaskRows, least_gain: float) -> bool:
     """Whether held-out labels are predicted better by `other`, or by the mean of the two's logits."""
     trials = (other.logits, (linear.logits + other.logits) / 2)
-    best = max(log_likelihood_of(logits, rows).mean() for logits in trials)
-    return bool(best > log_likelihood_of(linear.logits, rows).mean() + least_gain)
+    best = max(rows.likelihood.log_likelihood(logits, rows.labels).mean() for logits in trials)
+    return bool(best > rows.likelihood.log_likelihood(linear.logits, rows.labels).mean() + least_gain)
 
 
 def _pooled_regression(block: LinearBlock, rows: TaskRows) -> tuple[Coordinates, Matrix, FoldFits]:
@@ -145,13 +138,15 @@ def _pooled_regression(block: LinearBlock, rows: TaskRows) -> tuple[Coordinates,
         for importance in importances:
             factors = _variance_factors(importance, features)
             focused, _ = _best_on_path(regression, _VARIANCES[max(place - 1, 0) :], factors)
-            best = max(best, focused, key=lambda fits: fits.log_likelihood.sum())
+            best = max(best, focused, key=lambda fits: fits.score)
     return coordinates, features, best
 
 
 def _departures(features: Matrix, rows: TaskRows, pooled: FoldFits) -> FoldFits | None:
     """How groups of tasks depart from the `pooled` regression, if held-out labels bear that out."""
-    loadings = task_loadings(features, residuals_of(pooled.held_out, rows), rows.bounds, rows.items)
+    loadings = task_loadings(
+        features, rows.likelihood.residuals(pooled.held_out, rows.labels), rows.bounds, rows.items
+    )
     if not loadings.size:
         return None
     fits, _ = _best_on_path(Regression(features, rows, pooled.logits, loadings), _VARIANCES)
@@ -171,7 +166,7 @@ def _best_on_path(
     path = regression.path(variances, factors)
     best, place = next(path), 0
     for fits in path:
-        if fits.log_likelihood.sum() <= best.log_likelihood.sum():
+        if fits.score <= best.score:
             break
         best, place = fits, place + 1
     return best, place
@@ -186,8 +181,7 @@ def _variance_factors(importance: Floats, features: Matrix) -> Floats:
 
 def _class_imbalance(features: Matrix, rows: TaskRows, folds: Ints) -> Floats:
     """(m, F): how far the classes of the rows with a feature depart from all rows', as in naive Bayes."""
-    surplus = np.eye(rows.n_classes)[rows.labels]
-    surplus -= surplus.mean(axis=0)
+    surplus = rows.likelihood.surplus(rows.labels)
     sizes = abs(features)
     smoothing = _SMOOTHING_ROWS * sizes.sum() / max(sizes.nnz, 1) + 1e-30
     found = []

@@ -1,4 +1,7 @@
-"""How each column reaches the pool: with slopes of its own, or through cross-fitted scores."""
+"""How each column reaches the pool: with slopes of its own, or through cross-fitted scores.
+
+logits = design(x) w,    design(x) = [a few scaled numbers,  the scores of all other columns,  1]
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,18 +12,15 @@ import numpy as np
 
 from reltask.models.adaptive.features.blocks import NUMBERS, SPARSE, DenseBlock, linear_blocks
 from reltask.models.adaptive.features.kernel import KernelBlock
-from reltask.models.adaptive.features.regression import log_likelihood_of
 from reltask.models.adaptive.features.scores import (
     CrossFit,
     adds_to,
     regression_scores,
-    residuals_of,
     tree_scores,
 )
 from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import FeatureMap, design_of
 from reltask.models.adaptive.rows import TaskRows, spread_rows
-from reltask.models.logits import margins_of
 from reltask.support.arrays import Array, Floats, Ints
 
 _LANDMARKS, _MOST_KERNEL_COLUMNS, _MOST_TREE_COLUMNS = 400, 400, 1000
@@ -51,7 +51,7 @@ class FeatureSpace:
     def with_curves(self) -> Self:
         """Adds the scores of a kernel and of boosted trees, each if it predicts held-out labels better."""
         rows, numeric = self.rows, [fit for fit in self.fits if self.group_of(fit) in (NUMBERS, SPARSE)]
-        is_too_costly = len(rows.labels) * rows.n_classes**2 > _MOST_CURVED_WORK
+        is_too_costly = len(rows.labels) * (rows.likelihood.n_logits + 1) ** 2 > _MOST_CURVED_WORK
         if not numeric or rows.items.max() < _LEAST_CURVED_ROWS or is_too_costly:
             return self
         linear, numbers, curved = self._best_of(numeric), numeric[0].scores.block, []
@@ -75,19 +75,22 @@ class FeatureSpace:
     def design(self, rows: slice | Ints = slice(None)) -> Floats:
         """(n, C, D) of training rows, with their held-out scores."""
         scores = [fit.held_out[rows] for fit in self.scored]
-        return design_of(self.feature_map.slope_features(self.rows.X[rows]), scores, self.rows.n_classes)
+        return design_of(
+            self.feature_map.slope_features(self.rows.X[rows]), scores, self.rows.likelihood.n_logits
+        )
 
     def margins(self, rows: slice | Ints = slice(None)) -> Floats:
-        return margins_of(self.design(rows), self.rows.labels[rows])
+        return self.rows.likelihood.margins(self.design(rows), self.rows.labels[rows])
 
     @cached_property
     def feature_map(self) -> FeatureMap:
-        return FeatureMap(self.rows.n_classes, self.narrow, tuple(fit.scores for fit in self.scored))
+        return FeatureMap(self.rows.likelihood, self.narrow, tuple(fit.scores for fit in self.scored))
 
     @cached_property
     def layout(self) -> WeightLayout:
         features = self.feature_map.slope_features(self.rows.X[spread_rows(len(self.rows.labels), 20_000)])
-        n_logits, n_scores = self.rows.n_classes - 1, sum(fit.held_out.shape[2] for fit in self.scored)
+        n_logits = self.rows.likelihood.n_logits
+        n_scores = sum(fit.held_out.shape[2] for fit in self.scored)
         return WeightLayout(
             features.shape[1] * n_logits, n_scores, n_logits, float(features.var(axis=0).sum())
         )
@@ -100,7 +103,7 @@ class FeatureSpace:
         """
         if not self.fits:
             return 1.0
-        residuals = residuals_of(self._best_of(list(self.fits)).logits, self.rows)
+        residuals = self.rows.likelihood.residuals(self._best_of(list(self.fits)).logits, self.rows.labels)
         by_item = sum((np.bincount(self.rows.items, column) ** 2).sum() for column in residuals.T)
         return float(np.clip(by_item / (residuals**2).sum(), 1, self._mean_item_size))
 
@@ -132,7 +135,9 @@ class FeatureSpace:
     @cached_property
     def pooled_log_likelihoods(self) -> Floats:
         """(fits, n): of each held-out label under each pooled model."""
-        return np.array([log_likelihood_of(fit.logits, self.rows) for fit in self.fits])
+        return np.array(
+            [self.rows.likelihood.log_likelihood(fit.logits, self.rows.labels) for fit in self.fits]
+        )
 
     @cached_property
     def pooled_evidence(self) -> Floats:
@@ -151,4 +156,6 @@ class FeatureSpace:
         return self.groups[fit.scores.block.columns[0]]
 
     def _best_of(self, fits: list[CrossFit]) -> CrossFit:
-        return max(fits, key=lambda fit: log_likelihood_of(fit.logits, self.rows).sum())
+        return max(
+            fits, key=lambda fit: self.rows.likelihood.log_likelihood(fit.logits, self.rows.labels).sum()
+        )

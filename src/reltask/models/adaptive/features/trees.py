@@ -13,7 +13,6 @@ import numpy as np
 
 from reltask.models.adaptive.features.blocks import best_line, select
 from reltask.models.adaptive.rows import TaskRows, dense
-from reltask.models.logits import contrasts
 from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.support.jit import jit
 
@@ -40,6 +39,7 @@ class TreeBlock:
     """Nodes of all trees, end to end. A negative child or root c is the leaf -1 - c."""
 
     kind: ClassVar[str] = "trees"
+    is_linear: ClassVar[bool] = False
     columns: Ints
     width: int  # outputs: one for two classes, and else one for each
     roots: Ints
@@ -66,12 +66,11 @@ def grow_trees(rows: TaskRows, columns: Ints, intercepts: Floats) -> tuple[TreeB
     import lightgbm  # predicting does not need it
 
     X, folds = dense(select(rows.X, columns)), rows.folds(_N_FOLDS)
-    n_outputs = 1 if rows.n_classes == 2 else rows.n_classes
-    offsets = intercepts if n_outputs == 1 else intercepts @ contrasts(rows.n_classes).T
+    offsets = rows.likelihood.outputs_of(intercepts)
+    n_outputs = offsets.shape[1]
     used = np.arange(0, len(X), 1 + len(X) // (2 * _MOST_ROWS))
     options = _OPTIONS | {
-        "objective": "binary" if n_outputs == 1 else "multiclass",
-        "num_class": n_outputs,
+        **rows.likelihood.objective,
         "feature_fraction": max(0.2, min(1.0, 2 / np.sqrt(len(columns)))),
     }
     boosters = lightgbm.cv(

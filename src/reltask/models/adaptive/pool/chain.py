@@ -1,4 +1,8 @@
-"""A Markov chain over which experts there are and which tasks they label, and its starts."""
+"""A Markov chain over which experts there are and which tasks they label. It alternates two steps:
+
+each task's experts  ~  p(its experts | the other tasks, scales)      `gibbs.sweep`
+scales               -> towards argmax p(rows | experts, scales)      `scales.rescale`
+"""
 
 import numpy as np
 
@@ -7,20 +11,18 @@ from reltask.models.adaptive.pool.gaussian import (
     NOBODY,
     Gaussians,
     Messages,
-    Scales,
     deviation_statistics,
     expert_posteriors,
     gather,
     pass_up,
 )
-from reltask.models.adaptive.pool.gibbs import STANDING_OPTIONS, State, sweep
+from reltask.models.adaptive.pool.gibbs import Noise, State, Tally, sweep
 from reltask.models.adaptive.pool.posterior import Structure
 from reltask.models.adaptive.pool.priors import PRIORS
+from reltask.models.adaptive.pool.proposals import STANDING_OPTIONS
 from reltask.models.adaptive.pool.scales import WeightLayout, rescale, split_deviation
 from reltask.support.arrays import Floats, Ints
 
-_STEEPER = 8.0  # than the hyperprior expects: flat experts would settle on the blur of two concepts
-_CLOSER = 0.2
 _RESCALINGS = 3
 _SWINGING = 100  # sweeps, after which a fit that has not settled takes half steps
 PROPOSALS = 2  # other experts that a component tries. Leaving out the rest makes the sampler approximate
@@ -41,27 +43,32 @@ class Chain:
             upward=Messages.empty(2 * n_tasks, size),
             shares=np.zeros((n_tasks, N_CELLS)),
             from_first=np.ones(len(margins)),
+            label_probability=np.ones(len(margins)),
             evidence=np.zeros(n_tasks),
         )
         self.pairs = self.state.expert_of.reshape(-1, 2)
-        self.layout, self.scales, self.rng = layout, layout.expected, rng
+        self.layout = layout
+        self.scales = layout.expected
+        self.rng = rng
         self.deviates_by_feature = False  # whether each feature's slope deviates by an amount of its own
-
-    def steepen(self) -> None:
-        expert = self.layout.expected.expert.copy()
-        expert[: self.layout.intercepts.start] *= _STEEPER
-        self.scales = Scales(expert, _CLOSER * self.layout.expected.deviation)
 
     def use_rows(self, margins: Floats, bounds: Ints) -> None:
         """Goes on with other rows of the same tasks, from the weights that it has."""
         self.state = self.state._replace(
-            margins=margins, bounds=bounds, sites=_no_sites(margins), from_first=np.ones(len(margins))
+            margins=margins,
+            bounds=bounds,
+            sites=_no_sites(margins),
+            from_first=np.ones(len(margins)),
+            label_probability=np.ones(len(margins)),
         )
 
     def sweep(self, redraw: bool, anchor: Messages | None = None) -> None:
         """`anchor` is one more message to expert 0."""
-        state, expert_of, n_tasks = self.state, self.state.expert_of, len(self.pairs)
-        room = min(int(expert_of.max()) + 1 + redraw * n_tasks, len(expert_of)) + 1
+        state = self.state
+        expert_of = state.expert_of
+        n_tasks = len(self.pairs)
+        most_experts = int(expert_of.max()) + 1 + (n_tasks if redraw else 0)
+        room = min(most_experts, len(expert_of)) + 1
         pass_up(state.messages, expert_of, self.scales.deviation, state.upward)
         total = gather(state.upward, expert_of, room)
         if anchor is not None:
@@ -70,15 +77,17 @@ class Chain:
         users = np.bincount(expert_of[expert_of != NOBODY], minlength=room)
         draws = 1 / self.rng.standard_exponential((n_tasks, STANDING_OPTIONS + PROPOSALS))
         proposal_noise = 1 / self.rng.standard_exponential(n_tasks + room)
-        sweep(state, total, users, self.scales, PRIORS.discount, redraw, draws, proposal_noise)
+        sweep(state, Tally(total, users), self.scales, PRIORS.discount, Noise(draws, proposal_noise), redraw)
         used = expert_of != NOBODY
         expert_of[used] = (np.cumsum(users > 0) - 1)[expert_of[used]]
 
     def learn_scales(self) -> Gaussians:
         """Also returns the experts."""
-        upward, expert_of = self.state.upward, self.state.expert_of
+        upward = self.state.upward
+        expert_of = self.state.expert_of
         experts = expert_posteriors(upward, expert_of, self.scales)
-        before, self.scales = self.scales, rescale(upward, expert_of, experts, self.scales, self.layout)
+        before = self.scales
+        self.scales = rescale(upward, expert_of, experts, before, self.layout)
         # Tasks that differed by more than experts do would not have an expert in common in any useful sense.
         slopes = slice(self.layout.intercepts.start)
         np.minimum(
@@ -97,7 +106,8 @@ class Chain:
         """
         before = np.full(1, np.inf)
         for n_iter in range(1, max_iter + 1):
-            scales, parts = self.scales, (self.state.sites, *self.state.messages)
+            scales = self.scales
+            parts = (self.state.sites, *self.state.messages)
             earlier = [part.copy() for part in parts] if n_iter > _SWINGING else []
             self.sweep(redraw=False)
             for part, old in zip(parts, earlier, strict=False):
@@ -139,52 +149,3 @@ class Chain:
 def _no_sites(margins: Floats) -> Floats:
     n_rows, n_margins, _ = margins.shape
     return np.zeros(2 * n_margins * (n_margins + 1) * n_rows)
-
-
-def together(chain: Chain) -> None:
-    """One expert labels everything: the hierarchical model."""
-    chain.deviates_by_feature = True
-
-
-def separate(chain: Chain) -> None:
-    """Each task has one expert of its own."""
-    chain.steepen()
-    chain.pairs[:, 0] = np.arange(len(chain.pairs))
-
-
-def halved(chain: Chain) -> None:
-    """Two experts, for the tasks on either side of the direction in which they differ most from one."""
-    for _ in range(2):
-        chain.sweep(redraw=False)
-    upward = chain.state.upward
-    mean = expert_posteriors(upward, chain.state.expert_of, chain.scales).mean[0]
-    pulls = (upward.shift - upward.precision @ mean)[::2] * np.sqrt(chain.layout.unit)
-    side = pulls @ np.linalg.eigh(pulls.T @ pulls)[1][:, -1] > 0
-    chain.steepen()
-    chain.pairs[:, 0] = side != side[0]
-
-
-def scattered(chain: Chain) -> None:
-    """Each task has two random experts of its own."""
-    chain.steepen()
-    chain.pairs[:] = np.arange(chain.pairs.size).reshape(chain.pairs.shape)
-    shift = chain.state.messages.shift
-    shift[:] = 0.5 * chain.rng.standard_normal(shift.shape) / np.sqrt(chain.scales.expert)
-
-
-def common(chain: Chain) -> None:
-    """Each task mixes one common expert with its own: the Relevant Subtask Model."""
-    chain.steepen()
-    chain.pairs[:, 1] = 1 + np.arange(len(chain.pairs))
-
-
-def anchored(chain: Chain) -> None:
-    """As `common`, but that expert starts at the smallest task, and takes what the others cannot explain."""
-    separate(chain)
-    for _ in range(3):
-        chain.sweep(redraw=False)
-    smallest = int(np.diff(chain.state.bounds).argmin())
-    anchor = Messages(*(part[2 * smallest : 2 * smallest + 1].copy() for part in chain.state.messages))
-    chain.pairs[:] = chain.pairs + 1
-    for _ in range(4):
-        chain.sweep(redraw=False, anchor=anchor)

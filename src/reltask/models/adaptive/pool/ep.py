@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.softmax_sites import LABEL, cavities, update_sites
 from reltask.models.adaptive.pool.gaussian import Messages, add_message, invert, times
-from reltask.models.adaptive.pool.likelihoods import LABEL, cavities, update_sites
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
 from reltask.support.portable.elementary import sum_of_logs
@@ -21,6 +21,7 @@ from reltask.support.portable.linear_algebra import inner
 
 N_CELLS = 50
 GRID = (np.arange(N_CELLS) + 0.5) / N_CELLS  # the shares that a mixed task's first regression may have
+_STEP, _SHORTER, _SHORTEST_STEP = 0.8, 0.6, 0.1  # of the way to the matched sites; shorter where it swings
 _ROWS_PER_LOG = 128  # a product of this many factors above 0.01 does not underflow
 
 
@@ -42,6 +43,12 @@ class TaskSites(NamedTuple):
     label_probability: Floats  # (n,): of each row's label, given the other rows
 
 
+class Stopping(NamedTuple):
+    max_iter: int
+    tolerance: float  # of the log evidence
+    least_evidence: float  # it gives up once the evidence looks set to stay below this
+
+
 @jit()
 def empty_fit(margins: Floats) -> TaskSites:
     n_rows, n_margins, size = margins.shape
@@ -61,6 +68,17 @@ def copy_component(source: TaskSites, component: int, destination: TaskSites, pl
 
 
 @jit()
+def copy_fit(source: TaskSites, destination: TaskSites) -> None:
+    for component in range(2):
+        copy_component(source, component, destination, component)
+    for i in range(len(source.from_first)):
+        destination.from_first[i] = source.from_first[i]
+        destination.label_probability[i] = source.label_probability[i]
+    for cell in range(N_CELLS):
+        destination.shares[cell] = source.shares[cell]
+
+
+@jit()
 def prior_around(mean: Floats, covariance: Floats, deviation: Floats) -> Prior:
     precision, log_determinant = invert(covariance, deviation)
     shift = times(precision, mean)
@@ -68,7 +86,7 @@ def prior_around(mean: Floats, covariance: Floats, deviation: Floats) -> Prior:
 
 
 @jit()
-def posterior(prior: Prior, messages: Messages, component: int) -> tuple[Floats, Floats, float]:
+def posterior(prior: Prior, messages: Messages, component: int | np.int64) -> tuple[Floats, Floats, float]:
     """The mean and covariance of prior * message, and the log of its integral."""
     size = len(prior.shift)
     precision, shift = np.empty((size, size)), np.empty(size)
@@ -105,43 +123,46 @@ def share_posterior(first: Floats, second: Floats, prior: Floats, shares: Floats
 
 @jit()
 def propagate(
-    margins: Floats, first: Prior, second: Prior, share_prior: Floats, fit: TaskSites, max_iter: int,
-    tol: float, least_evidence: float,
-) -> tuple[float, bool]:  # fmt: skip
-    """Runs expectation propagation on `fit`. Returns the log evidence, and whether it settled within `tol`.
+    margins: Floats, first: Prior, second: Prior, share_prior: Floats, fit: TaskSites, stopping: Stopping
+) -> tuple[float, bool]:
+    """Runs expectation propagation on `fit`. Returns the log evidence, and whether it settled.
 
-    `share_prior` is over GRID, or empty if `first` labels every row. It gives up once the evidence looks set
-    to stay below `least_evidence`.
+    `share_prior` is over GRID, or empty if `first` labels every row.
     """
-    n_components = 2 if len(share_prior) else 1
-    evidence, change, step = -np.inf, np.inf, 0.8
-    one = two = np.empty((0, 0))
-    for iteration in range(max_iter):
-        before, last_change, evidence, share = evidence, change, 0.0, 1.0
-        for component in range(n_components):
-            mean, covariance, log_integral = posterior(
-                second if component else first, fit.messages, component
-            )
-            two, correction = cavities(margins, mean, covariance, fit.sites[component])
-            one = one if component else two
-            evidence += log_integral + correction
-        if n_components == 2:
+    is_mixed = len(share_prior) > 0
+    evidence, change, step = -np.inf, np.inf, _STEP
+    for iteration in range(stopping.max_iter):
+        last_evidence, last_change = evidence, change
+        one, evidence = _cavities_of(margins, first, fit, np.int64(0))
+        if is_mixed:
+            two, second_evidence = _cavities_of(margins, second, fit, np.int64(1))
+            evidence += second_evidence
             evidence += share_posterior(one[LABEL], two[LABEL], share_prior, fit.shares)
             share = inner(fit.shares, GRID)
         else:
+            two, share = one, 1.0
             evidence += sum_of_logs(one[LABEL])
-        change = evidence - before
-        if iteration > 0 and evidence + 2 * abs(change) < least_evidence:
+
+        change = evidence - last_evidence
+        if iteration > 0 and evidence + 2 * abs(change) < stopping.least_evidence:
             break
-        if change * last_change < 0 and abs(change) > abs(last_change) / 2:  # it swings
-            step = max(0.6 * step, 0.1)
-        for component in range(n_components):
-            own, other, part = (two, one, 1 - share) if component else (one, two, share)
-            precision, shift = fit.messages.precision[component], fit.messages.shift[component]
-            update_sites(margins, own, other, part, step, fit.sites[component], precision, shift)
+        if change * last_change < 0 and abs(change) > abs(last_change) / 2:
+            step = max(_SHORTER * step, _SHORTEST_STEP)
+        precisions, shifts = fit.messages
+        update_sites(margins, one, two, share, step, fit.sites[0], precisions[0], shifts[0])
+        if is_mixed:
+            update_sites(margins, two, one, 1 - share, step, fit.sites[1], precisions[1], shifts[1])
         for i in range(len(margins)):
             fit.label_probability[i] = share * one[LABEL, i] + (1 - share) * two[LABEL, i]
             fit.from_first[i] = share * one[LABEL, i] / fit.label_probability[i]
-        if abs(change) < tol:
+        if abs(change) < stopping.tolerance:
             return evidence, True
     return evidence, False
+
+
+@jit()
+def _cavities_of(margins: Floats, prior: Prior, fit: TaskSites, component: np.int64) -> tuple[Floats, float]:
+    """One component's table of cavities, and its terms of the log evidence."""
+    mean, covariance, log_integral = posterior(prior, fit.messages, component)
+    table, correction = cavities(margins, mean, covariance, fit.sites[component])
+    return table, log_integral + correction

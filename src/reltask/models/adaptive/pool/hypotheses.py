@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.softmax_sites import rough_log_likelihood
 from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians
 from reltask.models.adaptive.pool.gibbs import odds_of_use
 from reltask.models.adaptive.pool.posterior import PoolPosterior, Structure
 from reltask.models.adaptive.pool.priors import PRIORS
 from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import Components
-from reltask.models.logits import flattening
 from reltask.support.arrays import Bools, Floats, Ints
 
 _EXPERTS_TRIED = 6
@@ -139,9 +139,6 @@ def _promising(experts: Gaussians, deviation: Floats, odds: Floats, margins: Flo
     promise = np.log(odds[used])
     if len(margins):
         margins = margins[:: 1 + len(margins) // _SCREENING_ROWS]
-        flat = margins.reshape(-1, margins.shape[2])
-        variances = np.einsum("kij,ij->ki", flat @ experts.covariance[used], flat) + flat**2 @ deviation
-        logits = (experts.mean[used] @ flat.T * flattening(variances)).reshape(len(used), *margins.shape[:2])
-        promise -= np.log1p(np.exp(np.minimum(-logits, 300)).sum(axis=2)).sum(axis=1)
+        promise += rough_log_likelihood(margins, experts.mean[used], experts.covariance[used], deviation)
     promise[odds[used].argmax()] = np.inf
     return used[np.argsort(-promise, kind="stable")[:_EXPERTS_TRIED]]

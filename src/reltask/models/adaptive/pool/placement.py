@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reltask.models.adaptive.pool.ep import (
+    Stopping,
     TaskSites,
     copy_component,
     empty_fit,
@@ -71,7 +72,7 @@ def _weigh(
         copy_component(start, first, fit, first)  # the best fit so far is a good start
         least = best - _HOPELESS - log_prior[h]
         evidence, settled[h] = propagate(
-            margins, prior, prior, nothing[:0], fit, _MAX_ITER, _TOLERANCE, least
+            margins, prior, prior, nothing[:0], fit, Stopping(_MAX_ITER, _TOLERANCE, least)
         )
         if evidence >= least and math.isfinite(evidence):
             mean, covariance, _ = posterior(prior, fit.messages, first)

@@ -1,7 +1,13 @@
-"""What is kept of the pool: a few sampled structures, from which any one task can be taken out again."""
+"""What is kept of the pool: a few sampled structures, from which any one task can be taken out again.
+
+    p(chain | the other tasks)  ~  exp(trust * their summed log evidence / sqrt(their number))
+
+A chain's structures share its probability evenly, and the hierarchical model always keeps a little.
+"""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,14 +57,27 @@ class CommonMixture(NamedTuple):
     pair: Ints
 
 
-@dataclass(frozen=True)
-class PoolPosterior:
-    """The first structure is the hierarchical model."""
+class Run(NamedTuple):
+    """What is kept of one chain. Its figures are averaged over its last sweeps."""
 
     structures: list[Structure]
-    chains: Ints  # which chain each structure is from
-    evidence: Floats  # (chains, T): the log evidence of each task given the others, averaged over sweeps
+    evidence: Floats  # (T,): the log evidence of each task, given the others
+    label_probability: Floats  # (n,): of each label, given all other rows
+
+
+@dataclass(frozen=True)
+class PoolPosterior:
+    """The first run is the hierarchical model."""
+
+    runs: list[Run]
     layout: WeightLayout
+
+    @cached_property
+    def structures(self) -> list[Structure]:
+        return [structure for run in self.runs for structure in run.structures]
+
+    def best_evidence(self, without: int | None = None) -> float:
+        return float(self._evidence(without).sum(axis=1).max())
 
     def common_mixture(self, without: int | None, fresh: float) -> CommonMixture | None:
         """The commonest in the likeliest structure."""
@@ -82,9 +101,18 @@ class PoolPosterior:
         return CommonMixture(PRIORS.mixed * len(tasks) / others.sum(), components, number, pair)
 
     def probabilities(self, without: int | None = None) -> Floats:
-        """Of the structures. A chain is weighed by how well it predicts each task from the others."""
-        evidence = self.evidence if without is None else np.delete(self.evidence, without, axis=1)
+        """Of the structures."""
+        counts = [len(run.structures) for run in self.runs]
+        return np.repeat(self._run_probabilities(without) / counts, counts)
+
+    def _run_probabilities(self, without: int | None) -> Floats:
+        evidence = self._evidence(without)
         scores = evidence.sum(axis=1) * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
         weights = (1 - PRIORS.least_hierarchy) * softmax(scores)
         weights[0] += PRIORS.least_hierarchy
-        return (weights / np.bincount(self.chains))[self.chains]
+        return weights
+
+    def _evidence(self, without: int | None) -> Floats:
+        """(runs, tasks)."""
+        evidence = np.array([run.evidence for run in self.runs])
+        return evidence if without is None else np.delete(evidence, without, axis=1)

@@ -1,6 +1,8 @@
 """The posterior of the share of each task's rows, and of which rows, that the target's expert labelled.
 
-Under one hypothesis a task's share is 0, 1, or one of its two experts' shares. The posterior mixes these.
+    p(task t's share) = sum over structures and experts k of p(the target follows k) p(k's share of t)
+
+Under one hypothesis, that share is 0, 1, or one of the task's two experts' shares.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,10 @@
-"""The weights' groups, and the prior variance that each group learns."""
+"""The weights' groups, and the prior variance that each group learns by MacKay's (1992) fixed point.
+
+    variance <- (sum of the squared weights + the expected variance) / (how many the data determine + 1 +
+    tail)
+
+The hyperprior counts as one weight of the expected size, and its tail grows with the root of the variance.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

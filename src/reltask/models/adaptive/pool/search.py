@@ -1,31 +1,45 @@
-"""Chains from several starts, since no short chain crosses between a flat hierarchy and steep mixtures."""
+"""Chains from several starts, since no short chain crosses between a flat hierarchy and steep mixtures.
+
+    score of a chain = sum over tasks of log p(the task's rows | the other tasks), averaged over its last
+    sweeps
+
+A larger problem gets fewer starts and sweeps, and is searched on a sample of each task's rows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.pool import chain as starts
+from reltask.models.adaptive.pool import starts
 from reltask.models.adaptive.pool.chain import Chain
-from reltask.models.adaptive.pool.posterior import PoolPosterior, Structure
+from reltask.models.adaptive.pool.posterior import PoolPosterior, Run
 from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.support.arrays import Floats, Ints
 
 _SETTLING = 3  # sweeps before the scales move, and again before any expert is redrawn
-_HOLDING = 9  # sweeps of a held structure
+_HOLDING = 8  # sweeps of a held structure
 _GROWING = 3  # sweeps on all rows, after a search on a sample
-_THINNING = 2  # sweeps for each structure that is kept
+_MOST_KEPT, _THINNING = 3, 2  # structures that are kept of a chain, and the sweeps for each
 _MOST_REDRAWS, _FEWEST_REDRAWS = 12, 4
 _FEWEST_STARTS = 3
 _MOST_OWN_EXPERTS = 1000  # all starts but the first two give each task one, at a cost of tasks squared
 _WORK = 1e8  # for a chain's sweeps that redraw, by `work`
 _LEAST_SAMPLE, _SAMPLE_PER_WEIGHT = 400, 20  # margins of each task
 
-# Each start, and whether its experts are redrawn. A large problem gets only the first few.
-STARTS = (
-    (starts.together, False),
-    (starts.halved, True),
-    (starts.anchored, False),
-    (starts.separate, True),
-    (starts.common, True),
-    (starts.scattered, True),
+
+class Start(NamedTuple):
+    prepare: Callable[[Chain], None]
+    redraws: bool  # whether its experts are redrawn, or its structure is held
+
+
+STARTS = (  # a large problem gets only the first few
+    Start(starts.together, redraws=False),
+    Start(starts.halved, redraws=True),
+    Start(starts.anchored, redraws=False),
+    Start(starts.separate, redraws=True),
+    Start(starts.common, redraws=True),
+    Start(starts.scattered, redraws=True),
 )
 
 
@@ -43,41 +57,60 @@ def work(sizes: Ints, n_margins: int, n_weights: int) -> float:
 def search(
     margins: Floats, bounds: Ints, layout: WeightLayout, design_effect: float, rng: np.random.Generator
 ) -> PoolPosterior:
-    sizes, sample = np.diff(bounds), (margins, bounds)
-    sampled = sample_sizes(sizes, *margins.shape[1:])
-    if sampled.sum() < 0.6 * sizes.sum():
-        picks = [start + rng.permutation(n)[:m] for start, n, m in zip(bounds, sizes, sampled, strict=False)]
-        sample = margins[np.concatenate(picks)], np.append(0, sampled.cumsum())
-    affordable = _WORK / work(np.diff(sample[1]), *margins.shape[1:])
-    n_redraws = min(max(int(affordable), _FEWEST_REDRAWS), _MOST_REDRAWS)
-    n_starts = 1 if len(sizes) == 1 else max(int(len(STARTS) * affordable / _MOST_REDRAWS), _FEWEST_STARTS)
-    if len(sizes) > _MOST_OWN_EXPERTS:
-        n_starts = 2
-
-    structures: list[Structure] = []
-    chains, evidence = [], []
-    for number, (start, redraws) in enumerate(STARTS[:n_starts]):
-        chain = Chain(*sample, layout, rng)
-        start(chain)
+    sample = _sample(margins, bounds, rng)
+    sampled_margins, sampled_bounds = sample or (margins, bounds)
+    n_starts, n_redraws = _budget(np.diff(sampled_bounds), *margins.shape[1:])
+    runs = []
+    for start in STARTS[:n_starts]:
+        chain = Chain(sampled_margins, sampled_bounds, layout, rng)
+        start.prepare(chain)
         for _ in range(_SETTLING):
             chain.sweep(redraw=False)
-        n_kept = min(3, n_redraws // 4) if redraws else 1
-        _advance(chain, _SETTLING if redraws else _HOLDING - 1, redraw=False)
-        _advance(chain, n_redraws - _THINNING * n_kept if redraws else 0, redraw=True)  # the burn-in
-        if sample[0] is not margins:
+        n_kept = min(_MOST_KEPT, n_redraws // 4) if start.redraws else 1
+        if start.redraws:
+            _advance(chain, _SETTLING, redraw=False)
+            _advance(chain, n_redraws - _THINNING * n_kept, redraw=True)  # the burn-in
+        else:
+            _advance(chain, _HOLDING, redraw=False)
+        if sample:
             chain.use_rows(margins, bounds)
             _advance(chain, _GROWING, redraw=False)
-        seen = []
-        for _ in range(n_kept):
-            for sweeps_left in reversed(range(_THINNING if redraws else 1)):
-                chain.sweep(redraws)
-                seen.append(chain.state.evidence.copy())
-                if not sweeps_left:
-                    structures.append(chain.structure(design_effect))
-                    chains.append(number)
-                chain.learn_scales()
-        evidence.append(np.mean(seen, axis=0))
-    return PoolPosterior(structures, np.array(chains), np.array(evidence), layout)
+        runs.append(_last_sweeps(chain, n_kept, start.redraws, design_effect))
+    return PoolPosterior(runs, layout)
+
+
+def _sample(margins: Floats, bounds: Ints, rng: np.random.Generator) -> tuple[Floats, Ints] | None:
+    """None if it would save little."""
+    sizes = np.diff(bounds)
+    sampled = sample_sizes(sizes, *margins.shape[1:])
+    if sampled.sum() >= 0.6 * sizes.sum():
+        return None
+    picks = [start + rng.permutation(n)[:m] for start, n, m in zip(bounds, sizes, sampled, strict=False)]
+    return margins[np.concatenate(picks)], np.append(0, sampled.cumsum())
+
+
+def _budget(sizes: Ints, n_margins: int, n_weights: int) -> tuple[int, int]:
+    """The number of starts, and of sweeps that redraw in each."""
+    affordable = _WORK / work(sizes, n_margins, n_weights)
+    n_redraws = min(max(int(affordable), _FEWEST_REDRAWS), _MOST_REDRAWS)
+    if len(sizes) == 1:
+        return 1, n_redraws
+    if len(sizes) > _MOST_OWN_EXPERTS:
+        return 2, n_redraws
+    return max(int(len(STARTS) * affordable / _MOST_REDRAWS), _FEWEST_STARTS), n_redraws
+
+
+def _last_sweeps(chain: Chain, n_kept: int, redraws: bool, design_effect: float) -> Run:
+    thinning = _THINNING if redraws else 1
+    structures, evidence, label_probability = [], [], []
+    for sweep in range(1, n_kept * thinning + 1):
+        chain.sweep(redraws)
+        evidence.append(chain.state.evidence.copy())
+        label_probability.append(chain.state.label_probability.copy())
+        if sweep % thinning == 0:
+            structures.append(chain.structure(design_effect))
+        chain.learn_scales()
+    return Run(structures, np.mean(evidence, axis=0), np.mean(label_probability, axis=0))
 
 
 def _advance(chain: Chain, sweeps: int, redraw: bool) -> None:

@@ -26,6 +26,14 @@ _LARGEST_SHRINKAGE = 0.8  # of a cavity's variance by one row; two classes never
 _flattening = jit()(flattening)
 
 
+def rough_log_likelihood(margins: Floats, means: Floats, covariances: Floats, deviation: Floats) -> Floats:
+    """Of all rows under each Gaussian, widened by a `deviation`, as if the rows were independent."""
+    flat = margins.reshape(-1, margins.shape[2])
+    variances = np.einsum("kij,ij->ki", flat @ covariances, flat) + flat**2 @ deviation
+    leads = (means @ flat.T * flattening(variances)).reshape(len(means), *margins.shape[:2])
+    return -np.log1p(np.exp(np.minimum(-leads, _LARGEST_LOGIT)).sum(axis=2)).sum(axis=1)
+
+
 @jit()
 def cavities(margins: Floats, mean: Floats, covariance: Floats, sites: Floats) -> tuple[Floats, float]:
     """The table of cavities, and minus the log of each site's mean under its cavity, summed."""

@@ -1,0 +1,154 @@
+"""A fit of all tasks. It never changes, and gives any task's prediction with no new search.
+
+    p(label | x, task) = fit_task(what the other tasks say of it, its own rows)
+
+Its methods number tasks and rows as the caller did. Inside, both are in the order of `TaskRows`.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from reltask.models.adaptive.agreement import kappa
+from reltask.models.adaptive.candidates import Ready, TaskFit, TaskPrior, fit_task
+from reltask.models.adaptive.features.blocks import NUMBERS, DenseBlock
+from reltask.models.adaptive.features.space import FeatureSpace
+from reltask.models.adaptive.pool.hypotheses import Hypotheses
+from reltask.models.adaptive.pool.placement import condense
+from reltask.models.adaptive.predictive import Components, FeatureMap
+from reltask.models.adaptive.rows import TaskRows, spread_rows
+from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.support.threads import one_thread
+
+_TYPICAL_ROWS = 2000  # over which a curved model's slopes are averaged
+_MOST_PRIOR_COMPONENTS = 32
+_COMPARED_CELLS = 100_000  # tasks times the rows on which they are compared
+_FEWEST_COMPARED, _MOST_COMPARED = 300, 3000
+
+
+class Transfer(Protocol):
+    """What the other tasks offer to one of the tasks, or for None to a new one.
+
+    `fresh` is the share of their evidence that is on other items than the task's own.
+    """
+
+    @property
+    def alone_odds(self) -> float: ...
+
+    @property
+    def converged(self) -> bool: ...
+
+    def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None: ...
+
+    def ready(self, task: int | None, fresh: float) -> list[Ready]: ...
+
+
+class Placed(NamedTuple):
+    """A task's fit, and the hypotheses that it weighed, without their Gaussians."""
+
+    fit: TaskFit
+    tried: Hypotheses | None
+
+
+class Line(NamedTuple):
+    """In scikit-learn's form, and the units of X."""
+
+    slopes: Floats
+    intercepts: Floats
+
+
+@dataclass(frozen=True)
+class AllTasks:
+    space: FeatureSpace
+    transfer: Transfer
+    numbers: Ints  # of each of the caller's tasks, in the space's rows
+    _placed: dict[int, Placed] = field(default_factory=dict, repr=False)  # each task is worked out once
+
+    def of_task(self, task: int) -> Placed:
+        number = int(self.numbers[task])
+        if number not in self._placed:
+            rows = self.space.rows
+            design = self.space.design(rows.span(number))
+            self._placed[number] = self._place(
+                number, rows.of_task(number), design, self.space.fresh_share(number)
+            )
+        return self._placed[number]
+
+    def of_new_task(self, rows: TaskRows) -> Placed:
+        return self._place(None, rows, self.space.feature_map.design(rows.X), 1.0)
+
+    @cached_property
+    def new_task_prior(self) -> TaskPrior:
+        """What a new task starts from, where these rows are no longer at hand."""
+        hypotheses = self.transfer.hypotheses(None, self.space.margins(slice(0)), 1.0)
+        return self._prior(None, hypotheses and condense(hypotheses.components, _MOST_PRIOR_COMPONENTS), 1.0)
+
+    def label_probability(self, tasks: Iterable[int]) -> Floats:
+        """Of each row's label under its task's model, without that row. `tasks` must go through them all."""
+        by_number = {self.numbers[task]: self.of_task(task).fit.label_probability for task in tasks}
+        return self.space.rows.in_callers_order(np.concatenate([by_number[at] for at in sorted(by_number)]))
+
+    def rules(self, requests: Iterable[tuple[int, Ints]]) -> Iterator[Floats]:
+        """For each task and some training rows: the probabilities at that task's mean weights.
+
+        The rows' scores are those of the folds that did not see them.
+        """
+        space, asked = self.space, None
+        for task, rows in requests:
+            if rows is not asked:
+                asked = rows
+                X = space.rows.X[space.rows.places[rows]]
+                design = space.design(space.rows.places[rows])
+            yield self.of_task(task).fit.predictive.proba_at_means(X, {space.feature_map: design})
+
+    @property
+    def counted_rows(self) -> Ints:
+        """The training rows, task after task, in an order that does not depend on how they were sorted."""
+        return self.space.rows.order
+
+    def compared_rows(self, n_tasks: int) -> Ints:
+        """A sample of all tasks' rows, on which so many tasks can be compared."""
+        count = int(np.clip(_COMPARED_CELLS // n_tasks, _FEWEST_COMPARED, _MOST_COMPARED))
+        return self.counted_rows[spread_rows(len(self.counted_rows), count)]
+
+    def agreement(self) -> Floats:
+        rows = self.compared_rows(len(self.numbers))
+        return kappa(np.array(list(self.rules((task, rows) for task in range(len(self.numbers))))))
+
+    @property
+    def design_effect(self) -> float:
+        return self.space.design_effect
+
+    @property
+    def numbers_block(self) -> DenseBlock | None:
+        """How the columns of numbers are scaled."""
+        blocks = (fit.scores.block for fit in self.space.fits if self.space.group_of(fit) == NUMBERS)
+        return next((block for block in blocks if isinstance(block, DenseBlock)), None)
+
+    def scores_beside(self, columns: Ints, rows: Ints) -> Floats:
+        """(rows, scores): the held-out scores of training rows that do not use these columns."""
+        places = self.space.rows.places[rows]
+        fits = [fit for fit in self.space.fits if not np.isin(fit.scores.block.columns, columns).any()]
+        scores = [np.concatenate(fit.held_out[places].transpose(1, 0, 2), axis=1) for fit in fits]
+        return np.hstack([np.empty((len(rows), 0)), *scores])
+
+    def line(self, features: FeatureMap, weights: Floats, centre: Matrix | None = None) -> Line:
+        """Features that were not learned from all tasks are taken at their `centre`."""
+        rows = self.space.rows
+        at = rows.X[spread_rows(len(rows), _TYPICAL_ROWS)] if features is self.space.feature_map else centre
+        with one_thread():
+            slopes, intercepts = features.line(weights, at)
+        return Line(rows.likelihood.in_sklearns_form(slopes.T), rows.likelihood.in_sklearns_form(intercepts))
+
+    @one_thread()
+    def _place(self, task: int | None, rows: TaskRows, design: Floats, fresh: float) -> Placed:
+        tried = self.transfer.hypotheses(task, rows.likelihood.margins(design, rows.labels), fresh)
+        fit = fit_task(self._prior(task, tried and tried.components, fresh), rows, design)
+        return Placed(fit, tried and tried._replace(means=np.empty(0), covariances=np.empty(0)))
+
+    def _prior(self, task: int | None, pool: Components | None, fresh: float) -> TaskPrior:
+        ready = self.transfer.ready(task, fresh)
+        return TaskPrior(self.space.feature_map, self.space.groups, pool, ready, self.transfer.alone_odds)
