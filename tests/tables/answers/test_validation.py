@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from reltask import fit_table
-from reltask.models.adaptive.base import PoolClassifier
+from reltask.models.adaptive.estimator import PoolClassifier
 from reltask.tables.answers import validation
 from reltask.tables.answers.baselines import STRENGTHS, Baseline
 from reltask.tables.answers.scores import auc_within_folds
@@ -37,8 +37,8 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
         self.seen = set(X[:, 0])
         return fit(self, X, y, **given)
 
-    def noting_adapt(self, X=None, y=None):
-        adapted = adapt(self, X, y)
+    def noting_adapt(self, X=None, y=None, items=None):
+        adapted = adapt(self, X, y, items)
         adapted.seen = self.seen | set([] if X is None else X[:, 0])
         return adapted
 
