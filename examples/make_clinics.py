@@ -2,6 +2,8 @@
 
 Harbour is new, with 60 labelled patients and 10 still to predict. Three clinics readmit by the same rule as
 it does, two do so for half of their patients, and three follow another rule.
+
+It also writes new_clinic.csv, for `reltask adapt`: a tenth clinic that follows harbour's rule.
 """
 
 import sys
@@ -22,6 +24,7 @@ CLINICS = {
     "grove": (150, 0.0),
     "heath": (150, 0.0),
 }
+NEW_CLINIC = {"island": (40, 1.0)}
 UNLABELLED = 10
 NUMBERS = ["age", "pressure", "glucose", "bmi", "medicines", "visits", "days", "distance"]
 WARDS = ["cardiac", "chest", "general", "kidney", "liver", "stroke", "surgery", "trauma"]
@@ -30,14 +33,16 @@ HARBOUR_RULE = np.array([1.8, 1.2, 1.5, 1.0, 1.2, 1.5, 0.0, -1.0, 1.5, 0.0, 1, 1
 OTHER_RULE = np.array([-1.2, 0.0, -1.0, 1.0, 0.0, -1.5, 1.8, 1.5, 0.0, 1.5, 0, -1, 1, 0, 1, -1, 0, 1])
 
 
-def make_table(seed: int = 4) -> pd.DataFrame:
+def make_table(
+    clinics: dict[str, tuple[int, float]] = CLINICS, seed: int = 4, first_patient: int = 1
+) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
-    sizes, shares = zip(*CLINICS.values(), strict=True)
+    sizes, shares = zip(*clinics.values(), strict=True)
     n = sum(sizes)
     table = pd.DataFrame(
         {
-            "patient": [f"P{number:04}" for number in range(1, n + 1)],
-            "clinic": np.repeat(list(CLINICS), sizes),
+            "patient": [f"P{number:04}" for number in range(first_patient, first_patient + n)],
+            "clinic": np.repeat(list(clinics), sizes),
             "age": rng.normal(62, 12, n).round().astype(int),
             "pressure": rng.normal(135, 18, n).round(1),
             "glucose": rng.normal(6, 1, n).round(1),
@@ -61,6 +66,11 @@ def make_table(seed: int = 4) -> pd.DataFrame:
     return table
 
 
+def make_new_clinic() -> pd.DataFrame:
+    return make_table(NEW_CLINIC, seed=5, first_patient=2001)
+
+
 if __name__ == "__main__":
     path = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("clinics.csv")
     make_table().to_csv(path, index=False, lineterminator="\n")
+    make_new_clinic().to_csv(path.with_name("new_clinic.csv"), index=False, lineterminator="\n")

@@ -34,9 +34,10 @@ def fitted(tmp_path_factory):
     return out
 
 
-def test_example_is_what_its_generator_writes():
-    table = runpy.run_path(str(EXAMPLE.with_name("make_clinics.py")))["make_table"]()
-    assert table.to_csv(index=False, lineterminator="\n") == EXAMPLE.read_text()
+def test_the_examples_are_what_their_generator_writes():
+    generator = runpy.run_path(str(EXAMPLE.with_name("make_clinics.py")))
+    for function, path in (("make_table", EXAMPLE), ("make_new_clinic", EXAMPLE.with_name("new_clinic.csv"))):
+        assert generator[function]().to_csv(index=False, lineterminator="\n") == path.read_text()
 
 
 def test_fit_finds_the_examples_truth(fitted):

@@ -87,3 +87,17 @@ def test_an_item_in_another_letter_case_is_the_same_item():
     own = named[:30]
     twice, respelled = pd.concat([own, own]), pd.concat([own, own.assign(item=own["item"].str.upper())])
     assert model.adapt(respelled).to_json() == model.adapt(twice).to_json()
+
+
+def test_a_task_whose_labels_the_fit_saw_is_refused_unless_these_are_new(saved):
+    model, seen = load_model(saved), OTHERS[:40]
+    for table, options in (
+        (seen, {}),
+        (seen.assign(task="01"), {}),
+        (seen.drop(columns="task"), {"target": 1}),
+    ):
+        with pytest.raises(UserError, match=r"count them twice.*--trust 'task'"):
+            model.adapt(table, **options)
+    assert model.adapt(seen, trust="task").labelled_rows == 40
+    unlabelled = pd.concat([OWN.assign(ill=None), OTHERS])
+    assert fit_table(unlabelled, label="ill", target=0, folds=0).model.adapt(OWN).labelled_rows == 40

@@ -337,3 +337,17 @@ def test_version_1_still_counts_a_durations_ticks_and_cuts_words_at_their_marks(
     model, rows = load_model(VERSION_1), pd.read_csv(io.StringIO(ROWS)).assign(dose=[3, 5], note="dog")
     changed = rows.assign(dose=np.array([3, 5], dtype="m8[ms]"), note="dog\u093e")
     pd.testing.assert_frame_equal(model.predict(changed), model.predict(rows))
+
+
+def test_trees_that_see_the_task_are_saved_once_and_serve_each_task(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((1500, 3))).add_prefix("x").assign(task=np.arange(1500) % 5)
+    step = np.where(frame["task"] % 2, frame["x0"] > 0.5, frame["x1"].abs() > 1)
+    frame["label"] = 2 * step - 1 + frame["x2"] > rng.logistic(size=1500)
+    estimator, X, model = save_and_load(tmp_path, frame, "adaptive", all_tasks=True)
+    assert model.to_json().count('"first_codes"') == 1 and model.to_json().count('"task_code"') > 1
+    found = model.predict(frame)["probability"]
+    for task in range(5):
+        np.testing.assert_allclose(
+            found[task::5], estimator.for_task(task).predict_proba(X[task::5])[:, 1], rtol=1e-9
+        )

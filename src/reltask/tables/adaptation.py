@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reltask.models.adaptive.candidates import fit_task
+from reltask.models.adaptive.candidates import fit_new_task
 from reltask.models.adaptive.rows import TaskRows
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
@@ -22,7 +22,7 @@ from reltask.tables.reading.labels import UNLABELLED, LabelCells, read_labels
 from reltask.tables.reading.options import AdaptOptions, TableOptions
 from reltask.tables.reading.sheets.files import Table
 from reltask.tables.reading.spelling import fold, listed
-from reltask.tables.reading.tasks import task_number
+from reltask.tables.reading.tasks import task_digest, task_number
 
 _NAMELESS_TASK = "new"
 
@@ -45,6 +45,12 @@ def adapt_model(
     unlabelled = np.setdiff1d(task_rows, labelled.rows)
 
     questions = rows.questions
+    if task_digest(task) in model.fitted_tasks and not questions.trusts(model.task_column):
+        raise UserError(
+            f"The model was fitted on labels of {task!r}, and adapting would count them twice. Fit again "
+            "with all of that task's rows. If none of these rows was in the fit, add --trust "
+            f"{model.task_column!r}."
+        )
     check_new_rows(model, rows.features.take(labelled.rows), None, questions)
     check_examples(label, rows.features, labelled, questions)
     check_leaks(rows.features, labelled, questions, known=model.reading.decisive)
@@ -52,12 +58,14 @@ def adapt_model(
 
     X = encode(model.encoders, rows.features.take(labelled.rows))
     prior = replace(model.prior, groups=feature_groups(model.encoders, X))
-    fit = fit_task(
+    fit = fit_new_task(
         prior, TaskRows.of(X, labelled.labels, prior.features.likelihood, labelled.tasks, labelled.items)
     )
     reading = with_ranges(model.reading, rows.features, labelled)
     # It keeps the prior, so it can be adapted again.
-    adapted = model.changed(target=task, tasks={task: fit.predictive}, label_column=label, reading=reading)
+    adapted = model.changed(
+        target=task, tasks={task: fit.predictive}, task_trees=None, label_column=label, reading=reading
+    )
 
     open_rows = rows.features.take(unlabelled)
     check_new_rows(adapted, open_rows, None, questions)

@@ -34,6 +34,7 @@ from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.spelling import listed
+from reltask.tables.reading.tasks import task_digest
 
 _NO_PREDICTIONS = np.empty((0, 2)), np.empty(0, dtype=np.int64)
 
@@ -163,6 +164,9 @@ def _task_estimators(fitted: Fitted, target: int | None) -> tuple[dict[Any, Any]
 
 def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_task: Any) -> Model:
     dataset = fitted.dataset
+    tasks = {dataset.task_names[task]: estimator.predictive_ for task, estimator in estimators.items()}
+    candidates = [one for task in tasks.values() for one in getattr(task, "candidates", [])]
+    uses_trees = any(candidate.task_code is not None for candidate in candidates)
     return Model(
         method=fitted.options.method,
         target=None if target is None else dataset.task_names[target],
@@ -173,7 +177,9 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
         labels=dataset.label_schema,
         reading=dataset.schema,
         encoders=fitted.encoders,
-        tasks={dataset.task_names[task]: own.predictive_ for task, own in estimators.items()},
+        fitted_tasks=sorted(task_digest(dataset.task_names[task]) for task in np.unique(fitted.tasks)),
+        task_trees=fitted.estimator.all_tasks().transfer.trees.model if uses_trees else None,
+        tasks=tasks,
         new_task=new_task.predictive_ if fitted.options.all_tasks else None,
         prior=getattr(fitted.estimator, "new_task_prior_", None),
     )

@@ -11,6 +11,7 @@ from pydantic import Field, InstanceOf, model_validator
 
 from reltask.models.adaptive.candidates import TaskPrior
 from reltask.models.adaptive.predictive import Average
+from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.errors import UserError
@@ -41,6 +42,8 @@ class Model(PlainData):
     labels: LabelSchema
     reading: Schema
     encoders: list[Any] = Field(min_length=1)
+    fitted_tasks: list[str]  # the digests of those whose labels the fit saw
+    task_trees: InstanceOf[TaskTrees] | None  # which some of the tasks' candidates refer to
     tasks: dict[str, Predictor] = Field(min_length=1)
     new_task: Predictor | None
     prior: InstanceOf[TaskPrior] | None  # what `adapt` starts from

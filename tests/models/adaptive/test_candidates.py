@@ -77,8 +77,7 @@ def test_a_pickle_holds_no_row_and_still_predicts_and_adapts(estimator):
     (X, y, tasks), X_test = training_rows(problem), problem["X_test"]
     model = clone(estimator).fit(X, y, tasks)
     saved = pickle.dumps(model)
-    # A median is a cell, so a few single values may remain.
-    assert sum(cell.tobytes() in saved for cell in X.ravel()) <= 10
+    assert not any(cell.tobytes() in saved for cell in X.ravel())
     loaded = pickle.loads(saved)
     np.testing.assert_array_equal(loaded.predict_proba(X_test), model.predict_proba(X_test))
     np.testing.assert_array_equal(loaded.coef_, model.coef_)

@@ -13,7 +13,7 @@ from reltask.models.adaptive.features import regression
 from reltask.models.adaptive.features.blocks import DenseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.regression import N_FOLDS, Regression
-from reltask.models.adaptive.features.trees import grow_trees
+from reltask.models.adaptive.features.trees import Growth, grow_trees
 from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.rows import TaskRows
 from reltask.models.logits import contrasts
@@ -116,7 +116,7 @@ def test_saved_trees_predict_what_lightgbms_own_do(n_classes, monkeypatch):
     X, y, tasks = training_rows(world(classes=n_classes, relevance=1.0, curvature=1.0))
     rows, grown, cv = TaskRows.of(X, y.astype(int), Softmax(n_classes), tasks), [], lightgbm.cv
     monkeypatch.setattr(lightgbm, "cv", lambda *given, **named: grown.append(cv(*given, **named)) or grown[0])
-    block, held_out = grow_trees(rows, np.arange(5), np.zeros((len(y), n_classes - 1)))
+    block, _, held_out = grow_trees(rows, np.arange(5), np.zeros((len(y), n_classes - 1)), Growth(0.1, 10, 2))
     boosters = grown[0]["cvbooster"]
     theirs = np.array(boosters.predict(rows.X, raw_score=True, num_iteration=boosters.best_iteration))
     theirs = theirs.reshape(3, len(y), -1)

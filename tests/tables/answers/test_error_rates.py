@@ -111,3 +111,19 @@ def test_a_rare_class_is_said_to_be_missed_and_a_threshold_catches_it():
     assert flagged[others["label"]].mean() == pytest.approx(cut["recall"], abs=0.2)
     assert flagged.mean() == pytest.approx(cut["flagged"] / 1000, abs=0.05)
     assert cut["precision"] * cut["flagged"] == pytest.approx(cut["recall"] * table["label"][::3].sum())
+
+
+@pytest.mark.parametrize("n_patients", [75, 900])
+def test_noise_in_repeated_visits_seldom_gets_an_effect_or_a_likeness(n_patients):
+    effects = likenesses = 0
+    for rng in map(np.random.default_rng, range(20)):
+        patients = np.arange(n_patients).repeat(6)
+        levels = rng.standard_normal((n_patients, 5))[patients]
+        table = pd.DataFrame(levels + 0.2 * rng.standard_normal(levels.shape)).add_prefix("x")
+        table = table.assign(
+            task=patients % 3, item=patients, label=rng.integers(2, size=n_patients)[patients]
+        )
+        result = fit_table(table, target=0, folds=0, quiet=True)
+        effects += "clearest effect" in str(result)
+        likenesses += (result.sources["likeness"] != "cannot tell").any()
+    assert effects <= 2 and likenesses <= 2

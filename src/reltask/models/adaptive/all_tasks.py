@@ -20,6 +20,7 @@ from reltask.models.adaptive.pool.hypotheses import Hypotheses
 from reltask.models.adaptive.pool.placement import condense
 from reltask.models.adaptive.predictive import Components, FeatureMap
 from reltask.models.adaptive.rows import TaskRows, spread_rows
+from reltask.models.adaptive.visits import Counted
 from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.support.threads import one_thread
 
@@ -62,7 +63,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class AllTasks:
-    space: FeatureSpace
+    space: FeatureSpace  # of the rows that count: of an item's visits, only some
     transfer: Transfer
     numbers: Ints  # of each of the caller's tasks, in the space's rows
     _placed: dict[int, Placed] = field(default_factory=dict, repr=False)  # each task is worked out once
@@ -78,6 +79,7 @@ class AllTasks:
         return self._placed[number]
 
     def of_new_task(self, rows: TaskRows) -> Placed:
+        rows = rows.take(Counted.of(rows).rows)
         return self._place(None, rows, self.space.feature_map.design(rows.X), 1.0)
 
     @cached_property
@@ -88,25 +90,42 @@ class AllTasks:
 
     def label_probability(self, tasks: Iterable[int]) -> Floats:
         """Of each row's label under its task's model, without that row. `tasks` must go through them all."""
-        by_number = {self.numbers[task]: self.of_task(task).fit.label_probability for task in tasks}
-        return self.space.rows.in_callers_order(np.concatenate([by_number[at] for at in sorted(by_number)]))
+        whole, counted = self._whole, self._counted
+        probability = np.empty(len(whole.rows))
+        is_spare = np.ones(len(whole.rows), dtype=bool)
+        is_spare[counted.rows] = False
+        for task in tasks:
+            fit, span = self.of_task(task).fit, whole.rows.span(self.numbers[task])
+            probability[span][~is_spare[span]] = fit.label_probability
+            if len(
+                spare := span.start + np.flatnonzero(is_spare[span])
+            ):  # visits that the task's fit left out
+                [proba] = self.rules([(task, whole.rows.order[spare])])
+                probability[spare] = whole.rows.likelihood.of_labels(proba, whole.rows.labels[spare])
+        return whole.rows.in_callers_order(probability)
+
+    def for_every_row(self, of_counted: Floats) -> Floats:
+        """A visit that did not count gets the figure of one that did."""
+        return self._whole.rows.in_callers_order(of_counted[self._counted.stand_ins])
 
     def rules(self, requests: Iterable[tuple[int, Ints]]) -> Iterator[Floats]:
         """For each task and some training rows: the probabilities at that task's mean weights.
 
-        The rows' scores are those of the folds that did not see them.
+        The rows' scores are those of the folds that did not see them. Trees that see the task have no such
+        scores for another task's rows, and are left out.
         """
-        space, asked = self.space, None
+        space, asked = self._whole, None
         for task, rows in requests:
             if rows is not asked:
                 asked = rows
                 X = space.rows.X[space.rows.places[rows]]
                 design = space.design(space.rows.places[rows])
-            yield self.of_task(task).fit.predictive.proba_at_means(X, {space.feature_map: design})
+            predictive = self.of_task(task).fit.predictive.without_task_trees()
+            yield predictive.proba_at_means(X, {space.feature_map: design})
 
     @property
     def counted_rows(self) -> Ints:
-        """The training rows, task after task, in an order that does not depend on how they were sorted."""
+        """The training rows that count, task after task, in an order that their sorting does not change."""
         return self.space.rows.order
 
     def compared_rows(self, n_tasks: int) -> Ints:
@@ -130,18 +149,26 @@ class AllTasks:
 
     def scores_beside(self, columns: Ints, rows: Ints) -> Floats:
         """(rows, scores): the held-out scores of training rows that do not use these columns."""
-        places = self.space.rows.places[rows]
-        fits = [fit for fit in self.space.fits if not np.isin(fit.scores.block.columns, columns).any()]
+        places = self._whole.rows.places[rows]
+        fits = [fit for fit in self._whole.fits if not np.isin(fit.scores.block.columns, columns).any()]
         scores = [np.concatenate(fit.held_out[places].transpose(1, 0, 2), axis=1) for fit in fits]
         return np.hstack([np.empty((len(rows), 0)), *scores])
 
     def line(self, features: FeatureMap, weights: Floats, centre: Matrix | None = None) -> Line:
-        """Features that were not learned from all tasks are taken at their `centre`."""
+        """Averaged over typical rows, or else at a `centre`."""
         rows = self.space.rows
-        at = rows.X[spread_rows(len(rows), _TYPICAL_ROWS)] if features is self.space.feature_map else centre
+        at = rows.X[spread_rows(len(rows), _TYPICAL_ROWS)] if centre is None else centre
         with one_thread():
             slopes, intercepts = features.line(weights, at)
         return Line(rows.likelihood.in_sklearns_form(slopes.T), rows.likelihood.in_sklearns_form(intercepts))
+
+    @property
+    def _whole(self) -> FeatureSpace:
+        return self.space.whole or self.space
+
+    @cached_property
+    def _counted(self) -> Counted:
+        return Counted.of(self._whole.rows)
 
     @one_thread()
     def _place(self, task: int | None, rows: TaskRows, design: Floats, fresh: float) -> Placed:

@@ -4,9 +4,8 @@ weights = sum over prior variances v of share_v * weights_v,    share_v ~ the he
 """
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
-from reltask.models.adaptive.blending import left_out_in_turn
 from reltask.models.adaptive.features.blocks import linear_blocks
 from reltask.models.adaptive.features.regression import N_FOLDS, FoldFits, Regression
 from reltask.models.adaptive.features.scores import Coordinates
@@ -69,4 +68,5 @@ def _averaged(fits: list[FoldFits]) -> tuple[Floats, Floats, Floats]:
     shares = softmax(scores)
     weights = np.tensordot(shares, [fit.weights[:, 0].mean(axis=2) for fit in fits], 1)
     intercepts = shares @ np.array([fit.intercepts[:, :, 0].mean(axis=1) for fit in fits])
-    return weights, intercepts, left_out_in_turn(scores, held_out)
+    # Each label under the average whose shares were found without it.
+    return weights, intercepts, logsumexp(scores) - logsumexp(scores[:, None] - held_out, axis=0)

@@ -22,7 +22,11 @@ class _Target(Target):
         """Of the sources and of all rows."""
         number = None if self.task is None else int(self.with_rows.numbers[self.task])
         found = self._experts.relevance(number, self.placed)
-        return Relevance(found.of_tasks[self.sources], found.intervals[self.sources], found.of_rows)
+        return Relevance(
+            found.of_tasks[self.sources],
+            found.intervals[self.sources],
+            self.with_rows.for_every_row(found.of_rows),
+        )
 
     @cached_property
     def no_transfer_probability(self) -> float:
@@ -120,11 +124,11 @@ class AdaptiveTransferClassifier(PoolClassifier):
 
     @property
     def no_transfer_probability_(self) -> float:
-        """The probability that the target follows no expert of the sources', and no pooled model."""
+        """The probability that the target follows no expert of the sources'."""
         return self._target.no_transfer_probability
 
     def _fit_transfer(self, rows: TaskRows, groups: Array) -> tuple[FeatureSpace, Transfer]:
-        with tqdm(total=3, desc="Fitting regressions", leave=False, disable=not self.verbose) as progress:
+        with tqdm(total=4, desc="Fitting regressions", leave=False, disable=not self.verbose) as progress:
 
             def announce(step: str) -> None:
                 progress.set_description(step, refresh=False)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
 from reltask.models.adaptive.all_tasks import AllTasks, Line, Placed, Transfer
-from reltask.models.adaptive.candidates import TaskPrior, fit_task
+from reltask.models.adaptive.candidates import TaskPrior, fit_new_task
 from reltask.models.adaptive.features.blocks import GROUPS, guess_groups
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.gaps import Gaps
@@ -59,7 +59,10 @@ class Target:
     def line(self) -> Line:
         fit = self.placed.fit
         candidates = fit.predictive.candidates
-        lines = [self.with_rows.line(one.features, one.components.mean, fit.centre) for one in candidates]
+        lines = [
+            self.with_rows.line(one.features, one.components.mean, fit.centre if one is fit.alone else None)
+            for one in candidates
+        ]
         return Line(*(np.tensordot(fit.predictive.shares, part, 1) for part in zip(*lines, strict=True)))
 
     def without_rows(self) -> Self:
@@ -158,7 +161,7 @@ class PoolClassifier(TaskClassifier):
         if all_tasks := self._target.all_tasks:
             return other._aimed_at(self._target_type(all_tasks, None, all_tasks.of_new_task(rows)))
         with one_thread():
-            target = self._target_type(None, None, Placed(fit_task(self.new_task_prior_, rows), None))
+            target = self._target_type(None, None, Placed(fit_new_task(self.new_task_prior_, rows), None))
         vars(target)["new_task_prior"] = self.new_task_prior_
         return other._aimed_at(target)
 
@@ -228,7 +231,7 @@ class PoolClassifier(TaskClassifier):
         fit = target.placed.fit
         self._target = target
         self.predictive_: Average = fit.predictive
-        self.linear_ = fit.predictive.is_linear
+        self.linear_ = fit.predictive.linear_share == 1
         self.sources_ = self.tasks_[np.arange(len(self.tasks_)) != target.task]
         self.converged_ = bool(
             fit.converged and (not target.all_tasks or target.all_tasks.transfer.converged)

@@ -7,33 +7,41 @@ Each task mixes one or two experts mu from the pool, and deviates from each by i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from reltask.models.adaptive.all_tasks import Placed
-from reltask.models.adaptive.candidates import Kind, Ready
+from reltask.models.adaptive.blending import usual_blend
+from reltask.models.adaptive.candidates import Kind, Ready, TaskFit
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.pool.gaussian import NOBODY
 from reltask.models.adaptive.pool.hypotheses import Hypotheses, expert_chances, hypotheses_about
 from reltask.models.adaptive.pool.posterior import PoolPosterior
 from reltask.models.adaptive.pool.relevance import Relevance, relevance
-from reltask.models.adaptive.pool.search import sample_sizes, search, work
-from reltask.models.adaptive.predictive import Components
-from reltask.models.adaptive.rows import TaskRows
+from reltask.models.adaptive.pool.search import STARTS, sample_sizes, search, work
+from reltask.models.adaptive.predictive import Candidate, Components
+from reltask.models.adaptive.rows import TaskRows, spread_rows
+from reltask.models.adaptive.task_trees import TaskTreesFit, fit_task_trees
+from reltask.models.adaptive.visits import Counted
 from reltask.support.arrays import Array, Floats
 
 # Slopes of their own are given to so few weights always, and to more if one pass of the search is this cheap.
 _FEW_WEIGHTS, _MOST_WORK = 20, 1e7
 _CLEARLY_BETTER = 5.0  # in log evidence
-_TRIAL_ROWS = 100
+_FAR_AHEAD = 0.08  # in log-likelihood per row
+_FIRST_STARTS = 2
+_STACKED_ROWS = 5000
+_BY_ITSELF = 0.5  # the odds that a ready model serves by itself, as a multiple of its usual share
 _MOST_LOGITS = 19  # a row costs the pool the cube of their number, so beyond it the other candidates serve
-_ALONE_ODDS = 1e-3  # for each of a task's rows: the more it has, the likelier that they suffice
+_ALONE_ODDS = 2e-4  # for each of a task's rows: the more it has, the likelier that they suffice
 
 
 @dataclass(frozen=True)
 class Experts:
     space: FeatureSpace
     pool: PoolPosterior | None  # None if it was too costly to fit
+    trees: TaskTreesFit | None
     converged = True
 
     @classmethod
@@ -47,22 +55,26 @@ class Experts:
             sizes = sample_sizes(rows.sizes, n_logits, n_weights)
             return n_weights <= _FEW_WEIGHTS or work(sizes, n_logits, n_weights) <= _MOST_WORK
 
-        def searched(space: FeatureSpace) -> PoolPosterior:
-            return search(space.margins(), space.rows.bounds, space.layout, space.design_effect, rng)
-
+        counted = Counted.of(rows).rows
         linear = FeatureSpace.of(rows, groups, has_room)
         announce("Fitting a kernel and trees")
         curved = linear.with_curves()
         announce("Searching the pool")
-        if n_logits > _MOST_LOGITS and curved.fits:
-            return cls(curved, None)
-        pool = searched(curved)
-        if linear.narrow and curved is not linear:
+        space, pool = curved.take(counted), None
+        if n_logits <= _MOST_LOGITS or not curved.fits:
+            pool = _search(space, is_linear=curved is linear, rng=rng)
+        if pool and linear.narrow and curved is not linear:
             # A mixture of linear experts bends too, so with slopes the pool's evidence has the last word.
-            simpler = searched(linear)
+            simpler_space = linear.take(counted)
+            simpler = _search(simpler_space, is_linear=True, rng=rng)
             if simpler.best_evidence() > pool.best_evidence() - _CLEARLY_BETTER:
-                return cls(linear, simpler)
-        return cls(curved, pool)
+                space, pool = simpler_space, simpler
+
+        announce("Fitting trees that see the task")
+        trees = None
+        if (numeric := linear.numeric_fit) and len(linear.tree_columns) and not _is_far_ahead(pool, space):
+            trees = fit_task_trees(rows, linear.tree_columns, numeric, counted)
+        return cls(space, pool, trees)
 
     @property
     def alone_odds(self) -> float:
@@ -72,40 +84,80 @@ class Experts:
         return hypotheses_about(self.pool, task, margins, fresh) if self.pool else None
 
     def ready(self, task: int | None, fresh: float) -> list[Ready]:
-        space = self.space
-        others = np.arange(len(space.rows.sizes)) != task
-        if not space.fits or (self.pool and not others.any()):
-            return []
-        evidence = space.pooled_evidence[:, others].sum(axis=1)
-        best = self.pool.best_evidence(task) if self.pool else evidence.max()
-        behind = _TRIAL_ROWS * (best - evidence) / max(space.rows.sizes[others].sum(), 1)
-        ready = []
-        for fit, (odds, weights) in enumerate(
-            zip(np.exp(-behind.clip(0, 50)), space.pooled_weights(task), strict=True)
-        ):
-            held_out = None if task is None else space.pooled_log_likelihoods[fit, space.rows.span(task)]
-            ready.append(
-                Ready(odds / len(evidence), Components(np.ones(1), weights[None]), Kind.POOLED, held_out)
+        space, ready = self.space, []
+        features = space.feature_map
+        models = [
+            (Kind.POOLED, Candidate(features, Components(np.ones(1), weights[None])), held_out)
+            for weights, held_out in zip(
+                space.pooled_weights(task), space.pooled_log_likelihoods, strict=True
             )
+        ]
+        if self.trees and task is not None:  # they do not know what a new task does
+            candidate = self.trees.model.candidate(int(self.trees.codes[task]))
+            models.append((Kind.TREES, candidate, self.trees.log_likelihood))
+        shares = self._usual_with_trees if self.trees and task is not None else self._usual
+        for (kind, candidate, held_out), share in zip(models, shares, strict=True):
+            of_task = None if task is None else held_out[space.rows.span(task)]
+            ready.append(Ready(kind, candidate, share, _BY_ITSELF * share, of_task))
         if self.pool and (mixture := self.pool.common_mixture(task, fresh)):
-            ready.append(Ready(mixture.odds, mixture.components, Kind.MIXTURE))
+            ready.append(Ready(Kind.MIXTURE, Candidate(features, mixture.components), 0.0, mixture.odds))
         return ready
 
+    @cached_property
+    def _usual(self) -> Floats:
+        return self._usual_shares(list(self.space.pooled_log_likelihoods))
+
+    @cached_property
+    def _usual_with_trees(self) -> Floats:
+        assert self.trees
+        return self._usual_shares([*self.space.pooled_log_likelihoods, self.trees.log_likelihood])
+
+    def _usual_shares(self, held_out: list[Floats]) -> Floats:
+        """Of some ready models, beside the pool."""
+        of_pool = [np.log(self.pool.label_probability)] if self.pool else []
+        sample = spread_rows(len(self.space.rows), _STACKED_ROWS)
+        shares = usual_blend(np.array([*of_pool, *held_out])[:, sample], has_pool=bool(of_pool))
+        return shares[len(of_pool) :]
+
     def no_transfer_probability(self, placed: Placed) -> float:
-        """That a task follows no expert of the others', and no pooled model."""
+        """That a task follows no expert of the others'."""
         fit, tried = placed
         is_new = fit.hypotheses @ (tried.experts == NOBODY) if tried else 0.0
-        return min(1.0, float(fit.shares[Kind.ALONE] + fit.shares[Kind.PLACED] * is_new))
+        return min(1.0, float(fit.shares[Kind.ALONE] + _like_the_pool(fit) * is_new))
 
     def relevance(self, task: int | None, placed: Placed) -> Relevance:
         """Of every task and row to one task, from the experts that its prediction leans on."""
         fit, tried = placed
-        chances = []
+        chances, pooled = [], 0.0 if self.pool else _like_the_pool(fit)
         if self.pool and tried:
-            chances = expert_chances(self.pool, tried, fit.shares[Kind.PLACED] * fit.hypotheses)
+            chances = expert_chances(self.pool, tried, _like_the_pool(fit) * fit.hypotheses)
             if mixture := self.pool.common_mixture(task, 1.0):
                 _, by_expert = chances[mixture.structure]
                 by_expert[mixture.pair] += fit.shares[Kind.MIXTURE]
         rows = self.space.rows
-        found = relevance(chances, fit.shares[Kind.POOLED], rows.sizes)
-        return found._replace(of_rows=rows.in_callers_order(np.where(rows.tasks == task, 1.0, found.of_rows)))
+        found = relevance(chances, pooled, rows.sizes)
+        return found._replace(of_rows=np.where(rows.tasks == task, 1.0, found.of_rows))
+
+
+def _like_the_pool(fit: TaskFit) -> float:
+    """Models of all rows get a share for their other shape, and say nothing of which rows are relevant.
+
+    So the pool answers for them.
+    """
+    return fit.shares[Kind.PLACED] + fit.shares[Kind.POOLED] + fit.shares[Kind.TREES]
+
+
+def _search(space: FeatureSpace, is_linear: bool, rng: np.random.Generator) -> PoolPosterior:
+    """The later starts look for several experts, which show in plain slopes or in groups' scores."""
+    has_groups = any(fit.held_out.shape[2] > 1 for fit in space.fits)
+    most_starts = len(STARTS) if has_groups or (is_linear and space.narrow) else _FIRST_STARTS
+    return search(space.margins(), space.rows.bounds, space.layout, space.design_effect, most_starts, rng)
+
+
+def _is_far_ahead(pool: PoolPosterior | None, space: FeatureSpace) -> bool:
+    """Whether the pool beats every model of all rows by so much that trees would get no share."""
+    if pool is None:
+        return False
+    return (
+        np.log(pool.label_probability).mean() > space.pooled_log_likelihoods.mean(axis=1).max() + _FAR_AHEAD
+    )

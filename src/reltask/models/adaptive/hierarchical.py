@@ -20,6 +20,7 @@ from reltask.models.adaptive.pool.hypotheses import Hypotheses, hypotheses_of
 from reltask.models.adaptive.pool.posterior import Structure
 from reltask.models.adaptive.pool.search import work
 from reltask.models.adaptive.rows import TaskRows
+from reltask.models.adaptive.visits import Counted
 from reltask.support.arrays import Array, Floats
 
 # Slopes of their own are given to so few weights always, and to more if one pass is this cheap.
@@ -157,7 +158,7 @@ class HierarchicalClassifier(PoolClassifier):
             is_cheap = work(rows.sizes, n_logits, n_weights) <= _MOST_WORK / n_logits**2
             return n_weights <= _FEW_WEIGHTS or is_cheap
 
-        space = FeatureSpace.of(rows, groups, has_room)
+        space = FeatureSpace.of(rows, groups, has_room).take(Counted.of(rows).rows)
         chain = Chain(space.margins(), space.rows.bounds, space.layout, np.random.default_rng(0))
         self.n_iter_, converged = chain.settle(self.max_iter, self.tol)
 

@@ -107,6 +107,7 @@ class FeatureMap:
 class Candidate:
     features: FeatureMap
     components: Components
+    task_code: int | None = None  # if these are one task's view of the trees that see the task
 
     def log_proba(self, design: Floats) -> Floats:
         """(n, K), never clipped."""
@@ -134,8 +135,12 @@ class Average:
     candidates: tuple[Candidate, ...]
 
     @property
-    def is_linear(self) -> bool:
-        return all(scores.block.is_linear for one in self.candidates for scores in one.features.scores)
+    def linear_share(self) -> float:
+        """That of the candidates with no kernel, trees or logarithm."""
+        is_curved = [
+            not all(scores.block.is_linear for scores in one.features.scores) for one in self.candidates
+        ]
+        return 1 - float(self.shares @ is_curved)
 
     def log_proba(self, X: Matrix) -> Floats:
         """Log-probabilities (n, K), never clipped."""
@@ -144,6 +149,13 @@ class Average:
             terms = [candidate.log_proba(design) for candidate, design in self._with_designs(chunk, {})]
             found.append(np.logaddexp.reduce(np.log(self.shares)[:, None, None] + terms))
         return np.minimum(np.concatenate(found), 0.0)
+
+    def without_task_trees(self) -> "Average":
+        """The rest, unless nothing else has a share."""
+        kept = [at for at, candidate in enumerate(self.candidates) if candidate.task_code is None]
+        if len(kept) in (0, len(self.candidates)):
+            return self
+        return Average(self.shares[kept] / self.shares[kept].sum(), tuple(self.candidates[at] for at in kept))
 
     def proba_at_means(self, X: Matrix, designs: dict[FeatureMap, Floats]) -> Floats:
         """(n, K), leaving out each candidate's uncertainty. `designs` holds any of X that are known."""

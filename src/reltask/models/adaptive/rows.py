@@ -96,6 +96,15 @@ class TaskRows:
             np.arange(size),
         )
 
+    def take(self, rows: Ints) -> "TaskRows":
+        """Some of the rows, rising, with at least one of every task."""
+        if len(rows) == len(self):
+            return self
+        bounds = rows.searchsorted(self.bounds)
+        return TaskRows(
+            self.X[rows], self.labels[rows], self.likelihood, bounds, self.items[rows], self.order[rows]
+        )
+
     def in_callers_order(self, per_row: Array) -> Array:
         return per_row[self.places]
 

@@ -47,7 +47,8 @@ class Similarity:
         agreement = kappa(proba)
 
         likelihoods = np.log(label_probability + 1e-300)
-        has_signal = signal(likelihoods, labels, pool.tasks) > _LEAST_SIGNAL
+        counted = estimator.all_tasks().counted_rows
+        has_signal = signal(likelihoods[counted], labels[counted], pool.tasks[counted]) > _LEAST_SIGNAL
         gains = likelihoods[rows] - np.log(proba[:, np.arange(len(rows)), labels[rows]].mean(axis=0) + 1e-300)
         tasks_differ = gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
         order, groups = cluster(agreement, has_signal and tasks_differ)

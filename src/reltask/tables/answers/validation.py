@@ -72,7 +72,7 @@ def cross_validate(
     repeats = -(-_PREDICTIONS_WANTED // (len(tested) * (len(dataset.classes) - 1)))
     repeats = 1 if n_folds == n_items else min(repeats, MOST_REPEATS)
     sources = labelled[~np.isin(dataset.items[labelled], dataset.items[tested])]
-    adds_little = getattr(whole.estimator, "linear_", True) or len(tested) < _FEW_ROWS
+    adds_little = _is_mostly_linear(whole) or len(tested) < _FEW_ROWS
     can_be_shared = options.method in POOL_METHODS and len(sources) >= _LEAST_SHARED * len(labelled)
     if target is not None and adds_little and can_be_shared and dataset.has_every_class(sources):
         [predict] = progress.run("Fitting the sources", [partial(_adapting, whole, sources, tested)])
@@ -101,6 +101,13 @@ def cross_validate(
     for name, by_strength in ((TARGET_ONLY, alone), (POOLED, pooled)):
         models[name] = by_strength[best_strength(by_strength, labels)]
     return _validation(dataset, tested, models, np.array([deal[tested] for deal in deals]))
+
+
+def _is_mostly_linear(whole: Fitted) -> bool:
+    """A minor share for trees changes too little to be worth a fit for each fold."""
+    if whole.options.method not in POOL_METHODS:
+        return True
+    return whole.estimator.predictive_.linear_share > 0.5
 
 
 def _rows_of_all_tasks(dataset: Dataset, rng: np.random.Generator) -> Ints:

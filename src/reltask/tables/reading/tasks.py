@@ -1,5 +1,6 @@
 """Which task a name stands for."""
 
+import hashlib
 from collections.abc import Sequence
 
 from reltask.support.errors import UserError, suggest
@@ -10,6 +11,11 @@ from reltask.tables.reading.values.levels import Levels
 def task_finder(names: Sequence[str]) -> Levels:
     """It finds the task that is spelled so, or else the only one that is the same number: 2 or 2.0 for 02."""
     return Levels(names, keys=(tidy, fold, lambda name: plain_number(fold(name))))
+
+
+def task_digest(name: str) -> str:
+    """By which a model knows a task again, without holding its name."""
+    return hashlib.sha256(plain_number(fold(name)).encode(errors="replace")).hexdigest()[:12]
 
 
 def task_number(names: Sequence[str], name: str) -> int:

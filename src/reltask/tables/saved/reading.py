@@ -1,6 +1,7 @@
 """Reads a model.json, and refuses one whose parts do not fit."""
 
 import json
+import operator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,12 +9,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
-from reltask.models.adaptive.candidates import Ready, TaskPrior
+from reltask.models.adaptive.candidates import Kind, Ready, TaskPrior
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
-from reltask.models.adaptive.features.trees import TreeBlock
+from reltask.models.adaptive.features.trees import TaskSplits, TreeBlock
 from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.predictive import Average, Block, Candidate, Components, FeatureMap, Scores
+from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.paper.predictive import Predictive, Scaling
 from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import Encoder
@@ -30,6 +32,7 @@ _encoders = TypeAdapter(
     list[Annotated[Encoder | CutWordsEncoder, Field(discriminator="kind")]]
 ).validate_python
 _columns = TypeAdapter(list[Column | TicksColumn]).validate_python
+_codes = TypeAdapter(list[list[int]]).validate_python
 _flag = TypeAdapter(bool).validate_python
 
 
@@ -63,8 +66,9 @@ def _model(saved: Saved) -> Model:
     saved["reading"]["columns"] = _columns(saved["reading"]["columns"])
     reader = _Reader(sum(encoder.width for encoder in saved["encoders"]), len(saved["classes"]))
     shared = reader.features(saved.pop("features") or {"narrow": None, "scores": []})
-    saved["tasks"] = {name: reader.task(task, shared) for name, task in saved["tasks"].items()}
-    saved["new_task"] = saved["new_task"] and reader.task(saved["new_task"], shared)
+    trees = saved["task_trees"] = saved["task_trees"] and reader.task_trees(saved["task_trees"])
+    saved["tasks"] = {name: reader.task(task, shared, trees) for name, task in saved["tasks"].items()}
+    saved["new_task"] = saved["new_task"] and reader.task(saved["new_task"], shared, trees)
     saved["prior"] = saved["prior"] and _prior(saved["prior"], shared)
     return Model.model_validate(saved)
 
@@ -74,18 +78,13 @@ class _Reader:
     width: int  # of the encoders' output
     n_classes: int
 
-    def task(self, saved: Saved, shared: FeatureMap) -> Average | Predictive:
+    def task(self, saved: Saved, shared: FeatureMap, trees: TaskTrees | None) -> Average | Predictive:
         if saved["kind"] == "mixture" and self.n_classes == 2:
             return self._mixture(saved)
         if saved["kind"] != "average":
             raise ValueError(f"a task of {self.n_classes} classes cannot be of the kind {saved['kind']!r}")
         check_keys(saved, "kind", "candidates")
-        candidates = []
-        for candidate in saved["candidates"]:
-            features = self.features(candidate["features"]) if candidate["features"] else shared
-            candidates.append(
-                Candidate(features, _components(candidate, features.n_weights, "share", "features"))
-            )
+        candidates = [self._candidate(candidate, shared, trees) for candidate in saved["candidates"]]
         shares = arrays.shares([candidate["share"] for candidate in saved["candidates"]])
         return Average(arrays.positive(shares, len(candidates)), tuple(candidates))
 
@@ -93,6 +92,26 @@ class _Reader:
         check_keys(saved, "narrow", "scores")
         narrow = saved["narrow"] and self._dense(saved["narrow"])
         return FeatureMap(Softmax(self.n_classes), narrow, tuple(map(self._scores, saved["scores"])))
+
+    def task_trees(self, saved: Saved) -> TaskTrees:
+        check_keys(saved, "start", "trees", "nodes", "first_codes")
+        likelihood, start, trees = (
+            Softmax(self.n_classes),
+            self._scores(saved["start"]),
+            self._trees(saved["trees"]),
+        )
+        codes = _codes(saved["first_codes"], strict=True)
+        nodes = arrays.indices(saved["nodes"], range(len(trees.thresholds)), len(codes))
+        if trees.width != len(likelihood.logits_per_output) or len(start.means) != 1:
+            raise ValueError(MISFIT)
+        return TaskTrees(likelihood, start, trees, TaskSplits(nodes, codes))
+
+    def _candidate(self, saved: Saved, shared: FeatureMap, trees: TaskTrees | None) -> Candidate:
+        if trees and "task_code" in saved:
+            check_keys(saved, "share", "task_code")
+            return trees.candidate(operator.index(saved["task_code"]))
+        features = self.features(saved["features"]) if saved["features"] else shared
+        return Candidate(features, _components(saved, features.n_weights, "share", "features"))
 
     def _mixture(self, saved: Saved) -> Predictive:
         components = _components(saved, self.width + 1, "kind", "center", "scale")
@@ -171,10 +190,15 @@ def _prior(saved: Saved, shared: FeatureMap) -> TaskPrior:
     check_keys(saved, "pool", "ready", "alone_odds")
     size = shared.n_weights
     pool = saved["pool"] and _components(saved["pool"], size)
-    ready = [
-        Ready(float(arrays.positive(one["odds"])), _components(one, size, "odds")) for one in saved["ready"]
-    ]
-    if (pool.covariances is None) if pool else not ready:
+    ready = []
+    for model in saved["ready"]:
+        candidate = Candidate(shared, _components(model, size, "share", "odds"))
+        share, odds = arrays.array([model["share"], model["odds"]], 2).tolist()
+        ready.append(Ready(Kind.POOLED, candidate, share, odds))
+    in_all = sum(model.share for model in ready)
+    if min((min(model.share, model.odds) for model in ready), default=0) < 0 or in_all > 1 + 1e-6:
+        raise ValueError("a ready model's share or odds are out of range")
+    if (pool.covariances is None) if pool else not in_all:
         raise ValueError("the prior has neither a pool with covariances nor a ready model")
     return TaskPrior(shared, np.empty(0), pool, ready, float(arrays.positive(saved["alone_odds"])))
 

@@ -20,6 +20,7 @@ from reltask.tables.reading.schema import Column
 from reltask.tables.reading.sheets.cells import Cells
 from reltask.tables.reading.sheets.sheet import Sheet
 from reltask.tables.reading.spelling import fold
+from reltask.tables.reading.tasks import task_digest
 from reltask.tables.saved import arrays
 from reltask.tables.saved.arrays import Saved
 
@@ -110,7 +111,14 @@ def _from_version_3(saved: Saved) -> Saved:
 
     classes = saved["classes"]
     rest: list[str] | None = [] if classes[0] == f"not {classes[1]}" else None
-    return {"label_column": "label", "labels": {"values": classes, "rest": rest}} | saved
+    if prior := saved["prior"]:  # it had no usual blend, but weighed each model by itself
+        total = sum(model["odds"] for model in prior["ready"])
+        for model in prior["ready"]:
+            model["share"] = 0.0 if prior["pool"] else model["odds"] / total
+    # Only a fit of all tasks named them.
+    named = list(saved["tasks"]) if len(saved["tasks"]) > 1 else []
+    added = {"labels": {"values": classes, "rest": rest}, "fitted_tasks": list(map(task_digest, named))}
+    return {"label_column": "label", "task_trees": None} | added | saved
 
 
 def _dense_blocks(features: Saved | None) -> list[Saved]:

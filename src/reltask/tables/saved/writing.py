@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from reltask.models.adaptive.candidates import TaskPrior
-from reltask.models.adaptive.predictive import Average, Block, FeatureMap
+from reltask.models.adaptive.predictive import Average, Block, FeatureMap, Scores
+from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.paper.predictive import Predictive
 from reltask.support.arrays import Floats
 from reltask.tables.model import Model
@@ -18,9 +19,11 @@ FORMAT, VERSION = "reltask-model", 4
 def to_json(model: Model) -> str:
     """One line for each field, so that the head of the file says what it is."""
     shared = model.prior.features if model.prior else None
-    fields = {"format": FORMAT, "version": VERSION} | model.model_dump(exclude={"tasks", "new_task", "prior"})
+    fields = {"format": FORMAT, "version": VERSION}
+    fields |= model.model_dump(exclude={"task_trees", "tasks", "new_task", "prior"})
     fields["features"] = shared
-    fields["tasks"] = {name: _task(own, shared) for name, own in model.tasks.items()}
+    fields["task_trees"] = model.task_trees and _task_trees(model.task_trees)
+    fields["tasks"] = {name: _task(task, shared) for name, task in model.tasks.items()}
     fields["new_task"] = model.new_task and _task(model.new_task, shared)
     fields["prior"] = model.prior and _prior(model.prior)
     encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
@@ -31,27 +34,39 @@ def to_json(model: Model) -> str:
 def _plain(value: Any) -> Any:
     """What the json module cannot write by itself. A block's keys are the names of its fields."""
     if isinstance(value, FeatureMap):
-        scores = [own._asdict() | {"weights": own.weights.transpose(1, 2, 0)} for own in value.scores]
-        return {"narrow": value.narrow, "scores": scores}
+        return {"narrow": value.narrow, "scores": list(map(_scores, value.scores))}
     if isinstance(value, Block):
         return {"kind": value.kind, **vars(value)}
     return value.tolist()
 
 
+def _scores(scores: Scores) -> dict[str, Any]:
+    return scores._asdict() | {"weights": scores.weights.transpose(1, 2, 0)}
+
+
+def _task_trees(trees: TaskTrees) -> dict[str, Any]:
+    return {"start": _scores(trees.start), "trees": trees.trees, **trees.splits._asdict()}
+
+
 def _task(task: Average | Predictive, shared: FeatureMap | None) -> dict[str, Any]:
     if isinstance(task, Predictive):
-        scale = [None if np.isinf(own) else own for own in task.scaling.scale]  # a constant feature has inf
+        scale = [None if np.isinf(size) else size for size in task.scaling.scale]  # inf if constant
         mixture = {"kind": "mixture", "center": task.scaling.center, "scale": scale}
         return _components(task.shares, task.weights, task.covariances) | mixture
     candidates = []
     for share, candidate in zip(task.shares, task.candidates, strict=True):
+        if candidate.task_code is not None:
+            candidates.append({"share": share, "task_code": candidate.task_code})
+            continue
         features = None if candidate.features is shared else candidate.features
         candidates.append(_components(*candidate.components) | {"share": share, "features": features})
     return {"kind": "average", "candidates": candidates}
 
 
 def _prior(prior: TaskPrior) -> dict[str, Any]:
-    ready = [_components(*model.components) | {"odds": model.odds} for model in prior.ready]
+    ready = [
+        _components(*one.candidate.components) | {"share": one.share, "odds": one.odds} for one in prior.ready
+    ]
     return {"pool": prior.pool and _components(*prior.pool), "ready": ready, "alone_odds": prior.alone_odds}
 
 

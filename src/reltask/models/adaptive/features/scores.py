@@ -24,7 +24,7 @@ from reltask.models.adaptive.features.regression import (
     Regression,
     column_squares,
 )
-from reltask.models.adaptive.features.trees import grow_trees
+from reltask.models.adaptive.features.trees import Growth, grow_trees
 from reltask.models.adaptive.predictive import Scores
 from reltask.models.adaptive.rows import TaskRows, spread_rows
 from reltask.support.arrays import Array, Floats, Ints, Matrix
@@ -35,6 +35,7 @@ _CORRELATED = 5.0  # nor one whose widest axis has under so many times the mean 
 _LEAST_IMPORTANCE = 0.3  # of the mean
 _SMOOTHING_ROWS = 4
 _SIGNIFICANT = 2.0  # standard errors
+_GROWTH = Growth(learning_rate=0.12, leaves=10, columns=2.0)
 _SAMPLE, _CHUNK = 5000, 20_000  # rows
 _EARLY_LOG = 1 / 64  # skewed columns do better if the logarithm sets in earlier. Held-out labels decide
 
@@ -48,6 +49,9 @@ class CrossFit(NamedTuple):
     held_out: Floats  # (n, C, R): the training rows' scores
     intercepts: Floats  # (T + 1, C): those that go with the first score, for each task and last a new one
     logits: Floats  # (n, C): the pooled model's, held out
+
+    def take(self, rows: Ints) -> "CrossFit":
+        return self._replace(held_out=self.held_out[rows], logits=self.logits[rows])
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ def regression_scores(block: LinearBlock, rows: TaskRows, by_group: bool = True)
 def tree_scores(columns: Ints, rows: TaskRows, linear: CrossFit) -> CrossFit:
     """The trees start from the tasks' intercepts in the `linear` fit, so they need not learn base rates."""
     offsets = linear.logits - linear.held_out[:, :, 0]
-    block, outputs = grow_trees(rows, columns, offsets)
+    block, _, outputs = grow_trees(rows, columns, offsets, _GROWTH)
     to_free_logits = rows.likelihood.logits_per_output
     held_out = outputs @ to_free_logits
     means = held_out.mean(axis=0)
@@ -132,10 +136,7 @@ def _pooled_regression(block: LinearBlock, rows: TaskRows) -> tuple[Coordinates,
     regression = Regression(features, rows)
     best, place = _best_on_path(regression, _VARIANCES)
     if isinstance(coordinates.basis, float):  # the features are the user's own, of which few may matter
-        importances = [np.sqrt((best.weights.astype(float) ** 2).sum(axis=(1, 2)))]
-        if sparse.issparse(features):
-            importances.append(_class_imbalance(features, rows, regression.folds))
-        for importance in importances:
+        for importance in _importances(best, features, rows):
             factors = _variance_factors(importance, features)
             focused, _ = _best_on_path(regression, _VARIANCES[max(place - 1, 0) :], factors)
             best = max(best, focused, key=lambda fits: fits.score)
@@ -170,6 +171,14 @@ def _best_on_path(
             break
         best, place = fits, place + 1
     return best, place
+
+
+def _importances(fits: FoldFits, features: Matrix, rows: TaskRows) -> list[Floats]:
+    """Ways (m, F) to tell which features matter in each fold."""
+    by_weight = np.sqrt((fits.weights.astype(float) ** 2).sum(axis=(1, 2)))
+    if not sparse.issparse(features):
+        return [by_weight]
+    return [by_weight, _class_imbalance(features, rows, rows.folds(N_FOLDS))]
 
 
 def _variance_factors(importance: Floats, features: Matrix) -> Floats:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from reltask.models.adaptive.features.blocks import NUMBERS, SPARSE, DenseBlock, linear_blocks
+from reltask.models.adaptive.features.blocks import NUMBERS, SPARSE, DenseBlock, SparseBlock, linear_blocks
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.scores import (
     CrossFit,
@@ -38,6 +38,7 @@ class FeatureSpace:
     groups: Array  # of each column
     narrow: DenseBlock | None  # the numbers, if they have slopes of their own
     fits: tuple[CrossFit, ...]  # one for each block. The numbers' is first, and no score if narrow
+    whole: "FeatureSpace | None" = None  # with all rows, if these are only some
 
     @classmethod
     def of(cls, rows: TaskRows, groups: Array, has_room: Callable[[int], bool]) -> Self:
@@ -50,23 +51,50 @@ class FeatureSpace:
 
     def with_curves(self) -> Self:
         """Adds the scores of a kernel and of boosted trees, each if it predicts held-out labels better."""
-        rows, numeric = self.rows, [fit for fit in self.fits if self.group_of(fit) in (NUMBERS, SPARSE)]
-        is_too_costly = len(rows.labels) * (rows.likelihood.n_logits + 1) ** 2 > _MOST_CURVED_WORK
-        if not numeric or rows.items.max() < _LEAST_CURVED_ROWS or is_too_costly:
+        if (linear := self.numeric_fit) is None:
             return self
-        linear, numbers, curved = self._best_of(numeric), numeric[0].scores.block, []
-        if isinstance(numbers, DenseBlock) and numbers.width <= _MOST_KERNEL_COLUMNS:
-            most = int(np.clip(_KERNEL_CELLS // len(rows.labels), 32, _LANDMARKS))
+        rows, curved = self.rows, []
+        numbers = self.fits[0].scores.block
+        if self.group_of(self.fits[0]) == NUMBERS and numbers.width <= _MOST_KERNEL_COLUMNS:
+            assert isinstance(numbers, DenseBlock)
+            most = int(np.clip(_KERNEL_CELLS // len(rows), 32, _LANDMARKS))
             curved.append(regression_scores(KernelBlock.of(rows.X, rows.items, numbers, most), rows))
-        columns = np.sort(np.concatenate([fit.scores.block.columns for fit in numeric]))
-        if len(columns) <= _MOST_TREE_COLUMNS:
-            curved.append(tree_scores(columns, rows, linear))
+        if len(self.tree_columns):
+            curved.append(tree_scores(self.tree_columns, rows, linear))
         useful = [
             fit
             for fit in curved
             if fit.held_out.shape[2] > 1 or adds_to(linear, fit, rows, _LEAST_CURVED_GAIN)
         ]
         return replace(self, fits=(*self.fits, *useful)) if useful else self
+
+    def take(self, rows: Ints) -> Self:
+        """The same features, with only some of the rows."""
+        if len(rows) == len(self.rows):
+            return self
+        part = replace(self, rows=self.rows.take(rows), fits=tuple(fit.take(rows) for fit in self.fits))
+        return replace(part, whole=self)
+
+    @property
+    def numeric_fit(self) -> CrossFit | None:
+        """The best regression on numbers or counts. None if there are too few rows or too many for curves."""
+        is_too_costly = len(self.rows) * (self.rows.likelihood.n_logits + 1) ** 2 > _MOST_CURVED_WORK
+        if not self._numeric_fits or self.rows.items.max() < _LEAST_CURVED_ROWS or is_too_costly:
+            return None
+        return self._best_of(self._numeric_fits)
+
+    @property
+    def tree_columns(self) -> Ints:
+        """Empty if trees cannot be grown."""
+        columns = [fit.scores.block.columns for fit in self._numeric_fits]
+        if self.numeric_fit is None or sum(map(len, columns)) > _MOST_TREE_COLUMNS:
+            return np.empty(0, dtype=np.int64)
+        return np.unique(np.concatenate(columns))
+
+    @property
+    def _numeric_fits(self) -> list[CrossFit]:
+        fits = [fit for fit in self.fits if isinstance(fit.scores.block, DenseBlock | SparseBlock)]
+        return [fit for fit in fits if self.group_of(fit) in (NUMBERS, SPARSE)]
 
     @property
     def scored(self) -> tuple[CrossFit, ...]:
@@ -84,6 +112,8 @@ class FeatureSpace:
 
     @cached_property
     def feature_map(self) -> FeatureMap:
+        if self.whole:
+            return self.whole.feature_map
         return FeatureMap(self.rows.likelihood, self.narrow, tuple(fit.scores for fit in self.scored))
 
     @cached_property
@@ -138,11 +168,6 @@ class FeatureSpace:
         return np.array(
             [self.rows.likelihood.log_likelihood(fit.logits, self.rows.labels) for fit in self.fits]
         )
-
-    @cached_property
-    def pooled_evidence(self) -> Floats:
-        """(fits, T): their sums for each task."""
-        return np.add.reduceat(self.pooled_log_likelihoods, self.rows.bounds[:-1], axis=1)
 
     @cached_property
     def _item_sizes(self) -> Ints:

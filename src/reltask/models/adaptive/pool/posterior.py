@@ -76,8 +76,8 @@ class PoolPosterior:
     def structures(self) -> list[Structure]:
         return [structure for run in self.runs for structure in run.structures]
 
-    def best_evidence(self, without: int | None = None) -> float:
-        return float(self._evidence(without).sum(axis=1).max())
+    def best_evidence(self) -> float:
+        return float(self._evidence(None).sum(axis=1).max())
 
     def common_mixture(self, without: int | None, fresh: float) -> CommonMixture | None:
         """The commonest in the likeliest structure."""
@@ -104,6 +104,11 @@ class PoolPosterior:
         """Of the structures."""
         counts = [len(run.structures) for run in self.runs]
         return np.repeat(self._run_probabilities(without) / counts, counts)
+
+    @cached_property
+    def label_probability(self) -> Floats:
+        """Of each label, given all other rows."""
+        return self._run_probabilities(None) @ [run.label_probability for run in self.runs]
 
     def _run_probabilities(self, without: int | None) -> Floats:
         evidence = self._evidence(without)

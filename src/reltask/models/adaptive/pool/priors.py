@@ -23,7 +23,8 @@ class Priors:
     score_variance: float = 0.25
     # Their tails fall by e with each `tail` of a logit's deviation: separable rows put no limit on steepness.
     tail: float = 4.0
-    # With one expert, a slope's spread is drawn towards all slopes' with the weight of so many tasks.
+    # In `HierarchicalClassifier`, a slope's spread is drawn towards all slopes' with the weight of so many
+    # tasks.
     pooling: float = 2.0
     # Of an expert's users, so that one user says little and two say much more.
     discount: float = 0.75
@@ -39,11 +40,11 @@ class Priors:
     mixed: float = 0.1  # the odds that it mixes two experts, if all other tasks mix the same two
     whole_bonus: float = 5.0  # it prefers an expert that several tasks follow throughout
     relations: tuple[Relation, ...] = (
-        Relation(0.12, 1.0, 0.0, 0.1, 0.0),  # the expert itself
-        Relation(0.35, 1.0, 0.0, 1.0, 0.0),  # one more task
-        Relation(0.25, 1.0, 0.0, 1.0, 2.0),  # with a base rate of its own
-        Relation(0.17, 1.0, 0.0, 4.0, 2.0),  # a distant relative
-        Relation(0.08, 2.0, 0.5, 0.25, 0.0),  # with cleaner labels
+        Relation(0.2, 1.0, 0.0, 0.1, 0.0),  # the expert itself
+        Relation(0.44, 1.0, 0.0, 1.0, 0.0),  # one more task
+        Relation(0.15, 1.0, 0.0, 1.0, 2.0),  # with a base rate of its own
+        Relation(0.11, 1.0, 0.0, 4.0, 2.0),  # a distant relative
+        Relation(0.07, 2.0, 0.5, 0.25, 0.0),  # with cleaner labels
         Relation(0.03, 0.4, 0.2, 1.0, 0.0),  # with noisier labels
     )
     # One of many experts with a single user is too unlikely to be worth six hypotheses.

@@ -55,13 +55,18 @@ def work(sizes: Ints, n_margins: int, n_weights: int) -> float:
 
 
 def search(
-    margins: Floats, bounds: Ints, layout: WeightLayout, design_effect: float, rng: np.random.Generator
+    margins: Floats,
+    bounds: Ints,
+    layout: WeightLayout,
+    design_effect: float,
+    most_starts: int,
+    rng: np.random.Generator,
 ) -> PoolPosterior:
     sample = _sample(margins, bounds, rng)
     sampled_margins, sampled_bounds = sample or (margins, bounds)
     n_starts, n_redraws = _budget(np.diff(sampled_bounds), *margins.shape[1:])
     runs = []
-    for start in STARTS[:n_starts]:
+    for start in STARTS[: min(n_starts, most_starts)]:
         chain = Chain(sampled_margins, sampled_bounds, layout, rng)
         start.prepare(chain)
         for _ in range(_SETTLING):

@@ -14,8 +14,7 @@ _STEEPER, _CLOSER = 8.0, 0.2  # in variance
 
 
 def together(chain: Chain) -> None:
-    """One expert labels everything: the hierarchical model."""
-    chain.deviates_by_feature = True
+    """One expert labels everything: the hierarchical model. A chain begins so."""
 
 
 def separate(chain: Chain) -> None:
