@@ -109,7 +109,7 @@ PAGES = {
         "#scores",
     ),
     "no labels": (three_classes(5), HIERARCHICAL, "predicted as a new task", "#prediction-table"),
-    "three classes": (three_classes(), {"target": 0, "folds": 2}, "35 rows", "#confusion td >> nth=8"),
+    "three classes": (three_classes(80), {"target": 0, "folds": 2}, "75 rows", "#confusion td >> nth=8"),
     "all tasks": (
         long_table(50, [1, -1, -1], 50),
         {"all_tasks": True, "folds": 2},
