@@ -351,3 +351,13 @@ def test_trees_that_see_the_task_are_saved_once_and_serve_each_task(tmp_path):
         np.testing.assert_allclose(
             found[task::5], estimator.for_task(task).predict_proba(X[task::5])[:, 1], rtol=1e-9
         )
+
+
+def test_version_4_predicts_what_it_did_when_it_was_saved():
+    rows = NEW_ROWS.assign(clinic=["harbour", "hill", "hill", "moor"], colour="red", note="good dog")
+    model = load_model(VERSION_3.with_name("model_version_4.json"))
+    table = model.predict(rows, threshold=0.8)
+    expected = [0.7431060721, 0.926689993, 0.8729806569, 0.5983081409]
+    np.testing.assert_allclose(table["probability"], expected, atol=1e-9)
+    assert table["prediction"].tolist() == ["not 3", 3, 3, "not 3"]
+    assert model.adapt(rows.assign(clinic="moor", label=[0, 1, 3, 3])).labelled_rows == 4

@@ -12,20 +12,19 @@ from threadpoolctl import threadpool_limits
 
 from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
-from reltask.support.items import LEAST_ITEMS
 from reltask.tables import listings
 from reltask.tables.answers.baselines import Baseline
 from reltask.tables.answers.doubts import doubt_table
 from reltask.tables.answers.effects import HELPER_COLUMNS, effect_table
 from reltask.tables.answers.likeness import likeness_table
 from reltask.tables.answers.scores import threshold_table
-from reltask.tables.answers.similarity import MOST_TASKS, Similarity
+from reltask.tables.answers.similarity import Similarity
 from reltask.tables.answers.stand_ins import STAND_IN_COLUMNS, StandIns, try_stand_ins
-from reltask.tables.answers.validation import MOST_TESTED_TASKS, Validation, comparison_table, cross_validate
+from reltask.tables.answers.validation import Validation, comparison_table, cross_validate
 from reltask.tables.answers.verdicts import NOT_TESTED, TOO_FEW
-from reltask.tables.encoding.encoders import CategoryEncoder, Encoder, NumberEncoder
 from reltask.tables.fitting import Fitted, fit_method
 from reltask.tables.model import Model
+from reltask.tables.notes import fit_notes
 from reltask.tables.odd_values import check_new_rows
 from reltask.tables.options import NO_SOURCES, POOL_METHODS, FitOptions
 from reltask.tables.progress import Progress, progress_of
@@ -33,7 +32,6 @@ from reltask.tables.reading.coded import Coded
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.labels import UNLABELLED
 from reltask.tables.reading.questions import Questions
-from reltask.tables.reading.spelling import listed
 from reltask.tables.reading.tasks import task_digest
 
 _NO_PREDICTIONS = np.empty((0, 2)), np.empty(0, dtype=np.int64)
@@ -100,15 +98,16 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     if options.method not in POOL_METHODS:
         wanted.append(options.model_copy(update={"method": "adaptive"}))
     fit = partial(fit_method, rows=labelled, target=labelled_target, verbose=progress.is_detailed)
-    fits = progress.run("Fitting", [partial(fit, dataset, own) for own in wanted])
+    fits = progress.run("Fitting", [partial(fit, dataset, method) for method in wanted])
     fitted, pool = fits[0], fits[-1]
 
     estimators, new_task = _task_estimators(fitted, target)
-    model, estimator = _model(fitted, target, estimators, new_task), estimators.get(target)
+    model = _model(fitted, target, estimators, new_task)
+    estimator = estimators.get(target)
 
     is_open = (dataset.labels == UNLABELLED) & (options.all_tasks | (dataset.tasks == target))
-    notes = _notes(dataset, options, is_open.sum(), fitted.encoders)
-    notes += _check_open_rows(dataset, model, np.flatnonzero(is_open), options)
+    open_rows = np.flatnonzero(is_open)
+    notes = fit_notes(fitted, open_rows) + _check_open_rows(dataset, model, open_rows, options)
 
     label_probability = pool.estimator.label_probability()
     similarity = Similarity.of(pool, label_probability, labelled_target)
@@ -121,7 +120,7 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     validation, stand_ins, verdict = _test(fitted, target, progress)
     held_out = (validation.log_proba[options.method], validation.labels) if validation else _NO_PREDICTIONS
 
-    if not all(own.converged_ for own in estimators.values()):
+    if not all(one.converged_ for one in estimators.values()):
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
     return Findings(
         dataset=dataset,
@@ -138,7 +137,7 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
         tasks=listings.task_table(fitted, similarity, validation),
         rows=listings.row_table(dataset, labelled_target, is_open, estimator).join(doubts),
         effects=effects,
-        predictions=listings.prediction_table(dataset, model, np.flatnonzero(is_open)),
+        predictions=listings.prediction_table(dataset, model, open_rows),
         notes=notes,
     )
 
@@ -178,7 +177,7 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
         reading=dataset.schema,
         encoders=fitted.encoders,
         fitted_tasks=sorted(task_digest(dataset.task_names[task]) for task in np.unique(fitted.tasks)),
-        task_trees=fitted.estimator.all_tasks().transfer.trees.model if uses_trees else None,
+        task_trees=fitted.estimator.all_tasks().transfer.task_trees if uses_trees else None,
         tasks=tasks,
         new_task=new_task.predictive_ if fitted.options.all_tasks else None,
         prior=getattr(fitted.estimator, "new_task_prior_", None),
@@ -197,31 +196,3 @@ def _test(
     if verdict == TOO_FEW and target is not None and whole.options.method in POOL_METHODS:
         return validation, try_stand_ins(whole, target, baseline, progress), verdict
     return validation, None, NOT_TESTED if whole.options.method == NO_SOURCES else verdict
-
-
-def _notes(dataset: Dataset, options: FitOptions, n_predicted: int, encoders: list[Encoder]) -> list[str]:
-    notes, n_tasks = list(dataset.notes), len(dataset.task_names)
-    if unused := np.count_nonzero(dataset.labels == UNLABELLED) - n_predicted:
-        notes.append(f"Source rows with no label were left out: {unused:,}.")
-    if idle := [encoder.column for encoder in encoders if not encoder.width]:
-        notes.append(f"Columns that are constant, or where nothing repeats, have no effect: {listed(idle)}.")
-    if muted := [
-        encoder.column for encoder in encoders if isinstance(encoder, NumberEncoder) and encoder.muted
-    ]:
-        notes.append(
-            f"Columns in which fewer than {LEAST_ITEMS} items differ from the rest are not used, since the "
-            f"model would show their values: {listed(muted)}."
-        )
-    for encoder in encoders:
-        if isinstance(encoder, CategoryEncoder) and encoder.width:
-            cells = dataset.features[encoder.column].take(dataset.labelled_rows())
-            if rare := np.count_nonzero(encoder.level_numbers(cells) < 0):
-                notes.append(
-                    f"Column {encoder.column!r} has a value too rare to learn in {rare:,} of the rows. "
-                    "It counts as an average value."
-                )
-    if options.target is None and options.folds and n_tasks > MOST_TESTED_TASKS:
-        notes.append(f"The verdict is on {MOST_TESTED_TASKS} of the tasks, drawn at random.")
-    if n_tasks > MOST_TASKS:
-        notes.append(f"Only the {MOST_TASKS:,} largest tasks are compared with each other.")
-    return notes

@@ -20,6 +20,7 @@ from reltask.models.adaptive.pool.hypotheses import Hypotheses
 from reltask.models.adaptive.pool.placement import condense
 from reltask.models.adaptive.predictive import Components, FeatureMap
 from reltask.models.adaptive.rows import TaskRows, spread_rows
+from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.adaptive.visits import Counted
 from reltask.support.arrays import Floats, Ints, Matrix
 from reltask.support.threads import one_thread
@@ -41,6 +42,9 @@ class Transfer(Protocol):
 
     @property
     def converged(self) -> bool: ...
+
+    @property
+    def task_trees(self) -> TaskTrees | None: ...
 
     def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None: ...
 

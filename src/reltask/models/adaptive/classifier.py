@@ -39,11 +39,11 @@ class _Target(Target):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class AdaptiveTransferClassifier(PoolClassifier):
-    """Averages a pool of experts, pooled models and the target alone, by the target's held-out labels.
+    """Blends a pool of experts, models of all rows, boosted trees and the target alone, by held-out labels.
 
     In the pool, each task's rows are labelled by one or two softmax regressions, from which it deviates by a
     learned amount. Wide and sparse features, a kernel and boosted trees enter through cross-fitted scores.
-    There is nothing to tune.
+    There is nothing to tune, and NaN is a missing value.
 
     A pickle holds no training row, only numbers derived from them, such as each row's relevance. It can
     predict and `adapt`, but not serve `for_task`, `label_probability` or `agreement`.

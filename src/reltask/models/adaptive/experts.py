@@ -7,7 +7,7 @@ Each task mixes one or two experts mu from the pool, and deviates from each by i
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from reltask.models.adaptive.pool.relevance import Relevance, relevance
 from reltask.models.adaptive.pool.search import STARTS, sample_sizes, search, work
 from reltask.models.adaptive.predictive import Candidate, Components
 from reltask.models.adaptive.rows import TaskRows, spread_rows
-from reltask.models.adaptive.task_trees import TaskTreesFit, fit_task_trees
+from reltask.models.adaptive.task_trees import TaskTrees, TaskTreesFit, fit_task_trees
 from reltask.models.adaptive.visits import Counted
 from reltask.support.arrays import Array, Floats
 
@@ -30,8 +30,8 @@ from reltask.support.arrays import Array, Floats
 _FEW_WEIGHTS, _MOST_WORK = 20, 1e7
 _CLEARLY_BETTER = 5.0  # in log evidence
 _FAR_AHEAD = 0.08  # in log-likelihood per row
-_FIRST_STARTS = 2
-_STACKED_ROWS = 5000
+_FIRST_STARTS = 2  # one expert, and two
+_STACKED_ROWS = 5000  # from which the usual blend is found
 _BY_ITSELF = 0.5  # the odds that a ready model serves by itself, as a multiple of its usual share
 _MOST_LOGITS = 19  # a row costs the pool the cube of their number, so beyond it the other candidates serve
 _ALONE_ODDS = 2e-4  # for each of a task's rows: the more it has, the likelier that they suffice
@@ -48,28 +48,14 @@ class Experts:
     def fit(
         cls, rows: TaskRows, groups: Array, rng: np.random.Generator, announce: Callable[[str], None]
     ) -> "Experts":
-        n_logits = rows.likelihood.n_logits
-
-        def has_room(n_numbers: int) -> bool:
-            n_weights = (n_numbers + 1) * n_logits
-            sizes = sample_sizes(rows.sizes, n_logits, n_weights)
-            return n_weights <= _FEW_WEIGHTS or work(sizes, n_logits, n_weights) <= _MOST_WORK
-
         counted = Counted.of(rows).rows
-        linear = FeatureSpace.of(rows, groups, has_room)
+        linear = FeatureSpace.of(rows, groups, partial(_has_room_for_slopes, rows))
         announce("Fitting a kernel and trees")
         curved = linear.with_curves()
         announce("Searching the pool")
-        space, pool = curved.take(counted), None
-        if n_logits <= _MOST_LOGITS or not curved.fits:
-            pool = _search(space, is_linear=curved is linear, rng=rng)
-        if pool and linear.narrow and curved is not linear:
-            # A mixture of linear experts bends too, so with slopes the pool's evidence has the last word.
-            simpler_space = linear.take(counted)
-            simpler = _search(simpler_space, is_linear=True, rng=rng)
-            if simpler.best_evidence() > pool.best_evidence() - _CLEARLY_BETTER:
-                space, pool = simpler_space, simpler
-
+        space, pool = _best_pool(
+            linear.take(counted), None if curved is linear else curved.take(counted), rng
+        )
         announce("Fitting trees that see the task")
         trees = None
         if (numeric := linear.numeric_fit) and len(linear.tree_columns) and not _is_far_ahead(pool, space):
@@ -80,24 +66,28 @@ class Experts:
     def alone_odds(self) -> float:
         return _ALONE_ODDS
 
+    @property
+    def task_trees(self) -> TaskTrees | None:
+        return self.trees.model if self.trees else None
+
     def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None:
         return hypotheses_about(self.pool, task, margins, fresh) if self.pool else None
 
     def ready(self, task: int | None, fresh: float) -> list[Ready]:
-        space, ready = self.space, []
-        features = space.feature_map
-        models = [
-            (Kind.POOLED, Candidate(features, Components(np.ones(1), weights[None])), held_out)
-            for weights, held_out in zip(
-                space.pooled_weights(task), space.pooled_log_likelihoods, strict=True
-            )
-        ]
+        space, features = self.space, self.space.feature_map
+        kinds = [Kind.POOLED] * len(space.fits)
+        points = [Components(np.ones(1), weights[None]) for weights in space.pooled_weights(task)]
+        candidates = [Candidate(features, point) for point in points]
+        held_out = list(space.pooled_log_likelihoods)
         if self.trees and task is not None:  # they do not know what a new task does
-            candidate = self.trees.model.candidate(int(self.trees.codes[task]))
-            models.append((Kind.TREES, candidate, self.trees.log_likelihood))
-        shares = self._usual_with_trees if self.trees and task is not None else self._usual
-        for (kind, candidate, held_out), share in zip(models, shares, strict=True):
-            of_task = None if task is None else held_out[space.rows.span(task)]
+            kinds.append(Kind.TREES)
+            candidates.append(self.trees.model.candidate(int(self.trees.codes[task])))
+            held_out.append(self.trees.log_likelihood)
+        shares = self._usual_with_trees if Kind.TREES in kinds else self._usual
+
+        ready = []
+        for kind, candidate, share, of_rows in zip(kinds, candidates, shares, held_out, strict=True):
+            of_task = None if task is None else of_rows[space.rows.span(task)]
             ready.append(Ready(kind, candidate, share, _BY_ITSELF * share, of_task))
         if self.pool and (mixture := self.pool.common_mixture(task, fresh)):
             ready.append(Ready(Kind.MIXTURE, Candidate(features, mixture.components), 0.0, mixture.odds))
@@ -128,14 +118,14 @@ class Experts:
     def relevance(self, task: int | None, placed: Placed) -> Relevance:
         """Of every task and row to one task, from the experts that its prediction leans on."""
         fit, tried = placed
-        chances, pooled = [], 0.0 if self.pool else _like_the_pool(fit)
+        chances = []
         if self.pool and tried:
             chances = expert_chances(self.pool, tried, _like_the_pool(fit) * fit.hypotheses)
             if mixture := self.pool.common_mixture(task, 1.0):
                 _, by_expert = chances[mixture.structure]
                 by_expert[mixture.pair] += fit.shares[Kind.MIXTURE]
         rows = self.space.rows
-        found = relevance(chances, pooled, rows.sizes)
+        found = relevance(chances, 0.0 if self.pool else _like_the_pool(fit), rows.sizes)
         return found._replace(of_rows=np.where(rows.tasks == task, 1.0, found.of_rows))
 
 
@@ -145,6 +135,28 @@ def _like_the_pool(fit: TaskFit) -> float:
     So the pool answers for them.
     """
     return fit.shares[Kind.PLACED] + fit.shares[Kind.POOLED] + fit.shares[Kind.TREES]
+
+
+def _has_room_for_slopes(rows: TaskRows, n_numbers: int) -> bool:
+    n_logits = rows.likelihood.n_logits
+    n_weights = (n_numbers + 1) * n_logits
+    sizes = sample_sizes(rows.sizes, n_logits, n_weights)
+    return n_weights <= _FEW_WEIGHTS or work(sizes, n_logits, n_weights) <= _MOST_WORK
+
+
+def _best_pool(
+    linear: FeatureSpace, curved: FeatureSpace | None, rng: np.random.Generator
+) -> tuple[FeatureSpace, PoolPosterior | None]:
+    """A mixture of linear experts bends too, so with slopes the pool's evidence has the last word."""
+    space = curved or linear
+    if space.rows.likelihood.n_logits > _MOST_LOGITS and space.fits:
+        return space, None
+    pool = _search(space, is_linear=curved is None, rng=rng)
+    if curved and linear.narrow:
+        simpler = _search(linear, is_linear=True, rng=rng)
+        if simpler.best_evidence() > pool.best_evidence() - _CLEARLY_BETTER:
+            return linear, simpler
+    return space, pool
 
 
 def _search(space: FeatureSpace, is_linear: bool, rng: np.random.Generator) -> PoolPosterior:
@@ -158,6 +170,5 @@ def _is_far_ahead(pool: PoolPosterior | None, space: FeatureSpace) -> bool:
     """Whether the pool beats every model of all rows by so much that trees would get no share."""
     if pool is None:
         return False
-    return (
-        np.log(pool.label_probability).mean() > space.pooled_log_likelihoods.mean(axis=1).max() + _FAR_AHEAD
-    )
+    best_pooled = space.pooled_log_likelihoods.mean(axis=1).max()
+    return bool(np.log(pool.label_probability).mean() > best_pooled + _FAR_AHEAD)

@@ -32,6 +32,7 @@ class _Hierarchy:
     structure: Structure
     converged: bool
     alone_odds = 1e-7  # only a safety net
+    task_trees = None
 
     def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses:
         shared = self.structure.experts_without(task, fresh)
