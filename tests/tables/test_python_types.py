@@ -1,5 +1,7 @@
 """What Python's users hand in, and the types that they get back."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -68,3 +70,11 @@ def test_any_arrow_frame_and_a_dict_give_what_a_data_frame_does():
         model.predict(np.zeros((2, 9)))
     with pytest.raises(UserError, match="lacks columns"):
         model.predict({"x0": 1.0})
+
+
+def test_a_model_that_has_predicted_can_be_pickled():
+    table = TABLE.assign(note=np.resize(["good soup", "bad soup", "good room"], 200))
+    for method in ("adaptive", "rsm"):
+        model = fit_table(table, target=0, text="note", method=method, folds=0).model
+        expected = model.predict(table)
+        pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).predict(table), expected)

@@ -174,6 +174,7 @@ def _unknown_levels(encoder: CategoryEncoder, cells: Coded) -> _Oddity | None:
     if not (is_unknown := encoder.level_numbers(cells) < 0).any():
         return None
     names = cells.names_in(is_unknown)
+    shown = listed([name or "(empty)" for name in names], most=5)
     fact = (
         f"has values that the model does not know in {is_unknown.sum():,} of the rows, which count as "
         "average."
@@ -189,6 +190,4 @@ def _unknown_levels(encoder: CategoryEncoder, cells: Coded) -> _Oddity | None:
         if 1 < len(unknown) <= len(levels):  # what they would do if they stood for the commonest levels
             stands_for = dict(zip(unknown, levels, strict=False))
             held = Coded(cells.codes, [stands_for.get(name, name) for name in cells.names])
-    return _Oddity(
-        encoder.column, is_unknown, fact, f"It has {listed(names, most=5)}.", advice, is_slip, held
-    )
+    return _Oddity(encoder.column, is_unknown, fact, f"It has {shown}.", advice, is_slip, held)

@@ -205,9 +205,13 @@ def _by_row(by_text: Matrix, texts: Coded) -> Matrix:
     return by_text if len(texts.names) == len(texts) else by_text[texts.codes]
 
 
+class _Numbers(dict[str, int]):
+    def __missing__(self, word: str) -> int:
+        return -1
+
+
 def _number_among(words: list[str]) -> Callable[[str], int]:
-    known = {word: number for number, word in enumerate(words)}
-    return lambda word: known.get(word, -1)
+    return _Numbers((word, number) for number, word in enumerate(words)).__getitem__
 
 
 def _numbered(texts: Iterable[list[str]], number: Callable[[str], int]) -> tuple[Array, Array]:
