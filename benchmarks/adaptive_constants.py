@@ -1,7 +1,6 @@
 """What each part and each constant of the adaptive classifier earns, on generated worlds and real tables.
 
-    python benchmarks/adaptive_constants.py [TABLE ...] [--only PATTERN] [--replicates 6] [--splits 2] [--seed
-    1]
+    python benchmarks/adaptive_constants.py [TABLE ...] [--only PATTERN] [--replicates N] [--seed N]
 
 A part is switched off, and a constant is halved and doubled. Each row gives the change in mean test
 log-likelihood, in thousandths, and the ratio of CPU times. A part earns its place if it is missed somewhere.
@@ -32,7 +31,7 @@ import reltask.models.adaptive
 from reltask import AdaptiveTransferClassifier
 from reltask.models.adaptive import candidates, experts
 from reltask.models.adaptive.features import scores, space
-from reltask.models.adaptive.pool import chain, search
+from reltask.models.adaptive.pool import search
 from reltask.models.adaptive.pool.posterior import PoolPosterior
 from reltask.models.adaptive.pool.priors import PRIORS
 from reltask.study.fitting.classification import score
@@ -68,7 +67,6 @@ PARTS = {
     "stacking": (experts, "usual_blend", lambda held_out, has_pool: np.eye(len(held_out))[0]),
     "the target alone": (candidates, "fit_alone", lambda *_: None),
     "the common mixture": (PoolPosterior, "common_mixture", lambda *_: None),
-    "a deviation for each feature": (chain, "split_deviation", lambda _, scales, __: scales),
     "the design effect": (space.FeatureSpace, "design_effect", 1.0),
     "the bonus for whole tasks' experts": (PRIORS, "whole_bonus", 0.0),
     "an even chance for whole tasks' experts": (PRIORS, "any_expert", 0.0),
