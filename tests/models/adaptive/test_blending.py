@@ -13,6 +13,7 @@ from sklearn.metrics import log_loss
 from reltask import AdaptiveTransferClassifier, HierarchicalClassifier
 from reltask.models.adaptive import blending
 from reltask.models.adaptive.features.trees import Growth, grow_trees
+from reltask.models.adaptive.gaps import Gaps
 from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.rows import TaskRows
 from reltask.models.adaptive.visits import Counted
@@ -165,3 +166,16 @@ def test_nan_is_a_missing_value_and_being_missing_is_learned(estimator, form):
     assert filled < 0.4 and gap > 0.75 and first_gap == pytest.approx(filled, abs=0.05)
     assert model.coef_.shape == (1, 3) and model.adapt(form(X[:30]), y[:30]).score(form(X), y) > 0.75
     assert np.isfinite(model.adapt().predict_proba(form(X))).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_what_fills_a_gap_gives_away_no_value(form):
+    X = np.zeros((301, 3))
+    X[:, 0] = np.random.default_rng(0).normal(50_000, 9_000, 301)
+    X[:10, 0] = np.nan
+    X[7, 1] = 48213.77  # one payout, which the column's mean would show
+    X[:, 2] = np.nan
+    X[7, 2] = 1234.56
+    salary, payout, lone = Gaps.of(form(X)).fills
+    assert salary not in X[:, 0] and salary == pytest.approx(50_000, abs=2_000)
+    assert payout == lone == 0
