@@ -51,12 +51,13 @@ def adapt_model(
             "with all of that task's rows. If none of these rows was in the fit, add --trust "
             f"{model.task_column!r}."
         )
-    check_new_rows(model, rows.features.take(labelled.rows), None, questions)
+    training = rows.features.take(labelled.rows)
+    check_new_rows(model, training, None, questions)
     check_examples(label, rows.features, labelled, questions)
     check_leaks(rows.features, labelled, questions, known=model.reading.decisive)
     questions.ask()
 
-    X = encode(model.encoders, rows.features.take(labelled.rows))
+    X = encode(model.encoders, training)
     prior = replace(model.prior, groups=feature_groups(model.encoders, X))
     fit = fit_new_task(
         prior, TaskRows.of(X, labelled.labels, prior.features.likelihood, labelled.tasks, labelled.items)

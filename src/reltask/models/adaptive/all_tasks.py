@@ -101,9 +101,8 @@ class AllTasks:
         for task in tasks:
             fit, span = self.of_task(task).fit, whole.rows.span(self.numbers[task])
             probability[span][~is_spare[span]] = fit.label_probability
-            if len(
-                spare := span.start + np.flatnonzero(is_spare[span])
-            ):  # visits that the task's fit left out
+            spare = span.start + np.flatnonzero(is_spare[span])  # visits that the task's fit left out
+            if len(spare):
                 [proba] = self.rules([(task, whole.rows.order[spare])])
                 probability[spare] = whole.rows.likelihood.of_labels(proba, whole.rows.labels[spare])
         return whole.rows.in_callers_order(probability)

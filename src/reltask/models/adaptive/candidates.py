@@ -106,9 +106,9 @@ def fit_task(prior: TaskPrior, rows: TaskRows, design: Floats) -> TaskFit:
         options.append(_Option(Kind.ALONE, alone[0], 0.0, _odds_of_alone(prior, rows), alone[1]))
 
     shares, held_out = weigh(*_blends(options), np.array([option.held_out for option in options]))
-    kept = np.flatnonzero(shares > _NEGLIGIBLE)
+    blend = Average(shares, tuple(option.candidate for option in options))
     return TaskFit(
-        predictive=Average(shares[kept] / shares[kept].sum(), tuple(options[at].candidate for at in kept)),
+        predictive=blend.take(np.flatnonzero(shares > _NEGLIGIBLE)),
         shares={kind: float(shares @ [option.kind is kind for option in options]) for kind in Kind},
         hypotheses=placement.probability if placement else np.empty(0),
         label_probability=np.exp(held_out),

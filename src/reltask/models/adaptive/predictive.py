@@ -155,7 +155,12 @@ class Average:
         kept = [at for at, candidate in enumerate(self.candidates) if candidate.task_code is None]
         if len(kept) in (0, len(self.candidates)):
             return self
-        return Average(self.shares[kept] / self.shares[kept].sum(), tuple(self.candidates[at] for at in kept))
+        return self.take(kept)
+
+    def take(self, kept: Sequence[int] | Ints) -> "Average":
+        """Some of the candidates, with shares that sum to one again."""
+        shares = self.shares[kept]
+        return Average(shares / shares.sum(), tuple(self.candidates[at] for at in kept))
 
     def proba_at_means(self, X: Matrix, designs: dict[FeatureMap, Floats]) -> Floats:
         """(n, K), leaving out each candidate's uncertainty. `designs` holds any of X that are known."""

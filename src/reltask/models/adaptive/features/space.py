@@ -75,7 +75,7 @@ class FeatureSpace:
         part = replace(self, rows=self.rows.take(rows), fits=tuple(fit.take(rows) for fit in self.fits))
         return replace(part, whole=self)
 
-    @property
+    @cached_property
     def numeric_fit(self) -> CrossFit | None:
         """The best regression on numbers or counts. None if there are too few rows or too many for curves."""
         is_too_costly = len(self.rows) * (self.rows.likelihood.n_logits + 1) ** 2 > _MOST_CURVED_WORK
@@ -83,7 +83,7 @@ class FeatureSpace:
             return None
         return self._best_of(self._numeric_fits)
 
-    @property
+    @cached_property
     def tree_columns(self) -> Ints:
         """Empty if trees cannot be grown."""
         columns = [fit.scores.block.columns for fit in self._numeric_fits]

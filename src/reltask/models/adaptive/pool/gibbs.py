@@ -6,9 +6,9 @@ Given the other tasks, a task's experts are drawn from
     p(experts a and b)  ~  m 2 o_a o_b / (S^2 - Q)      * Z(a, b)
 
 - o_k is the odds of using expert k, by how many of the other tasks do (`odds_of_use`). A new one has odds
-too.
+  too.
 - S is the sum of all odds, and Q the sum of the known experts' squares. So each line's priors sum to 1 - m
-and m.
+  and m.
 - m is the share of the other tasks that mix two experts, by the rule of succession.
 - Z is the evidence of the task's rows, with each component's weights a priori near its expert as the other
   tasks see it. Expectation propagation finds it.
@@ -94,8 +94,8 @@ class Choice(NamedTuple):
 def odds_of_use(users: Ints, n_tasks: int, discount: float) -> tuple[Floats, float]:
     """The odds that one more task uses each expert, and a new one, given their users among `n_tasks`.
 
-        o_k = (users_k - discount) / (n_tasks - users_k + 1),    o_new = (experts with one user + 1/2) /
-        (n_tasks + 1)
+        o_k = (users_k - discount) / (n_tasks - users_k + 1)
+        o_new = (experts with one user + 1/2) / (n_tasks + 1)
 
     The first is the rule of succession, as in the Indian buffet process; the last is Good and Turing's.
     """

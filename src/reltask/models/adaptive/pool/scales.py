@@ -1,7 +1,6 @@
 """The weights' groups, and the prior variance that each group learns by MacKay's (1992) fixed point.
 
-    variance <- (sum of the squared weights + the expected variance) / (how many the data determine + 1 +
-    tail)
+    variance <- (sum of squared weights + expected variance) / (how many the data determine + 1 + tail)
 
 The hyperprior counts as one weight of the expected size, and its tail grows with the root of the variance.
 """

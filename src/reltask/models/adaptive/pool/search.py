@@ -1,7 +1,6 @@
 """Chains from several starts, since no short chain crosses between a flat hierarchy and steep mixtures.
 
-    score of a chain = sum over tasks of log p(the task's rows | the other tasks), averaged over its last
-    sweeps
+    a chain's score = the mean over its last sweeps of  sum_t log p(task t's rows | the other tasks)
 
 A larger problem gets fewer starts and sweeps, and is searched on a sample of each task's rows.
 """

@@ -55,10 +55,10 @@ def booleans(cells: Cells, codes: Collection[str]) -> tuple[Floats, Ints]:
     meanings = np.array([np.nan if key in missing else _boolean(key) for key in keys], dtype=float)
     is_unknown = np.isnan(meanings) & [key not in missing for key in keys]
     values = meanings[cells.coded.codes]
-    is_written = np.isnan(_start(cells))
-    return np.where(is_written, values, _start(cells)), np.flatnonzero(
-        is_written & is_unknown[cells.coded.codes]
-    )
+    typed = _start(cells)
+    is_written = np.isnan(typed)
+    unknown_rows = np.flatnonzero(is_written & is_unknown[cells.coded.codes])
+    return np.where(is_written, values, typed), unknown_rows
 
 
 def seconds(sheet: Sheet, cells: Cells, codes: Collection[str]) -> Floats:
