@@ -114,6 +114,8 @@ def trials(everything):
         for changed in (value / 2, value * 2):
             if isinstance(value, float) and value < 1 <= changed:  # it may be a share
                 changed = (1 + value) / 2
+            if "FOLDS" in name:
+                changed = max(changed, 2)
             yield f"`{label}` {value:g} to {type(value)(changed):g}", (holder, name, type(value)(changed))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from reltask.models.adaptive.features.blocks import linear_blocks
-from reltask.models.adaptive.features.regression import N_FOLDS, FoldFits, Regression
+from reltask.models.adaptive.features.regression import N_FOLDS, Regression
 from reltask.models.adaptive.features.scores import Coordinates
 from reltask.models.adaptive.predictive import Candidate, Components, FeatureMap, Scores
 from reltask.models.adaptive.rows import TaskRows, dense, side_by_side
@@ -15,7 +15,6 @@ from reltask.support.arrays import Array, Floats, Matrix
 
 _VARIANCES = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)  # of a typical row's logit
 _LEAST_ROWS = 2 * N_FOLDS
-_HOPELESS = 4.0  # in held-out log-likelihood: the path of variances ends so far below its best
 _FEW_ROWS = 300
 
 
@@ -28,10 +27,10 @@ def fit_alone(rows: TaskRows, groups: Array) -> tuple[Candidate, Floats] | None:
     features = side_by_side(parts)
     if len(rows) <= min(_FEW_ROWS, features.shape[1]):
         reduced, to_rows = _span_of_rows(features)
-        weights, intercepts, held_out = _averaged(_path(reduced, rows))
+        weights, intercepts, held_out = _averaged(reduced, rows)
         weights = features.T @ (to_rows @ weights)
     else:
-        weights, intercepts, held_out = _averaged(_path(features, rows))
+        weights, intercepts, held_out = _averaged(features, rows)
 
     by_block = np.split(weights, np.cumsum([part.shape[1] for part in parts])[:-1])
     scores = [
@@ -52,17 +51,9 @@ def _span_of_rows(features: Matrix) -> tuple[Floats, Floats]:
     return axes * roots, axes / roots
 
 
-def _path(features: Matrix, rows: TaskRows) -> list[FoldFits]:
-    fits = []
-    for fit in Regression(features, rows).path(_VARIANCES):
-        fits.append(fit)
-        if fit.score < max(earlier.score for earlier in fits) - _HOPELESS:
-            break
-    return fits
-
-
-def _averaged(fits: list[FoldFits]) -> tuple[Floats, Floats, Floats]:
+def _averaged(features: Matrix, rows: TaskRows) -> tuple[Floats, Floats, Floats]:
     """The weights, the intercepts, and each label's held-out log-likelihood."""
+    fits = list(Regression(features, rows).path(_VARIANCES))
     held_out = np.array([fit.log_likelihood for fit in fits])
     scores = held_out.sum(axis=1)
     shares = softmax(scores)

@@ -2,7 +2,7 @@
 
     p(chain | the other tasks)  ~  exp(trust * their summed log evidence / sqrt(their number))
 
-A chain's structures share its probability evenly, and the hierarchical model always keeps a little.
+A chain's structures share its probability evenly.
 """
 
 import math
@@ -113,9 +113,7 @@ class PoolPosterior:
     def _run_probabilities(self, without: int | None) -> Floats:
         evidence = self._evidence(without)
         scores = evidence.sum(axis=1) * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
-        weights = (1 - PRIORS.least_hierarchy) * softmax(scores)
-        weights[0] += PRIORS.least_hierarchy
-        return weights
+        return softmax(scores)
 
     def _evidence(self, without: int | None) -> Floats:
         """(runs, tasks)."""

@@ -31,7 +31,6 @@ class Priors:
 
     # The noise in a sum of evidences grows with the root of their number, and no chain's model is true.
     trust: float = 0.6
-    least_hierarchy: float = 0.04
 
     # The task that is being placed.
     unrelated: float = 0.04  # the other tasks do not even tell how steep it is
