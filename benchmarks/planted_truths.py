@@ -1,6 +1,6 @@
 """Plants known truths in tables, and counts how often the answers of `reltask fit` are right.
 
-    python benchmarks/planted_truths.py [TABLE ...] [--draws 4] [--seed 0]
+    python benchmarks/planted_truths.py [TABLE ...] [--draws 4] [--seed 0] [--visits 1]
 
 Labels are drawn from a known softmax regression for each task. The features are simulated, or are the numbers
 and tasks of each real TABLE, which has the columns `task` and `label`. Prints Markdown.
@@ -8,7 +8,7 @@ and tasks of each real TABLE, which has the columns `task` and `label`. Prints M
 
 import argparse
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from reltask.models.adaptive.agreement import kappa
 
 WORLDS = ("same", "varying", "two camps", "odd target", "rare class", "noise")
 TARGET_ROWS, FRESH_ROWS, FLIPPED = 60, 2000, 0.05
+RECALL = 0.8
 STRONG = 1.0  # in log-odds per standard deviation
 
 
@@ -67,6 +68,14 @@ def plant(rng, world, n_classes, X, tasks):
     )
 
 
+def with_visits(rng, planted, visits):
+    """Each row becomes a patient who is seen so many times, with one label and nearly the same features."""
+    table = planted.table.reset_index(names="item").loc[lambda rows: rows.index.repeat(visits)]
+    features = table.filter(like="x").columns
+    table[features] += rng.normal(0, 0.1, (len(table), len(features)))
+    return replace(planted, table=table.reset_index(drop=True))
+
+
 def simulated(rng, n_rows, n_columns=8):
     n_tasks = 6 if n_rows <= 1000 else 20
     tasks = np.r_[np.zeros(TARGET_ROWS + FRESH_ROWS, int), np.resize(range(1, n_tasks), n_rows - TARGET_ROWS)]
@@ -96,7 +105,8 @@ def effects_right(result, truth, prefix):
 
 def answers_right(planted, world, folds=5):
     """By question: an array that is True for each right, or for the questions so named, wrong answer."""
-    result = fit_table(planted.table, target=0, folds=folds, quiet=True)
+    recall = RECALL if folds and planted.slopes.shape[2] == 2 else None
+    result = fit_table(planted.table, target=0, folds=folds, recall=recall, quiet=True)
     sources = result.sources
     true = planted.agreement[sources["source"].astype(int)]
     called = sources["likeness"].isin(["alike", "unlike"]).to_numpy()
@@ -112,40 +122,68 @@ def answers_right(planted, world, folds=5):
         found["camps found"] = [
             (result.tasks["group"] == 1).eq(result.tasks["task"].astype(int) % 2 == 0).nunique() == 1
         ]
+    if folds and world != "two camps":
+        found["conflict found" if world == "odd target" else "false conflict"] = ["conflict" in str(result)]
     if world == "noise":
         found["false clearest effect"] = ["clearest effect" in str(result)]
         found["wrong likeness"] = np.ones(called.sum(), dtype=bool)
     if world == "rare class":
         found["rare class doubted"] = result.rows["doubtful"][planted.table["label"] == 1]
-    return found | (scores_right(result, planted) if folds else {})
+    return found | (scores_right(result, planted, world) if folds else {})
 
 
-def scores_right(result, planted):
-    """Against the same model on fresh rows, and a regression on the target alone with its best penalty."""
-    fresh, own = planted.fresh, planted.table[planted.table["task"] == 0]
-    classes = np.arange(len(result.model.classes))
-    proba = result.model.predict(fresh, trust="*").filter(like="probability").to_numpy()
-    proba = np.c_[1 - proba, proba] if len(classes) == 2 else proba
-    ours = -log_loss(fresh["label"], proba, labels=classes)
-
-    X = np.vstack([own.filter(like="x"), np.zeros((len(classes), planted.slopes.shape[1]))])
+def log_likelihood_and_gain(model, own, fresh):
+    """On fresh rows. The gain is over a regression on the target's `own` rows, with its best penalty."""
+    classes = np.arange(len(model.classes))
+    proba = model.predict(fresh, trust="*").filter(like="probability").to_numpy()
+    ours = -log_loss(fresh["label"], np.c_[1 - proba, proba] if len(classes) == 2 else proba, labels=classes)
+    X, X_fresh = (rows.filter(like="x").to_numpy() for rows in (own, fresh))
+    X = np.vstack([X, np.zeros((len(classes), X.shape[1]))])
     fits = [LogisticRegression(C=C).fit(X, [*own["label"], *classes]) for C in (0.001, 0.01, 0.1, 1, 10)]
-    losses = [
-        log_loss(fresh["label"], fit.predict_proba(fresh.filter(like="x").to_numpy()), labels=classes)
-        for fit in fits
-    ]
-    truth = {"log_likelihood": ours, "accuracy": np.mean(proba.argmax(axis=1) == fresh["label"])}
-    if len(classes) == 2:
-        truth["auc"] = roc_auc_score(fresh["label"], proba[:, 1])
-    scores = result.comparison.iloc[0].dropna()
-    return {
-        "wrong verdict": [result.verdict == ("hurt" if ours > -min(losses) else "helped")],
-        "scores covered": [
-            scores[f"{name}_low"] <= value <= scores[f"{name}_high"]
-            for name, value in truth.items()
-            if f"{name}_low" in scores
-        ],
+    return ours, ours + min(
+        log_loss(fresh["label"], fit.predict_proba(X_fresh), labels=classes) for fit in fits
+    )
+
+
+def scores_right(result, planted, world):
+    """Against the same model on fresh rows."""
+    fresh, own = planted.fresh, planted.table[planted.table["task"] == 0]
+    log_likelihood, gain = log_likelihood_and_gain(result.model, own, fresh)
+    predicted = result.model.predict(fresh, trust="*")
+    is_right = predicted["prediction"] == fresh["label"]
+    truth = {"log_likelihood": log_likelihood, "accuracy": is_right.mean()}
+    found = {
+        "wrong verdict": [result.verdict == ("hurt" if gain > 0 else "helped")],
+        "gain covered": covered(result.comparison.iloc[1], {"gain": gain}),
+        "outlook covered": outlook_right(result, planted),
     }
+    if result.model.threshold is not None:
+        truth["auc"] = roc_auc_score(fresh["label"], predicted["probability"])
+        at_threshold = result.thresholds.set_index("threshold").loc[result.model.threshold]
+        rates = {"recall": is_right[fresh["label"] == 1], "precision": is_right[predicted["prediction"] == 1]}
+        found["recall and precision covered"] = covered(
+            at_threshold, {name: rates[name].mean() for name in rates}
+        )
+    disowned = "Do not rely" in str(result)
+    found |= {"noise trusted": [not disowned]} if world == "noise" else {"good model disowned": [disowned]}
+    return found | {"scores covered": covered(result.comparison.iloc[0], truth)}
+
+
+def outlook_right(result, planted):
+    """At its largest number of labels, for which fresh rows join the target."""
+    row = result.outlook.iloc[-1]
+    more = int(row["labels"]) - np.count_nonzero(planted.table["task"] == 0)
+    if more <= 0 or "item" in planted.table:
+        return []
+    table = pd.concat([planted.table, planted.fresh[:more]], ignore_index=True)
+    model = fit_table(table, target=0, folds=0, quiet=True, trust="*").model
+    _, gain = log_likelihood_and_gain(model, table[table["task"] == 0], planted.fresh[more:])
+    return covered(row, {"gain": gain})
+
+
+def covered(row, truth):
+    has_interval = [name for name in truth if not np.isnan(row[f"{name}_low"])]
+    return [row[f"{name}_low"] <= truth[name] <= row[f"{name}_high"] for name in has_interval]
 
 
 def flips_right(rng, planted):
@@ -160,11 +198,11 @@ def flips_right(rng, planted):
     return found | {"flips doubted": rows["doubtful"][flipped], "their label suggested": suggested}
 
 
-def trial(seed, source, world, n_classes):
+def trial(seed, source, world, n_classes, visits):
     rng = np.random.default_rng(seed)
     planted = plant(rng, world, n_classes, *(simulated if isinstance(source, int) else real)(rng, source))
-    found = answers_right(planted, world)
-    if world in ("same", "varying"):
+    found = answers_right(with_visits(rng, planted, visits) if visits > 1 else planted, world)
+    if world in ("same", "varying") and visits == 1:
         found |= flips_right(rng, planted)
     name = f"{source:,} rows" if isinstance(source, int) else source.name.split(".")[0]
     return [(question, name, world, n_classes, np.sum(own), len(own)) for question, own in found.items()]
@@ -176,9 +214,12 @@ def main():
     parser.add_argument("--rows", nargs="*", type=int, default=[500, 15_000])
     parser.add_argument("--draws", type=int, default=4, help="of each world, table and number of classes")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--visits", type=int, default=1, help="rows of each item")
+    parser.add_argument("--worlds", nargs="+", choices=WORLDS, default=WORLDS)
     parser.add_argument("--by", choices=["table", "world", "classes"], nargs="+", default=["table"])
     arguments = parser.parse_args()
-    cases = itertools.product(range(arguments.draws), [*arguments.rows, *arguments.tables], WORLDS, (2, 4))
+    sources = [*arguments.rows, *arguments.tables]
+    cases = itertools.product(range(arguments.draws), sources, arguments.worlds, (2, 4), [arguments.visits])
     found = Parallel(-1)(delayed(trial)([arguments.seed, at], *case[1:]) for at, case in enumerate(cases))
     table = pd.DataFrame(
         itertools.chain(*found), columns=["question", "table", "world", "classes", "hits", "count"]

@@ -150,7 +150,8 @@ def test_a_failed_write_leaves_the_earlier_files_whole(fitted, tmp_path, monkeyp
 def test_progress_shows_for_a_large_table_unless_quiet(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("reltask.tables.progress._SLOW_CELLS", 100)
     fit(EXAMPLE, tmp_path, *QUICK)
-    assert "Fitting" in capsys.readouterr().err
+    assert "Fitting\nReading the fit\n" in (logged := capsys.readouterr().err)
+    assert logged.replace("\n", "").isprintable()
     fit(EXAMPLE, tmp_path, *QUICK, "--quiet")
     assert not capsys.readouterr().err
 

@@ -38,7 +38,7 @@ def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(
     for code in blocks(root / "docs/python.md", "python"):
         exec(code, names)
     files = sorted(path.name for path in (tmp_path / "fitted").glob("[!.]*"))
-    assert len(files) == 11
+    assert len(files) == 12
     for name in set(files) - {"report.html"}:  # which names the file that a DataFrame does not have
         assert (tmp_path / "from_python" / name).read_bytes() == (tmp_path / "fitted" / name).read_bytes()
     assert (

@@ -4,9 +4,11 @@ import pytest
 from long_tables import long_table, three_classes
 
 from reltask import fit_table
+from reltask.cli.main import main
 from reltask.tables.answers import validation
+from reltask.tables.answers.held_out import OURS, HeldOut
 from reltask.tables.report import page as fit_page
-from reltask.tables.report.plots import calibration
+from reltask.tables.report.plots import Forest, calibration
 
 TARGET, SOURCE, FEATURE = "<b>x</b>", "</script><b>$a_b$", "=1+1<b>"
 
@@ -33,13 +35,10 @@ def clinics(fit, pytestconfig):
 def test_the_answer_comes_first_in_the_tables_words_and_the_terminal_says_the_same(visit, clinics):
     result, path = clinics
     page = visit(path)
-    ours, alone = (round(60 * share) for share in result.comparison["accuracy"][:2])
+    ours = round(60 * result.tasks.set_index("task").loc[TARGET, "accuracy"])
     answer = page.locator("main p").first.text_content()
-    assert (
-        f"other clinics, {ours} of {TARGET}'s 60 patients were predicted right; without them, {alone}."
-        in answer
-    )
-    assert "readmitted" in page.title() and answer in str(result)
+    assert answer.startswith(f"Transfer helped. The gain over {TARGET} alone is +")
+    assert "readmitted" in page.title() and answer.removesuffix(" Use this model.") in str(result)
     for section in ("sources", "learned", "labels", "predictions"):
         assert page.locator(f"#{section} .finding").text_content() in str(result)
     assert sum(map(int, page.locator("#confusion strong").all_text_contents())) == ours
@@ -77,6 +76,43 @@ def test_a_table_too_long_for_the_page_keeps_rows_of_every_task(visit, fit, monk
     assert "These are the first 30" in page.locator("#predictions").text_content()
 
 
+def test_the_thresholds_command_runs_as_it_is_copied(visit, clinics, pytestconfig, monkeypatch):
+    _, path = clinics
+    program, *arguments = visit(path).locator("#threshold-command").text_content().split()
+    monkeypatch.chdir(path.parent)
+    new = pd.read_csv(pytestconfig.rootpath / "examples/new_clinic.csv").rename(columns={"age": FEATURE})
+    new.to_csv("new.csv", index=False)
+    assert program == "reltask" and main(arguments) == 0 and len(pd.read_csv("predicted.csv")) == len(new)
+
+
+def test_paper_gets_every_row_that_the_filter_leaves_and_says_what_that_is(visit, fit):
+    table = long_table(100, [1, -1])
+    page = visit(fit(table.assign(label=table["label"][::2]), all_tasks=True, folds=0)[1])
+    grid = page.locator("#prediction-table")
+    grid.locator("select").first.select_option("2")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert grid.locator("tbody tr").count() == 75
+    assert grid.locator("output").text_content() == "Rows 1 to 75 of 75, where task is 2"
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert grid.locator("tbody tr").count() == 15
+
+
+def test_on_a_phone_a_pinned_number_leaves_room_for_the_figures_beside_it(visit, clinics):
+    page = visit(clinics[1], width=390)
+    for grid, n_columns in (("threshold-table", 4), ("prediction-table", 4), ("doubtful-labels", 4)):
+        last = page.locator(f"#{grid} tbody tr").first.locator("td").nth(n_columns - 1).bounding_box()
+        assert last["x"] + last["width"] <= 390, grid
+
+
+@pytest.mark.parametrize("largest", [1.05, 1.8, 7, 400, 1e9])
+def test_the_odds_fill_their_axis_however_wide_an_interval_is(largest):
+    ratios = np.array([largest, largest**-0.2])
+    effects = pd.DataFrame({"change": ["a", "b"], "odds_ratio": ratios})
+    plot = Forest.of_odds_ratios(effects.assign(odds_ratio_low=ratios / 1e4, odds_ratio_high=ratios * 1e4))
+    right, left = (float(plot.x(ratio).rstrip("%")) for ratio in ratios)
+    assert right - left > 20 and 3 <= len(plot.ticks) <= 7
+
+
 NUMBERS_ARE_IN_VIEW = """[...document.querySelectorAll('.forest td.number, #scores td')]
     .every(cell => cell.getBoundingClientRect().right <= innerWidth)"""
 HIERARCHICAL = {"target": 0, "method": "hierarchical"}
@@ -89,7 +125,7 @@ PAGES = {
         "#confusion",
     ),
     "no difference": (long_table(900, [1], 20), HIERARCHICAL, "no real difference", "#calibration"),
-    "too few": (long_table(6, [1] * 3), HIERARCHICAL, "too few rows to tell", "#stand-in-table"),
+    "few": (long_table(6, [1] * 3), HIERARCHICAL, "The gain over task 0 alone", "#stand-in-table"),
     "one label": (
         long_table(1, [1]),
         {"target": 0, "method": "rsm"},
@@ -143,5 +179,6 @@ def test_every_kind_of_page_wide_and_narrow(visit, fit, case):
 def test_calibrated_chances_lie_on_the_diagonal():
     rng = np.random.default_rng(0)
     chances = rng.uniform(0.01, 0.99, 5000)
-    points = calibration(np.log(np.c_[1 - chances, chances]), (rng.random(5000) < chances).astype(int))
+    labels, by_model = (rng.random(5000) < chances).astype(int), {OURS: np.log([np.c_[1 - chances, chances]])}
+    points = calibration(HeldOut(labels, np.arange(5000), 0 * labels, by_model))
     assert points["said"].between(points["low"], points["high"]).sum() >= 8 and points["rows"].sum() == 5000

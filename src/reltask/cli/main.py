@@ -35,6 +35,7 @@ _COLUMNS = {
 _METHOD = {
     "--method NAME": "adaptive (default), hierarchical, rsm, tcm, all_together or single_task",
     "--text-model NAME": "a sentence-embedding model, by hub name or folder; needs the extra `text`",
+    "--recall P": "save the threshold that is expected to catch this share of the positive class",
     "--folds N": "of cross-validation; 0 skips it (default: 5)",
     "--seed N": "for the folds and the fit (default: 0)",
 }
@@ -49,13 +50,21 @@ _PREDICT = {
     "table": f"{_FORMATS}; columns are matched by name",
     "--out FILE.csv": "gets one row for each of the table's",
     "--keep COL ...": "columns to copy to the output",
-    "--threshold P": "predict the positive class from this probability on",
+    "--threshold P": "predict the positive class from this probability on (default: the saved one, or 0.5)",
+}
+_EVALUATE = {
+    "table": f"{_FORMATS}, with labelled rows that the model has not seen",
+    "--label COL": "column with each row's label (default: as in the fit)",
+    "--target NAME": "score only this task's rows (default: the model's own task, or all)",
+    "--threshold P": "as in `reltask predict`",
+    "--out FILE.csv": "also write the scores there",
 }
 _ADAPT = {
     "table": f"{_FORMATS}, with all the new task's labels so far",
     "--out DIR": "folder for the new model and its predictions",
     "--label COL": "column with each row's class (default: as in the fit)",
     "--target NAME": "the new task, if the table has several",
+    "--recall P": "as in `reltask fit` (default: the share that the model was fitted for, if any)",
 }
 _COMPARE = {
     "results": "a results folder of the workflow; the exit status is 0 only if all that both hold agrees",
@@ -65,6 +74,7 @@ _MODULES = {"init": "init", "compare": "compare"}  # any other command is in `ta
 _SUMMARIES = {
     "fit": "Fit your table, and report whether the other tasks helped.",
     "predict": "Predict new rows with a fitted model.",
+    "evaluate": "Score a fitted model on fresh labelled rows.",
     "adapt": "Fit a saved model to a new task, from that task's rows alone.",
     "compare": "Set a results folder against another, or against the published reference.",
     "init": "Lay out the Snakefile, config and workflow in a folder.",
@@ -72,11 +82,13 @@ _SUMMARIES = {
 _USAGES = {
     "fit": "%(prog)s TABLE --task COL --label COL --target NAME --out DIR [options]",
     "predict": "%(prog)s MODEL TABLE --out FILE.csv [options]",
+    "evaluate": "%(prog)s MODEL TABLE [options]",
     "adapt": "%(prog)s MODEL TABLE --out DIR [options]",
 }
 _GROUPS = {
     "fit": {"the fit": _FIT, "columns": _COLUMNS | _TRUST, "model": _METHOD, "file": _FILE},
     "predict": {"the prediction": _MODEL | _PREDICT | _TRUST, "file": _FILE},
+    "evaluate": {"the rows": _MODEL | _EVALUATE | _TRUST, "file": _FILE},
     "adapt": {"the new task": _MODEL | _ADAPT | _TRUST, "file": _FILE},
     "compare": {"the folders": _COMPARE},
     "init": {"where": {"folder": "made if missing; no file in it is replaced"}},
@@ -123,7 +135,10 @@ def _parser() -> argparse.ArgumentParser:
         for title, options in _GROUPS[name].items():
             group = command.add_argument_group(title, argument_default=argparse.SUPPRESS)
             for option, text in options.items():
-                group.add_argument(option.split()[0], help=text, **_how_to_parse(*option.split()))
+                how = _how_to_parse(*option.split())
+                if option.startswith("--out") and option in _USAGES[name]:
+                    how["required"] = True
+                group.add_argument(option.split()[0], help=text, **how)
     return parser
 
 
@@ -135,4 +150,4 @@ def _how_to_parse(flag: str, value: str = "", more: str = "") -> dict[str, Any]:
         return {"action": "store_true"}
     if more:
         return {"metavar": value, "action": "extend", "nargs": "+"}
-    return {"metavar": value, "type": {"N": int, "P": float}.get(value, str), "required": flag == "--out"}
+    return {"metavar": value, "type": {"N": int, "P": float}.get(value, str)}

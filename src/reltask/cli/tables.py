@@ -1,4 +1,4 @@
-"""`reltask fit`, `predict` and `adapt`. Each checks first that it may write, since the work can be long."""
+"""`reltask fit`, `predict`, `evaluate` and `adapt`. Each checks first that it may write."""
 
 import re
 import shutil
@@ -11,7 +11,6 @@ from reltask.support.csv_files import to_csv
 from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.api import FILES, fit_table, load_model, model_path
-from reltask.tables.reading.spelling import counted
 
 _WIDEST = 110
 _SLOW_BYTES = 20_000_000
@@ -27,10 +26,7 @@ def fit(table: str, out: str, quiet: bool = False, **options: Any) -> None:
     result = fit_table(path, quiet=quiet, **options)
     result.save(out)
 
-    width = min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns)
-    for line in str(result).split("\n"):
-        indent = min(heading.end(), width // 2) if (heading := _HEADING.match(line)) else 2
-        print(textwrap.fill(line, width, subsequent_indent=" " * indent, break_on_hyphens=False))
+    _print_wrapped(str(result))
     print()
     _name_files(out, len(result.predictions))
     print(f"Report: {Path(out, 'report.html')}")
@@ -38,12 +34,7 @@ def fit(table: str, out: str, quiet: bool = False, **options: Any) -> None:
 
 def predict(model: str, table: str, out: str, **options: Any) -> None:
     path, inputs = Path(out), [model_path(model), Path(table)]
-    if path.is_dir():
-        raise UserError(f"{out} is a folder. Give --out a file name, such as {path / 'predicted.csv'}.")
-    check_outputs(path.parent, [path.name], inputs)
-    if path.suffix.lower() in _NOT_CSV:
-        raise UserError(f"Predictions are written as CSV, so {out} would be misnamed. End it in .csv.")
-
+    _check_csv(path, inputs)
     loaded = load_model(model)
     rows = loaded.predict(table, **options)
     rows["prediction"] = rows["prediction"].map(dict(zip(loaded.classes, loaded.class_names, strict=True)))
@@ -56,16 +47,43 @@ def predict(model: str, table: str, out: str, **options: Any) -> None:
     print(f"Predicted {predicted} of {len(rows):,} rows: {out}")
 
 
+def evaluate(model: str, table: str, out: str | None = None, **options: Any) -> None:
+    inputs = [model_path(model), Path(table)]
+    if out is not None:
+        _check_csv(Path(out), inputs)
+    scores = load_model(model).evaluate(table, **options)
+    if out is not None:
+        write_outputs(Path(out).parent, {Path(out).name: to_csv(scores)}, inputs)
+
+    _print_wrapped(scores.attrs["summary"])
+    for note in scores.attrs["notes"]:
+        print(f"Note: {note}")
+    if out is not None:
+        print(f"Scores: {out}")
+
+
 def adapt(model: str, table: str, out: str, **options: Any) -> None:
     check_outputs(Path(out), ["model.json", "predictions.csv"], [model_path(model), Path(table)])
     adapted = load_model(model).adapt(table, **options)
     adapted.save(out)
 
-    print(f"Adapted to {adapted.target!r} from {counted(adapted.labelled_rows, 'label')}.")
-    print("To learn from more labels later, run this again with all of them, the old and the new.")
-    for note in adapted.notes:
-        print(f"Note: {note}")
+    _print_wrapped(str(adapted))
     _name_files(out, len(adapted.predictions))
+
+
+def _check_csv(path: Path, inputs: list[Path]) -> None:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give --out a file name, such as {path / 'predicted.csv'}.")
+    check_outputs(path.parent, [path.name], inputs)
+    if path.suffix.lower() in _NOT_CSV:
+        raise UserError(f"The result is written as CSV, so {path} would be misnamed. End it in .csv.")
+
+
+def _print_wrapped(text: str) -> None:
+    width = min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns)
+    for line in text.split("\n"):
+        indent = min(heading.end(), width // 2) if (heading := _HEADING.match(line)) else 2
+        print(textwrap.fill(line, width, subsequent_indent=" " * indent, break_on_hyphens=False))
 
 
 def _name_files(folder: str, predicted_rows: int) -> None:

@@ -1,45 +1,59 @@
 """A model for a new task, from a saved model and that task's labelled rows alone."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reltask.models.adaptive.candidates import fit_new_task
+from reltask.evaluation.folds import deal_folds
+from reltask.models.adaptive.candidates import TaskPrior, fit_new_task
+from reltask.models.adaptive.predictive import Average
 from reltask.models.adaptive.rows import TaskRows
-from reltask.support.arrays import Ints
+from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
+from reltask.tables.answers.evidence import Evidence
+from reltask.tables.answers.held_out import OURS, HeldOut
+from reltask.tables.answers.scores import evaluation_table
+from reltask.tables.answers.thresholds import threshold_for
+from reltask.tables.answers.validation import repeats_for
 from reltask.tables.encoding.encoders import encode, feature_groups
-from reltask.tables.model import Model
+from reltask.tables.model import Model, check_two_classes
 from reltask.tables.new_rows import NewRows
 from reltask.tables.odd_values import check_new_rows
 from reltask.tables.reading.checks.examples import check_examples
 from reltask.tables.reading.checks.labelled import Labelled
 from reltask.tables.reading.checks.leaks import check_leaks
-from reltask.tables.reading.inference.items import infer_items
 from reltask.tables.reading.inference.ranges import with_ranges
-from reltask.tables.reading.labels import UNLABELLED, LabelCells, read_labels
-from reltask.tables.reading.options import AdaptOptions, TableOptions
+from reltask.tables.reading.options import AdaptOptions
 from reltask.tables.reading.sheets.files import Table
 from reltask.tables.reading.spelling import fold, listed
 from reltask.tables.reading.tasks import task_digest, task_number
 
 _NAMELESS_TASK = "new"
+_FOLDS = 5
 
 
-def adapt_model(
-    model: Model, table: Table, options: AdaptOptions
-) -> tuple[Model, int, pd.DataFrame, list[str]]:
-    """Returns the new model, its number of labels, its predictions for the task's other rows, and notes."""
+class Adaptation(NamedTuple):
+    model: Model
+    labelled_rows: int
+    scores: pd.DataFrame  # by cross-validation; empty with a single item
+    predictions: pd.DataFrame  # for the task's rows with no label
+    notes: list[str]
+
+
+def adapt_model(model: Model, table: Table, options: AdaptOptions) -> Adaptation:
     if model.prior is None:
         raise UserError(
             "This model holds nothing that a new task could start from. Fit it again with this version of "
             "reltask, and with the method adaptive or hierarchical."
         )
+    if options.recall:
+        check_two_classes(model.classes, "--recall")
     rows = NewRows.read(model, table, options)
     task, task_rows = _task_and_rows(model, rows, options.target)
     label = options.label or model.label_column
-    labelled = _labelled(model, rows, task_rows, label)
+    labelled = rows.labelled(model, task_rows, label)
     if not len(labelled.rows):
         raise UserError(f"No row of {task!r} has a label in column {label!r}, so there is nothing to learn.")
     unlabelled = np.setdiff1d(task_rows, labelled.rows)
@@ -59,13 +73,22 @@ def adapt_model(
 
     X = encode(model.encoders, training)
     prior = replace(model.prior, groups=feature_groups(model.encoders, X))
-    fit = fit_new_task(
-        prior, TaskRows.of(X, labelled.labels, prior.features.likelihood, labelled.tasks, labelled.items)
+    predictive = _fit(prior, X, labelled, np.arange(len(labelled.rows)))
+    evidence = Evidence(_cross_validate(prior, X, labelled))
+    recall = options.recall or model.recall  # another task reaches it from another threshold
+    threshold = threshold_for(evidence, recall) if recall else None
+    scores = (
+        evaluation_table(evidence.with_threshold(threshold), model.method) if evidence.own else pd.DataFrame()
     )
-    reading = with_ranges(model.reading, rows.features, labelled)
     # It keeps the prior, so it can be adapted again.
     adapted = model.changed(
-        target=task, tasks={task: fit.predictive}, task_trees=None, label_column=label, reading=reading
+        target=task,
+        tasks={task: predictive},
+        task_trees=None,
+        label_column=label,
+        reading=with_ranges(model.reading, rows.features, labelled),
+        recall=recall,
+        threshold=threshold,
     )
 
     open_rows = rows.features.take(unlabelled)
@@ -75,7 +98,9 @@ def adapt_model(
     identifiers = {
         name: cells[unlabelled] for name, cells in rows.identifiers(model, list(predicted)).items()
     }
-    return adapted, len(labelled.rows), pd.DataFrame(identifiers | predicted), questions.notes
+    return Adaptation(
+        adapted, len(labelled.rows), scores, pd.DataFrame(identifiers | predicted), questions.notes
+    )
 
 
 def _task_and_rows(model: Model, rows: NewRows, target: str | None) -> tuple[str, Ints]:
@@ -91,15 +116,26 @@ def _task_and_rows(model: Model, rows: NewRows, target: str | None) -> tuple[str
     return tasks.names[number] or _NAMELESS_TASK, np.flatnonzero(tasks.codes == number)
 
 
-def _labelled(model: Model, rows: NewRows, task_rows: Ints, label: str) -> Labelled:
-    sheet = rows.sheet
-    if not sheet.has(label):
-        raise UserError(f"The table has no column {label!r}. Name the column of labels with --label.")
-    cells = LabelCells.of(sheet, TableOptions(label=label, missing=rows.missing)).take(task_rows)
-    labels = read_labels(cells, model.classes, model.labels, rows.questions)
-    known = task_rows[labels != UNLABELLED]
+def _cross_validate(prior: TaskPrior, X: Matrix, labelled: Labelled) -> HeldOut | None:
+    """None if there are not two items to deal into folds."""
+    n_rows, n_classes = len(labelled.rows), len(labelled.classes)
+    if (n_folds := min(_FOLDS, len(np.unique(labelled.items)))) < 2:
+        return None
+    rng = np.random.default_rng(0)
+    every_row = np.full(n_rows, True)
+    repeats = repeats_for(n_rows, n_classes)
+    deals = np.array([deal_folds(labelled.items, every_row, n_folds, rng) for _ in range(repeats)])
+    log_proba = np.empty((repeats, n_rows, n_classes))
+    for repeat, number in np.ndindex(repeats, n_folds):
+        is_test = deals[repeat] == number
+        predictive = _fit(prior, X, labelled, np.flatnonzero(~is_test))
+        log_proba[repeat, is_test] = predictive.log_proba(X[np.flatnonzero(is_test)])
+    return HeldOut(labelled.labels, labelled.items, labelled.tasks, {OURS: log_proba}, deals)
 
-    item = sheet.column(model.item_column) if model.item_column and sheet.has(model.item_column) else None
-    tasks = np.zeros(len(sheet), dtype=np.int64) if rows.tasks is None else rows.tasks.codes
-    items = infer_items(rows.features, tasks, item, [], rows.questions)
-    return Labelled(known, labels[labels != UNLABELLED], np.zeros_like(known), items[known], model.classes)
+
+def _fit(prior: TaskPrior, X: Matrix, labelled: Labelled, places: Ints) -> Average:
+    """To the labelled rows at these places."""
+    labels, tasks, items = labelled.labels[places], labelled.tasks[places], labelled.items[places]
+    return fit_new_task(
+        prior, TaskRows.of(X[places], labels, prior.features.likelihood, tasks, items)
+    ).predictive

@@ -1,4 +1,4 @@
-"""`reltask fit`, `predict` and `adapt`, from Python. The commands only call these."""
+"""`reltask fit`, `predict`, `evaluate` and `adapt`, from Python. The commands only call these."""
 
 import os
 from collections.abc import Sequence
@@ -18,16 +18,18 @@ from reltask.support.threads import one_thread
 from reltask.tables.options import FitOptions
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.inference.description import summary
-from reltask.tables.reading.options import AdaptOptions, FileOptions, PredictOptions
+from reltask.tables.reading.options import AdaptOptions, EvaluateOptions, FileOptions, PredictOptions
 from reltask.tables.reading.sheets.files import Table
+from reltask.tables.reading.spelling import counted
 
 # The models take seconds to import, which a mistake in the table should not have to wait for.
 if TYPE_CHECKING:
+    from reltask.tables.adaptation import Adaptation
     from reltask.tables.findings import Findings
     from reltask.tables.model import Model
 
 TABLES = (
-    *("comparison", "thresholds", "stand_ins", "sources", "tasks", "similarity"),
+    *("comparison", "outlook", "thresholds", "stand_ins", "sources", "tasks", "similarity"),
     *("rows", "coefficients", "predictions"),
 )
 FILES = ("model.json", "report.html", *(f"{table}.csv" for table in TABLES))
@@ -48,6 +50,8 @@ class TableModel:
         The same, as the table spelled them.
     columns : list of str
         Those that `predict` needs.
+    threshold : float or None
+        The probability from which it predicts the positive class, if it was fitted with `recall`.
     """
 
     def __init__(self, model: "Model") -> None:
@@ -55,6 +59,7 @@ class TableModel:
         self.class_names = list(model.classes)
         self.target, self.classes = model.target, list(model.labels.values)
         self.columns = [column.name for column in model.reading.columns]
+        self.threshold = model.threshold
 
     def predict(self, table: Table, *, keep: Sequence[str] = (), **options: Any) -> pd.DataFrame:
         """Predicts each row of a table, as `reltask predict` does.
@@ -66,8 +71,8 @@ class TableModel:
         keep : list of str, optional
             Columns to copy to the result.
         **options
-            `threshold`, the probability from which `prediction` is the positive class. Also `trust`,
-            `encoding`, `separator`, `decimal`, `sheet` and `missing`, as for `fit_table`.
+            `threshold`, the probability from which `prediction` is the positive class, in place of a saved
+            one. Also `trust`, `encoding`, `separator`, `decimal`, `sheet` and `missing`, as for `fit_table`.
 
         Returns
         -------
@@ -90,6 +95,33 @@ class TableModel:
         predicted.attrs["notes"] = notes
         return predicted
 
+    def evaluate(self, table: Table, **options: Any) -> pd.DataFrame:
+        """Scores the model on labelled rows that it has not seen, as `reltask evaluate` does.
+
+        Parameters
+        ----------
+        table : DataFrame, other Arrow frame or path
+            With the model's columns, and labels.
+        **options
+            `label`, the column of labels, if it is not called as in the fit. `target`, to score only that
+            task's rows. Also the options of `predict`.
+
+        Returns
+        -------
+        DataFrame
+            A row for the model, and one for a guess that knows how common each class is. Each score has a
+            95% interval, in columns such as `accuracy_low`. Its `attrs["summary"]` says the same in words,
+            and `attrs["notes"]` lists what else to know.
+        """
+        from reltask.tables.evaluation import evaluate_model
+        from reltask.tables.report.on_scores import on_evaluation
+
+        with one_thread():
+            scores, notes = evaluate_model(self._model, table, _checked(EvaluateOptions, options))
+        lead = f"On {counted(scores['rows'][0], 'labelled row')}, the model has"
+        scores.attrs = {"summary": on_evaluation(scores, lead, self.class_names), "notes": notes}
+        return scores
+
     def to_json(self) -> str:
         """The text of model.json."""
         from reltask.tables.saved.writing import to_json
@@ -105,32 +137,45 @@ class TableModel:
             All of the task's labelled rows so far, with the model's columns.
         **options
             `label`, the column of labels, if it is not called as in the fit. `target`, the task's name, if
-            the table has several. Also `trust`, `encoding`, `separator`, `decimal`, `sheet` and `missing`.
+            the table has several. `recall`, if it is not the fit's. Also `trust`, `encoding`,
+            `separator`, `decimal`, `sheet` and `missing`.
         """
         from reltask.tables.adaptation import adapt_model
 
         with one_thread():
-            return AdaptedModel(*adapt_model(self._model, table, _checked(AdaptOptions, options)))
+            return AdaptedModel(adapt_model(self._model, table, _checked(AdaptOptions, options)))
 
 
 class AdaptedModel(TableModel):
-    """What `TableModel.adapt` returns.
+    """What `TableModel.adapt` returns. Printing it gives the summary of `reltask adapt`.
 
     Attributes
     ----------
     labelled_rows : int
         How many it learned from.
+    scores : DataFrame
+        As from `evaluate`, by cross-validation on those rows. It is empty if there is only one item.
     predictions : DataFrame
         Of the task's rows with no label.
     notes : list of str
     """
 
-    def __init__(self, model: "Model", n_rows: int, predictions: pd.DataFrame, notes: list[str]) -> None:
-        super().__init__(model)
-        self._as_spelled = predictions
-        self.labelled_rows = n_rows
-        self.predictions = _with_typed_labels(predictions, model)
-        self.notes = notes
+    def __init__(self, adaptation: "Adaptation") -> None:
+        super().__init__(adaptation.model)
+        self._as_spelled = adaptation.predictions
+        self.labelled_rows = adaptation.labelled_rows
+        self.scores = adaptation.scores
+        self.predictions = _with_typed_labels(adaptation.predictions, adaptation.model)
+        self.notes = adaptation.notes
+
+    def __str__(self) -> str:
+        from reltask.tables.report.on_scores import on_evaluation
+
+        lines = [f"Adapted to {self.target!r} from {counted(self.labelled_rows, 'label')}."]
+        if len(self.scores):
+            lines.append(on_evaluation(self.scores, "With each of them held out, it has", self.class_names))
+        lines.append("To learn from more labels later, run this again with all of them, the old and the new.")
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes model.json and predictions.csv. It replaces only files that an earlier `adapt` wrote."""
@@ -148,7 +193,8 @@ class TableFit:
     model : TableModel
     verdict : str
         "helped", "hurt", "no real difference", "too few rows to tell" or "not tested".
-    comparison, thresholds, stand_ins, sources, tasks, similarity, rows, coefficients, predictions : DataFrame
+    comparison, outlook, thresholds, stand_ins : DataFrame
+    sources, tasks, similarity, rows, coefficients, predictions : DataFrame
         What `save` writes to the CSV files of these names.
     columns : DataFrame
         How each column of the table was read.
@@ -162,7 +208,8 @@ class TableFit:
         self.model, self.verdict = TableModel(findings.model), findings.verdict
         self.notes, self.columns = findings.notes, findings.dataset.columns
         self.comparison, self.thresholds = findings.comparison, findings.thresholds
-        self.stand_ins, self.sources, self.tasks = findings.stand_in_table, findings.sources, findings.tasks
+        self.outlook, self.stand_ins = findings.outlook, findings.stand_ins
+        self.sources, self.tasks = findings.sources, findings.tasks
         self.similarity, self.coefficients = findings.similarity.table(), findings.coefficients
         self.rows = _with_typed_labels(findings.rows, findings.model)
         self.predictions = _with_typed_labels(findings.predictions, findings.model)
@@ -215,8 +262,9 @@ def fit_table(
         Show no progress.
     **options
         The other options of `reltask fit`, with `_` for `-`: `all_tasks`, `positive`, `item`, `method`,
-        `text_model`, `folds` and `seed`; the lists of columns `task_columns`, `features`, `ignore`, `text`,
-        `categorical`, `numeric` and `trust`; and `missing`, `encoding`, `separator`, `decimal` and `sheet`.
+        `text_model`, `recall`, `folds` and `seed`; the lists of columns `task_columns`, `features`, `ignore`,
+        `text`, `categorical`, `numeric` and `trust`; and `missing`, `encoding`, `separator`, `decimal` and
+        `sheet`.
 
     Returns
     -------
@@ -251,8 +299,7 @@ def model_path(path: str | os.PathLike[str]) -> Path:
 
 def _tables(findings: "Findings") -> dict[str, pd.DataFrame]:
     """With the labels as the table spelled them."""
-    renamed = {"stand_ins": findings.stand_in_table, "similarity": findings.similarity.table()}
-    return {name: renamed[name] if name in renamed else getattr(findings, name) for name in TABLES}
+    return {name: getattr(findings, name) for name in TABLES} | {"similarity": findings.similarity.table()}
 
 
 def _with_typed_labels(table: pd.DataFrame, model: "Model") -> pd.DataFrame:

@@ -16,14 +16,18 @@ from reltask.tables import listings
 from reltask.tables.answers.baselines import Baseline
 from reltask.tables.answers.doubts import doubt_table
 from reltask.tables.answers.effects import HELPER_COLUMNS, effect_table
-from reltask.tables.answers.likeness import likeness_table
-from reltask.tables.answers.scores import threshold_table
+from reltask.tables.answers.evidence import Evidence
+from reltask.tables.answers.held_out import TARGET_ONLY
+from reltask.tables.answers.likeness import ALIKE, likeness_table
+from reltask.tables.answers.outlook import outlook_table
+from reltask.tables.answers.scores import comparison_table, stand_in_table
 from reltask.tables.answers.similarity import Similarity
-from reltask.tables.answers.stand_ins import STAND_IN_COLUMNS, StandIns, try_stand_ins
-from reltask.tables.answers.validation import Validation, comparison_table, cross_validate
-from reltask.tables.answers.verdicts import NOT_TESTED, TOO_FEW
+from reltask.tables.answers.stand_ins import try_stand_ins
+from reltask.tables.answers.thresholds import threshold_for, threshold_table
+from reltask.tables.answers.validation import cross_validate
+from reltask.tables.answers.verdicts import NOT_TESTED, TOO_FEW, verdict_on
 from reltask.tables.fitting import Fitted, fit_method
-from reltask.tables.model import Model
+from reltask.tables.model import Model, check_two_classes
 from reltask.tables.notes import fit_notes
 from reltask.tables.odd_values import check_new_rows
 from reltask.tables.options import NO_SOURCES, POOL_METHODS, FitOptions
@@ -34,8 +38,6 @@ from reltask.tables.reading.labels import UNLABELLED
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.tasks import task_digest
 
-_NO_PREDICTIONS = np.empty((0, 2)), np.empty(0, dtype=np.int64)
-
 
 @dataclass(frozen=True)
 class Findings:
@@ -44,10 +46,11 @@ class Findings:
     target: int | None
     model: Model
     verdict: str  # on the method against target-only
-    validation: Validation | None
-    stand_ins: StandIns | None
+    evidence: Evidence
     similarity: Similarity
     comparison: pd.DataFrame
+    outlook: pd.DataFrame
+    stand_ins: pd.DataFrame
     thresholds: pd.DataFrame
     sources: pd.DataFrame
     tasks: pd.DataFrame
@@ -59,10 +62,6 @@ class Findings:
     @property
     def coefficients(self) -> pd.DataFrame:
         return self.effects.drop(columns=HELPER_COLUMNS)
-
-    @property
-    def stand_in_table(self) -> pd.DataFrame:
-        return self.stand_ins.table if self.stand_ins else pd.DataFrame(columns=STAND_IN_COLUMNS)
 
 
 @threadpool_limits.wrap(limits=1)  # sums split among threads would make the result depend on their number
@@ -76,6 +75,8 @@ def examine(dataset: Dataset, options: FitOptions, quiet: bool = True) -> Findin
 
 
 def _check(dataset: Dataset, options: FitOptions, target: int | None) -> None:
+    if options.recall:
+        check_two_classes(dataset.classes, "--recall")
     labelled = np.unique(dataset.tasks[dataset.labelled_rows()])
     if target is not None and target not in labelled:
         if options.method not in POOL_METHODS:
@@ -117,8 +118,16 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
         partial(likeness_table, pool, similarity, target),
     ]
     effects, doubts, likeness = progress.run("Reading the fit", steps)
-    validation, stand_ins, verdict = _test(fitted, target, progress)
-    held_out = (validation.log_proba[options.method], validation.labels) if validation else _NO_PREDICTIONS
+    if target is not None:
+        similarity = similarity.keeping_together(
+            np.append(likeness.index[likeness["likeness"] == ALIKE], target)
+        )
+
+    evidence = _test(fitted, target, progress)
+    if options.recall:
+        model = model.changed(recall=options.recall, threshold=threshold_for(evidence, options.recall))
+        evidence = evidence.with_threshold(model.threshold)
+    is_judged = options.folds and options.method != NO_SOURCES
 
     if not all(one.converged_ for one in estimators.values()):
         notes.append("The fit stopped at its iteration limit, so its figures are less exact than usual.")
@@ -127,14 +136,15 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
         options=options,
         target=target,
         model=model,
-        verdict=verdict,
-        validation=validation,
-        stand_ins=stand_ins,
+        verdict=_verdict(evidence) if is_judged else NOT_TESTED,
+        evidence=evidence,
         similarity=similarity,
-        comparison=comparison_table(validation),
-        thresholds=threshold_table(*held_out),
+        comparison=comparison_table(evidence, options.method),
+        outlook=outlook_table(evidence if is_judged else Evidence(None), len(dataset.labelled_rows(target))),
+        stand_ins=stand_in_table(evidence.stand_ins, dataset.task_names),
+        thresholds=threshold_table(evidence),
         sources=listings.source_table(fitted, likeness, estimator),
-        tasks=listings.task_table(fitted, similarity, validation),
+        tasks=listings.task_table(fitted, similarity, likeness, evidence.own),
         rows=listings.row_table(dataset, labelled_target, is_open, estimator).join(doubts),
         effects=effects,
         predictions=listings.prediction_table(dataset, model, open_rows),
@@ -174,6 +184,8 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
         item_column=None if dataset.item_names is None else str(dataset.item_names.name),
         classes=list(dataset.classes),
         labels=dataset.label_schema,
+        recall=None,
+        threshold=None,
         reading=dataset.schema,
         encoders=fitted.encoders,
         fitted_tasks=sorted(task_digest(dataset.task_names[task]) for task in np.unique(fitted.tasks)),
@@ -184,15 +196,16 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
     )
 
 
-def _test(
-    whole: Fitted, target: int | None, progress: Progress
-) -> tuple[Validation | None, StandIns | None, str]:
-    """The last is the verdict."""
+def _test(whole: Fitted, target: int | None, progress: Progress) -> Evidence:
     if not whole.options.folds:
-        return None, None, NOT_TESTED
+        return Evidence(None)
     baseline = Baseline(whole.dataset)
-    validation = cross_validate(whole, target, baseline, progress)
-    verdict = validation.gains[0].verdict if validation else TOO_FEW
-    if verdict == TOO_FEW and target is not None and whole.options.method in POOL_METHODS:
-        return validation, try_stand_ins(whole, target, baseline, progress), verdict
-    return validation, None, NOT_TESTED if whole.options.method == NO_SOURCES else verdict
+    own = Evidence(cross_validate(whole, target, baseline, progress))
+    if target is None or whole.options.method not in POOL_METHODS:
+        return own
+    is_settled = _verdict(own) != TOO_FEW
+    return Evidence(own.own, try_stand_ins(whole, target, baseline, progress, is_settled))
+
+
+def _verdict(evidence: Evidence) -> str:
+    return verdict_on(evidence.gain(TARGET_ONLY), evidence.has_signal)

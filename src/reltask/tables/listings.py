@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from reltask.support.arrays import Bools, Ints
-from reltask.tables.answers.baselines import TARGET_ONLY
+from reltask.tables.answers.held_out import OURS, TARGET_ONLY, HeldOut
+from reltask.tables.answers.likeness import CANNOT_TELL
 from reltask.tables.answers.similarity import Similarity
-from reltask.tables.answers.validation import Validation
 from reltask.tables.fitting import Fitted
 from reltask.tables.model import Model
 from reltask.tables.reading.coded import Coded
@@ -35,21 +35,32 @@ def source_table(fitted: Fitted, likeness: pd.DataFrame, estimator: Any) -> pd.D
     return table.sort_values("agreement", ascending=False, kind="stable", ignore_index=True)
 
 
-def task_table(fitted: Fitted, similarity: Similarity, validation: Validation | None) -> pd.DataFrame:
+def task_table(
+    fitted: Fitted, similarity: Similarity, likeness: pd.DataFrame, tested: HeldOut | None
+) -> pd.DataFrame:
     """Each task's group, and its held-out scores if it was tested."""
-    dataset, method = fitted.dataset, fitted.options.method
-    sizes = np.bincount(fitted.tasks, minlength=len(dataset.task_names))
-    group = {name: number for number, names in enumerate(similarity.members(), 1) for name in names}
-    table = pd.DataFrame({"task": dataset.task_names, "rows": sizes})
-    table["group"] = table["task"].map(group).astype("Int64")
-    if validation is None:
+    names = fitted.dataset.task_names
+    table = pd.DataFrame({"task": names, "rows": np.bincount(fitted.tasks, minlength=len(names))})
+    group = {name: number for number, members in enumerate(similarity.members(), 1) for name in members}
+    table["group"] = table["task"].map(group).astype("Int64").where(_has_group(fitted, similarity, likeness))
+    if tested is None:
         return table.assign(accuracy=np.nan, accuracy_alone=np.nan, gain=np.nan)
     by_row = {
-        "accuracy": validation.is_right(method),
-        "accuracy_alone": validation.is_right(TARGET_ONLY),
-        "gain": validation.log_likelihood[method] - validation.log_likelihood[TARGET_ONLY],
+        "accuracy": tested.predicted(OURS)[0] == tested.labels,
+        "accuracy_alone": tested.predicted(TARGET_ONLY)[0] == tested.labels,
+        "gain": tested.gain(TARGET_ONLY).mean(axis=0),
     }
-    return table.join(pd.DataFrame(by_row).groupby(dataset.tasks[validation.rows]).mean())
+    return table.join(pd.DataFrame(by_row).groupby(tested.tasks).mean())
+
+
+def _has_group(fitted: Fitted, similarity: Similarity, likeness: pd.DataFrame) -> Bools:
+    """For each task. None has a group where the report says that it cannot tell."""
+    has_group = np.full(len(fitted.dataset.task_names), similarity.has_signal)
+    if fitted.options.all_tasks:
+        return has_group
+    is_unclear = likeness["likeness"] == CANNOT_TELL
+    has_group[likeness.index[is_unclear]] = False
+    return has_group & ~is_unclear.all()
 
 
 def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimator: Any) -> pd.DataFrame:
@@ -67,8 +78,12 @@ def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimat
 def prediction_table(dataset: Dataset, model: Model, rows: Ints) -> pd.DataFrame:
     """Of the unlabelled `rows`, each for its own task."""
     proba = model.proba(dataset.features.take(rows), Coded(dataset.tasks[rows], dataset.task_names))
-    second, first = np.sort(proba, axis=1)[:, -2:].T
-    return _identifiers(dataset, rows).assign(**model.predictions(proba), toss_up=first - second < TOSS_UP)
+    weighed = proba
+    if model.threshold is not None:  # so that the two classes are level at the threshold
+        weighed = proba * [model.threshold, 1 - model.threshold]
+    second, first = np.sort(weighed, axis=1)[:, -2:].T
+    is_toss_up = first - second < TOSS_UP * weighed.sum(axis=1)
+    return _identifiers(dataset, rows).assign(**model.predictions(proba), toss_up=is_toss_up)
 
 
 def _identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A fitted model of a table: how its columns are read and encoded, and what each task predicts with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
@@ -40,6 +40,8 @@ class Model(PlainData):
     item_column: str | None
     classes: list[str] = Field(min_length=2)  # as spelled. Of two, the second is the positive one
     labels: LabelSchema
+    recall: float | None = Field(gt=0, lt=1)  # the share of the positive class that the user wants caught,
+    threshold: float | None = Field(ge=0, le=1)  # and the probability from which it is therefore predicted
     reading: Schema
     encoders: list[Any] = Field(min_length=1)
     fitted_tasks: list[str]  # the digests of those whose labels the fit saw
@@ -56,6 +58,8 @@ class Model(PlainData):
             raise ValueError("a class is named twice")
         if not len(self.labels.values) == len(set(self.labels.values)) == len(self.classes):
             raise ValueError("each class must have a value of its own")
+        if len(self.classes) > 2 and (self.threshold, self.recall) != (None, None):
+            raise ValueError("a threshold needs two classes")
         read = [
             (name, column.encoded_as) for column in self.reading.columns for name in column.feature_names()
         ]
@@ -86,11 +90,19 @@ class Model(PlainData):
                 proba[rows[places]] = _proba(predictor, X if isinstance(places, slice) else X[places])
         return proba
 
+    def threshold_or(self, given: float | None) -> float | None:
+        """One that the user gives overrides the saved one."""
+        if given is None:
+            return self.threshold
+        check_two_classes(self.classes, "--threshold")
+        return given
+
     def predictions(self, proba: Floats, threshold: float | None = None) -> dict[str, Any]:
         """The probabilities as columns, and `prediction` as the labels are spelled."""
         columns: dict[str, Any] = {"probability": proba[:, 1]}
         if len(self.classes) > 2:
             columns = {f"probability_{name}": proba[:, at] for at, name in enumerate(self.classes)}
+        threshold = self.threshold_or(threshold)
         predicted = proba.argmax(axis=1) if threshold is None else (proba[:, 1] >= threshold).astype(int)
         return columns | {"prediction": np.array(self.classes, dtype=object)[predicted]}
 
@@ -135,6 +147,11 @@ class Model(PlainData):
         if (predictor := self.new_task if task is None else self.tasks[task]) is None:
             raise UserError(f"This model needs one of its tasks in column {self.task_column!r}.")
         return predictor
+
+
+def check_two_classes(classes: Sequence[str], option: str) -> None:
+    if len(classes) > 2:
+        raise UserError(f"{option} needs a model of two classes, and this one has {len(classes)}.")
 
 
 def _proba(predictor: Average | Predictive, X: Matrix) -> Floats:

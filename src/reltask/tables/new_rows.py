@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from reltask.support.arrays import Ints
+from reltask.support.errors import UserError
 from reltask.tables.model import Model
+from reltask.tables.reading.checks.labelled import Labelled
 from reltask.tables.reading.coded import Coded
 from reltask.tables.reading.columns import ColumnReader
 from reltask.tables.reading.features import Features
-from reltask.tables.reading.options import NewRowOptions
+from reltask.tables.reading.inference.items import infer_items
+from reltask.tables.reading.labels import UNLABELLED, LabelCells, read_labels
+from reltask.tables.reading.options import NewRowOptions, TableOptions
 from reltask.tables.reading.questions import Questions
 from reltask.tables.reading.sheets.files import Table, read_sheet
 from reltask.tables.reading.sheets.sheet import Sheet
@@ -35,6 +40,22 @@ class NewRows:
         questions.ask()
         tasks = sheet.column(model.task_column).coded if sheet.has(model.task_column) else None
         return cls(sheet, features, tasks, options.missing, questions)
+
+    def labelled(self, model: Model, rows: Ints, label: str) -> Labelled:
+        """Those of `rows` that have a label in that column. They count as one task."""
+        sheet = self.sheet
+        if not sheet.has(label):
+            raise UserError(f"The table has no column {label!r}. Name the column of labels with --label.")
+        cells = LabelCells.of(sheet, TableOptions(label=label, missing=self.missing)).take(rows)
+        labels = read_labels(cells, model.classes, model.labels, self.questions)
+        known = rows[labels != UNLABELLED]
+
+        item = sheet.column(model.item_column) if model.item_column and sheet.has(model.item_column) else None
+        tasks = np.zeros(len(sheet), dtype=np.int64) if self.tasks is None else self.tasks.codes
+        items = infer_items(self.features, tasks, item, [], self.questions)
+        return Labelled(
+            known, labels[labels != UNLABELLED], np.zeros_like(known), items[known], model.classes
+        )
 
     def identifiers(self, model: Model, taken: Sequence[str], keep: Sequence[str] = ()) -> dict[str, Any]:
         """Each row's number, task and item, and the columns to `keep`, under names that are not `taken`."""

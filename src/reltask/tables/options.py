@@ -24,6 +24,7 @@ class FitOptions(TableOptions):
     all_tasks: bool = False
     method: str = "adaptive"
     text_model: str | None = None
+    recall: float | None = Field(default=None, gt=0, lt=1)
     folds: int = Field(default=5, ge=0, le=100)
     seed: int = Field(default=0, ge=0, lt=2**32)
 
@@ -37,4 +38,6 @@ class FitOptions(TableOptions):
             raise ValueError(f"--all-tasks needs the method {' or '.join(POOL_METHODS)}.")
         if self.folds == 1:
             raise ValueError("--folds must be 0, or at least 2.")
+        if self.recall and not self.folds:
+            raise ValueError("--recall needs the tests on held-out rows, which --folds 0 skips.")
         return self

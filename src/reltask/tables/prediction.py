@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from reltask.support.errors import UserError
 from reltask.tables.model import NEW_TASK, Model
 from reltask.tables.new_rows import NewRows
 from reltask.tables.odd_values import check_new_rows
@@ -20,13 +19,12 @@ def predict_table(
     model: Model, table: Table, options: PredictOptions, keep: Sequence[str] = ()
 ) -> tuple[dict[str, Any], list[str]]:
     """Columns with a cell for each of the table's rows, and notes. `keep` names columns to copy."""
-    if options.threshold is not None and len(model.classes) > 2:
-        raise UserError(f"--threshold needs a model of two classes, and this one has {len(model.classes)}.")
+    threshold = model.threshold_or(options.threshold)
     rows = NewRows.read(model, table, options)
     check_new_rows(model, rows.features, rows.tasks, rows.questions)
     rows.questions.ask()
-    predicted = model.predictions(model.proba(rows.features, rows.tasks), options.threshold)
-    notes = rows.questions.notes + _gap_notes(rows) + _task_notes(model, rows.tasks)
+    predicted = model.predictions(model.proba(rows.features, rows.tasks), threshold)
+    notes = rows.questions.notes + _gap_notes(rows) + task_notes(model, rows.tasks)
     return rows.identifiers(model, list(predicted), keep) | predicted, notes
 
 
@@ -44,7 +42,7 @@ def _gap_notes(rows: NewRows) -> list[str]:
     return notes
 
 
-def _task_notes(model: Model, tasks: Coded | None) -> list[str]:
+def task_notes(model: Model, tasks: Coded | None) -> list[str]:
     if tasks is None:
         whose = "a new task" if model.target is None else repr(model.target)
         absent = f"With no column {model.task_column!r}, rows are predicted as {whose} would label them."

@@ -22,12 +22,15 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Progress:
-    bar: Any
+    bar: Any  # it shows only in a terminal
+    is_logged: bool = False  # whether each stage gets a plain line instead
     threads: int = 1
     is_detailed: bool = False
 
     def run(self, what: str, steps: Sequence[Callable[[], Result]]) -> list[Result]:
         """The results, in order. Steps share no state, so the number of threads changes nothing."""
+        if self.is_logged:
+            print(what, file=sys.stderr)
         self.bar.set_description(what, refresh=False)
         self.bar.reset(total=len(steps))
         parallel = Parallel(min(self.threads, len(steps)), backend="threading", return_as="generator")
@@ -55,8 +58,9 @@ def progress_of(dataset: Dataset, quiet: bool) -> Iterator[Progress]:
     cells = len(dataset.features) * dataset.features.width
     work = cells * (len(dataset.classes) - 1) + _CELLS_PER_TASK * len(dataset.task_names)
     is_slow = work >= _SLOW_CELLS or any(column.kind == "text" for column in dataset.schema.columns)
-    hidden = quiet or not (is_slow or sys.stderr.isatty())
+    has_bar = not quiet and sys.stderr.isatty()
+    is_logged = not quiet and not has_bar and is_slow
     notice = nullcontext() if quiet else event.install_listener("numba:compile", _CompileNotice())
     threads = max(1, min(cpu_count(), _CELLS_AT_ONCE // cells))
-    with notice, tqdm(total=1, disable=hidden, leave=False) as bar:
-        yield Progress(bar, threads, is_detailed=not hidden and work >= _LARGE_CELLS)
+    with notice, tqdm(total=1, disable=not has_bar, leave=False) as bar:
+        yield Progress(bar, is_logged, threads, is_detailed=has_bar and work >= _LARGE_CELLS)

@@ -5,15 +5,16 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 import pytest
-from planted_truths import WORLDS, answers_right, flips_right, plant, simulated
+from planted_truths import WORLDS, answers_right, flips_right, plant, simulated, with_visits
 from scipy import optimize, stats
 from scipy.special import log_softmax
 
 from reltask import fit_table
-from reltask.evaluation.metrics import auc
 from reltask.models.logits import contrasts
+from reltask.tables.answers.evidence import Evidence
+from reltask.tables.answers.held_out import OURS, HeldOut
 from reltask.tables.answers.random_slopes import Task, _laplace
-from reltask.tables.answers.scores import auc_interval, wilson_interval
+from reltask.tables.answers.scores import evaluation_table
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +42,25 @@ def test_error_rates(rates):
         assert rates[question] >= 0.9, question
     for question in ("wrong likeness", "wrong verdict", "false groups", "false clearest effect"):
         assert rates[question] <= 0.05, question
+    for question in ("gain covered", "outlook covered", "recall and precision covered"):
+        assert rates[question] >= 0.85, question
+    for question in ("false conflict", "good model disowned", "noise trusted"):
+        assert rates[question] <= 0.1, question
     assert rates["rare class doubted"] <= 0.1
     assert rates["likeness told"] > 0.5 and rates["their label suggested"] > 0.8
+
+
+@pytest.mark.parametrize(("world", "visits"), [("odd target", 1), ("same", 5), ("noise", 5)])
+def test_error_rates_where_the_target_is_odd_or_patients_return(world, visits):
+    found = defaultdict(list)
+    for seed in range(10):
+        rng = np.random.default_rng([seed, visits])
+        planted = with_visits(rng, plant(rng, world, 2 + seed % 2, *simulated(rng, 400)), visits)
+        for question, answers in answers_right(planted, world, folds=3).items():
+            found[question] += list(answers)
+    assert not any(found["wrong verdict"] + found["false conflict"] + found["false clearest effect"])
+    assert np.mean(found["gain covered"]) >= 0.8 and np.mean(found["scores covered"]) >= 0.8
+    assert world != "odd target" or np.mean(found["conflict found"]) >= 0.5
 
 
 def test_coin_flips_have_no_effect_in_a_table_too_wide_for_the_pools_own_slopes():
@@ -85,11 +103,13 @@ def test_the_intervals_of_auc_and_accuracy_hold_the_truth(positives, negatives):
     true_auc, true_accuracy, covered = stats.norm.cdf(1.5 / np.sqrt(2)), stats.norm.cdf(0.75), []
     for _ in range(300):
         scores = rng.standard_normal(len(truth)) + 1.5 * truth
-        first = auc_interval(auc(truth, scores), positives, negatives)
-        second = wilson_interval(np.mean((scores > 0.75) == truth), len(truth))
-        covered.append((first[0] <= true_auc <= first[1], second[0] <= true_accuracy <= second[1]))
+        log_proba = log_softmax(np.c_[0 * scores, scores - 0.75], axis=1)
+        held_out = HeldOut(truth.astype(int), np.arange(len(truth)), 0 * truth, {OURS: log_proba[None]})
+        found = evaluation_table(Evidence(held_out), "model").iloc[0]
+        holds_auc = found["auc_low"] <= true_auc <= found["auc_high"]
+        covered.append((holds_auc, found["accuracy_low"] <= true_accuracy <= found["accuracy_high"]))
     assert (np.mean(covered, axis=0) >= 0.92).all()
-    assert auc_interval(0.9, 4, 36)[0] < 0.7
+    assert (found["auc_high"] - found["auc_low"] > 0.25) == (positives == 4)
 
 
 def test_a_rare_class_is_said_to_be_missed_and_a_threshold_catches_it():
@@ -98,10 +118,7 @@ def test_a_rare_class_is_said_to_be_missed_and_a_threshold_catches_it():
     table = pd.DataFrame(X).add_prefix("x").assign(task=np.arange(3000) % 3)
     table["label"] = 0.8 * X[:, 0] - 3.5 > rng.logistic(size=3000)
     result = fit_table(table, target=0, folds=3)
-    assert "never predicted “True”" in str(result) and "From a probability of 0.5 it caught 0 of" in str(
-        result
-    )
-    assert "predicted right" not in str(result)
+    assert "From a probability of 0.5 it catches only 0%" in str(result) and "no less accurate" in str(result)
 
     cut = result.thresholds.set_index("threshold").loc[0.04]
     others = table[table["task"] > 0]
@@ -110,7 +127,7 @@ def test_a_rare_class_is_said_to_be_missed_and_a_threshold_catches_it():
     assert flagged.equals(predicted["probability"] >= 0.04)
     assert flagged[others["label"]].mean() == pytest.approx(cut["recall"], abs=0.2)
     assert flagged.mean() == pytest.approx(cut["flagged"] / 1000, abs=0.05)
-    assert cut["precision"] * cut["flagged"] == pytest.approx(cut["recall"] * table["label"][::3].sum())
+    assert cut["precision_low"] <= others["label"][flagged].mean() <= cut["precision_high"]
 
 
 @pytest.mark.parametrize("n_patients", [75, 900])

@@ -16,7 +16,6 @@ from reltask.support.arrays import Floats, Ints
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.spelling import words
 
-TARGET_ONLY, POOLED = "target only", "pooled"
 STRENGTHS = (0.001, 0.01, 0.1, 1.0, 10.0)  # scikit-learn's C
 _TEXT_LENGTH = 3.0  # of a text's vector, so that one C suits words and standardised numbers
 _MOST_DEVIATIONS = 5.0
@@ -54,7 +53,8 @@ class Baseline:
         model = LogisticRegression(warm_start=True, max_iter=200)
         found = []
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            for model.C in STRENGTHS:
+            for strength in STRENGTHS:
+                model.C = strength
                 found.append(model.fit(X, y, weights).predict_proba(X_test))
         return np.log(np.maximum(found, 1e-12))
 
@@ -107,7 +107,10 @@ def _tf_idf(counts: Any, n: int) -> Any:
     return _TEXT_LENGTH * TfidfTransformer().fit(counts[:n]).transform(counts) if counts.shape[1] else counts
 
 
-def best_strength(log_probas: Floats, labels: Ints) -> int:
+def with_best_strength(log_probas: Floats, labels: Ints) -> Floats:
     """Of (strengths, ..., rows, classes). It is chosen in hindsight, so that any luck is the baseline's."""
-    chosen = log_probas[..., np.arange(len(labels)), labels]
-    return int(chosen.reshape(len(STRENGTHS), -1).mean(axis=1).argmax())
+    return log_probas[totals_by_strength(log_probas, labels).argmax()]
+
+
+def totals_by_strength(log_probas: Floats, labels: Ints) -> Floats:
+    return log_probas[..., np.arange(len(labels)), labels].reshape(len(STRENGTHS), -1).sum(axis=1)

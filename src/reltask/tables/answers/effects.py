@@ -5,6 +5,8 @@ features enter through their cross-fitted scores. Those others, such as words, a
 intervals. They get the predictor's own slopes, and no interval.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
@@ -13,12 +15,12 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from reltask.models.adaptive.features.blocks import DenseBlock
 from reltask.models.adaptive.rows import spread_rows
 from reltask.models.logits import contrasts
-from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.support.arrays import Bools, Floats, Ints, Matrix
 from reltask.tables.answers.changes import COLUMN, EMBEDDING, WORD, changes
 from reltask.tables.answers.random_slopes import Slopes, Task, fit_slopes
 from reltask.tables.fitting import Fitted
 
-HELPER_COLUMNS = ["kind", "stands_out"]  # for the report, and not for coefficients.csv
+HELPER_COLUMNS = ["kind", "stands_out", "shared_stands_out"]  # for the report, and not for coefficients.csv
 _LARGEST_LOG = 50
 _MOST_WEIGHTS = 400
 # A step costs tasks * weights^3 + rows * weights^2, so a large table is sampled down to this much of each.
@@ -27,7 +29,7 @@ _FEWEST_TASKS, _MOST_TASKS, _MOST_ROWS = 12, 1000, 100_000
 
 
 def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
-    """The target's effects, or with no target the shared ones.
+    """The target's effects beside those that the other tasks share, or with no target all tasks' shared ones.
 
     With more than two classes there is a row for each feature and class, against the average class.
     """
@@ -38,54 +40,81 @@ def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
     step, against = features.pop("step").to_numpy(), features.pop("against").to_numpy()
     shown = np.flatnonzero((spread > 1e-12 * np.abs(X.mean(axis=0))) & (against != np.arange(len(against))))
 
-    estimates = _estimates(pool, X, target, against)
-    slopes, errors, freedom = estimates[:, :, shown].reshape(3, -1)
-    for_each_class = np.tile(shown, estimates.shape[1])
+    shared, own = _estimates(pool, X, target, against)
+    n_lines = own.shape[1]  # one for two classes, and else one for each
+    for_each_class = np.tile(shown, n_lines)
     table = features.iloc[for_each_class].reset_index(drop=True)
     step, spread = step[for_each_class], spread[for_each_class]
     if len(classes) > 2:
         table.insert(1, "class", np.repeat(classes, len(shown)))
 
-    reach = stats.t.ppf(0.975, freedom) * errors
-    ends = {"": slopes, "_low": slopes - reach, "_high": slopes + reach}
-    # Bonferroni's correction: among many columns of noise, some always have an interval that excludes 1.
-    p_values = 2 * stats.t.sf(np.abs(slopes) / errors, freedom) * np.count_nonzero(~np.isnan(errors))
-    table = table.assign(
-        **{f"odds_ratio{end}": np.exp((step * ends[end]).clip(-_LARGEST_LOG, _LARGEST_LOG)) for end in ends},
-        **{f"effect{end}": spread * ends[end] for end in ends},
-        **{f"coefficient{end}": ends[end] for end in ends},
-        stands_out=p_values < 0.05,
-    )
+    slopes, shared_slopes = _Slopes.of(own[:, :, shown]), _Slopes.of(shared[:, :, shown])
+    columns = slopes.odds_ratios("odds_ratio", step)
+    if target is not None:
+        columns |= shared_slopes.odds_ratios("shared_odds_ratio", step)
+    columns |= slopes.times("effect", spread) | slopes.times("coefficient", 1.0)
+    table = table.assign(**columns, stands_out=slopes.stand_out, shared_stands_out=shared_slopes.stand_out)
+
     # Columns come first, by the end of their interval that is nearest to no effect; then words.
-    size = np.where(np.isnan(reach), np.abs(spread * slopes), step * (np.abs(slopes) - reach))
+    lacks_interval = np.isnan(slopes.reach)
+    size = np.where(lacks_interval, np.abs(spread * slopes.mean), step * (np.abs(slopes.mean) - slopes.reach))
     kind = table["kind"].map({COLUMN: 0, WORD: 1, EMBEDDING: 2})
-    return table.iloc[np.lexsort((-size, np.isnan(reach), kind))].reset_index(drop=True)
+    return table.iloc[np.lexsort((-size, lacks_interval, kind))].reset_index(drop=True)
+
+
+class _Slopes(NamedTuple):
+    """Per unit of each feature."""
+
+    mean: Floats
+    reach: Floats  # of the 95% interval; NaN if there is none
+    stand_out: Bools
+
+    @classmethod
+    def of(cls, estimates: Floats) -> "_Slopes":
+        """Bonferroni's correction: among many columns of noise, some always have an interval without 0."""
+        mean, errors, freedom = estimates.reshape(3, -1)
+        p_values = 2 * stats.t.sf(np.abs(mean) / errors, freedom) * np.count_nonzero(~np.isnan(errors))
+        return cls(mean, stats.t.ppf(0.975, freedom) * errors, p_values < 0.05)
+
+    def times(self, name: str, factor: Floats | float) -> dict[str, Floats]:
+        ends = {"": self.mean, "_low": self.mean - self.reach, "_high": self.mean + self.reach}
+        return {name + end: factor * slopes for end, slopes in ends.items()}
+
+    def odds_ratios(self, name: str, step: Floats) -> dict[str, Floats]:
+        logs = self.times(name, step)
+        return {column: np.exp(logs[column].clip(-_LARGEST_LOG, _LARGEST_LOG)) for column in logs}
 
 
 def _estimates(pool: Fitted, X: Matrix, target: int | None, against: Ints) -> Floats:
-    """(3, 1 or classes, features): slopes per unit, and where known their errors and degrees of freedom."""
+    """The shared estimates, and then the target's.
+
+    Each is (3, 1 or classes, features): slopes per unit, and where known their errors and degrees of freedom.
+    """
     estimator = pool.estimator
     coefficients = (estimator if target in estimator.tasks_ else estimator.adapt()).coef_
-    slopes, errors, freedom = found = np.full((3, *coefficients.shape), np.nan)
-    slopes[:] = coefficients - np.where(against < 0, 0, coefficients[:, against])
+    found = np.full((2, 3, *coefficients.shape), np.nan)
+    found[1, 0] = coefficients - np.where(against < 0, 0, coefficients[:, against])
 
     numbers = estimator.all_tasks().numbers_block
-    if numbers is None or not (fitted := _random_slopes(pool, X, numbers, target)):
+    if numbers is None or not (fits := _random_slopes(pool, X, numbers, target)):
         return found
     n_classes, columns = len(estimator.classes_), numbers.columns
     # A row of `combinations` turns the weights into one slope per unit, less that of its reference level.
-    per_unit = np.eye(numbers.width, len(fitted.mean) // (n_classes - 1)) / numbers.scale[:, None]
+    per_unit = np.eye(numbers.width, len(fits[0].mean) // (n_classes - 1)) / numbers.scale[:, None]
     is_level = np.isin(against[columns], columns)
     per_unit[is_level] -= per_unit[np.searchsorted(columns, against[columns][is_level])]
-    for label, contrast in enumerate(contrasts(n_classes) if n_classes > 2 else np.ones((1, 1))):
-        combinations = np.kron(per_unit, contrast)
-        slopes[label, columns] = combinations @ fitted.mean
-        errors[label, columns] = np.sqrt((combinations @ fitted.covariance * combinations).sum(axis=1))
-    freedom[:, columns] = fitted.degrees_of_freedom.reshape(-1, n_classes - 1).min(axis=1)[: numbers.width]
+    for fit, (slopes, errors, freedom) in zip(fits, found, strict=True):
+        for label, contrast in enumerate(contrasts(n_classes) if n_classes > 2 else np.ones((1, 1))):
+            combinations = np.kron(per_unit, contrast)
+            slopes[label, columns] = combinations @ fit.mean
+            errors[label, columns] = np.sqrt((combinations @ fit.covariance * combinations).sum(axis=1))
+        freedom[:, columns] = fit.degrees_of_freedom.reshape(-1, n_classes - 1).min(axis=1)[: numbers.width]
     return found
 
 
-def _random_slopes(pool: Fitted, X: Matrix, numbers: DenseBlock, target: int | None) -> Slopes | None:
+def _random_slopes(
+    pool: Fitted, X: Matrix, numbers: DenseBlock, target: int | None
+) -> tuple[Slopes, Slopes] | None:
     """None if there would be too many weights. X holds the fit's counted rows."""
     fit, classes = pool.estimator.all_tasks(), pool.estimator.classes_
     counted = fit.counted_rows

@@ -1,8 +1,10 @@
 """Which sources label like the target? The answer is their agreement, with an interval from the labels.
 
+Where the tasks share items, it is the kappa of their labels, from `shared_items`. Else it is
+
     agreement(a, b) = 2 Cov(p_a(x), p_b(x)) / E|p_a(x) - p_b(x')|^2
 
-The estimate compares two fitted models, which a pool draws towards each other. So each model is also set
+That estimate compares two fitted models, which a pool draws towards each other. So each model is also set
 against the other task's labels y, since Cov(y, p_b) estimates Cov(p_a, p_b) on the rows of a. The interval
 spans the estimate and the 95% intervals of both those checks.
 """
@@ -11,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Bools, Floats, Ints
 from reltask.tables.answers.similarity import ALIKE_FROM, Similarity
 from reltask.tables.fitting import Fitted
 
@@ -25,26 +27,41 @@ def likeness_table(pool: Fitted, similarity: Similarity, target: int | None) -> 
     """A row for each source, indexed by its number. With no target there is none."""
     sources = [] if target is None else [task for task in pool.estimator.tasks_.tolist() if task != target]
     table = pd.DataFrame(np.nan, sources, ["agreement", "agreement_low", "agreement_high"])
-    if target is not None and target in similarity.tasks:
-        estimates = pd.Series(similarity.agreement[similarity.tasks == target][0], similarity.tasks)
-        estimates = estimates.drop(target)
-        ends = np.tile([-1.0, 1.0], (len(estimates), 1))
-        if similarity.has_signal:
-            ends = _checks(pool, target, estimates.index.to_numpy())
-        low, high = np.minimum(ends.min(axis=1), estimates), np.maximum(ends.max(axis=1), estimates)
-        table.loc[estimates.index] = np.column_stack([estimates, low, high]).clip(-1, 1)
-    table.insert(0, "likeness", in_words(*table.to_numpy().T))
+    table.insert(0, "likeness", CANNOT_TELL)
+    if target is None or target not in similarity.tasks:
+        return table
+
+    is_target = similarity.tasks == target
+    compared = similarity.tasks[~is_target]
+    estimates = similarity.agreement[is_target][0, ~is_target]
+    ends = _intervals(pool, similarity, target, compared)
+    low = np.minimum(ends.min(axis=1), estimates).clip(-1, 1)
+    high = np.maximum(ends.max(axis=1), estimates).clip(-1, 1)
+    # Two tasks with one rule and much noise disagree on their labels too, so their models must bear it out.
+    rules_differ = similarity.has_signal & (similarity.of_models[is_target][0, ~is_target] < ALIKE_FROM)
+    table.loc[compared, "likeness"] = in_words(estimates, low, high, rules_differ)
+    table.loc[compared, table.columns[1:]] = np.column_stack([estimates, low, high])
     return table
 
 
-def in_words(agreement: Floats, low: Floats, high: Floats) -> np.ndarray:
+def in_words(agreement: Floats, low: Floats, high: Floats, rules_differ: Bools) -> np.ndarray:
     is_between = (agreement > _UNLIKE_UP_TO) & (agreement < ALIKE_FROM)
     conditions = [
         (agreement >= ALIKE_FROM) & (low >= _MIDDLE),
-        (agreement <= _UNLIKE_UP_TO) & (high <= _MIDDLE),
+        (agreement <= _UNLIKE_UP_TO) & (high <= _MIDDLE) & rules_differ,
         is_between & (low > 0) & (high < 1) & (high - low <= _WIDEST_INTERVAL),
     ]
     return np.select(conditions, [ALIKE, UNLIKE, PARTLY], CANNOT_TELL)
+
+
+def _intervals(pool: Fitted, similarity: Similarity, target: int, sources: Ints) -> Floats:
+    """For each source, ends that its interval must span."""
+    if similarity.shared_items:
+        tasks = np.sort(similarity.tasks)
+        return similarity.shared_items.intervals(int(tasks.searchsorted(target)), tasks.searchsorted(sources))
+    if similarity.has_signal:
+        return _checks(pool, target, sources)
+    return np.tile([-1.0, 1.0], (len(sources), 1))
 
 
 def _checks(pool: Fitted, target: int, sources: Ints) -> Floats:

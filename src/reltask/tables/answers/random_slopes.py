@@ -34,31 +34,38 @@ class Slopes(NamedTuple):
     degrees_of_freedom: Floats  # (D,): of a t interval, since few tasks leave tau uncertain
 
 
-def fit_slopes(others: Sequence[Task], target: Task | None, n_classes: int, design_effect: float) -> Slopes:
-    """The weights of the `target`, which may have no rows, or with no target the shared ones.
+def fit_slopes(
+    others: Sequence[Task], target: Task | None, n_classes: int, design_effect: float
+) -> tuple[Slopes, Slopes]:
+    """The weights that the `others` share, and those of the `target`, which may have no rows.
 
-    The tasks' labels of one item share its noise, which makes all weights `design_effect` times less certain.
+    With no target, both are the shared ones. The tasks' labels of one item share its noise, which makes all
+    weights `design_effect` times less certain.
     """
     tasks = [*others, target] if target else others
     precisions, shifts, deviations = _fit_hierarchy(tasks, n_classes)
     prior_precision = np.eye(len(deviations)) / _SHARED_VARIANCE
+    if_all_alike = np.linalg.inv(precisions.sum(axis=0) + prior_precision)
+
+    def slopes(mean: Floats, covariance: Floats, before_labels: Floats) -> Slopes:
+        """Satterthwaite (1946): the degrees of freedom fall with the variance's share that is due to tau."""
+        before = np.diag(before_labels)
+        due_to_tau = (1 - np.diag(if_all_alike) / before) * np.minimum(np.diag(covariance) / before, 1)
+        freedom = (len(tasks) - 1 + _PRIOR_TASKS) / np.maximum(due_to_tau, 1e-3) ** 2
+        return Slopes(mean, covariance + (design_effect - 1) * if_all_alike, freedom)
+
     messages, pulls = _messages(precisions[: len(others)], shifts[: len(others)], deviations)
     covariance = np.linalg.inv(messages.sum(axis=0) + prior_precision)
     mean = covariance @ pulls.sum(axis=0)
+    shared = slopes(mean, covariance, covariance)
+    if not target:
+        return shared, shared
 
-    before_labels = covariance
-    if target:
-        before_labels = covariance + np.diag(deviations)
-        apart = before_labels + np.diag(np.full(len(mean), np.mean(mean**2) + _GUESSED_SLOPE_VARIANCE))
-        near, far = (_laplace(target, n_classes, mean, prior) for prior in (before_labels, apart))
-        _, mean, covariance = far if far[0] + _APART_LOG_ODDS > near[0] else near
-
-    # Satterthwaite (1946): the degrees of freedom fall with the share of the variance that is due to tau.
-    if_all_alike = np.linalg.inv(precisions.sum(axis=0) + prior_precision)
-    before = np.diag(before_labels)
-    due_to_tau = (1 - np.diag(if_all_alike) / before) * np.minimum(np.diag(covariance) / before, 1)
-    freedom = (len(tasks) - 1 + _PRIOR_TASKS) / np.maximum(due_to_tau, 1e-3) ** 2
-    return Slopes(mean, covariance + (design_effect - 1) * if_all_alike, freedom)
+    close = covariance + np.diag(deviations)
+    apart = close + np.diag(np.full(len(mean), np.mean(mean**2) + _GUESSED_SLOPE_VARIANCE))
+    near, far = (_laplace(target, n_classes, mean, prior) for prior in (close, apart))
+    _, targets_mean, targets_covariance = far if far[0] + _APART_LOG_ODDS > near[0] else near
+    return shared, slopes(targets_mean, targets_covariance, close)
 
 
 def _fit_hierarchy(tasks: Sequence[Task], n_classes: int) -> tuple[Floats, Floats, Floats]:

@@ -4,7 +4,7 @@ Tasks are clustered by their agreement. A cut counts only if it is clear, if its
 held-out labels show that the tasks differ at all: a clustering finds groups in noise too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from sklearn.metrics import silhouette_score
 
 from reltask.models.adaptive.agreement import kappa
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.answers.verdicts import signal
+from reltask.tables.answers.held_out import signal
+from reltask.tables.answers.shared_items import SharedItems
 from reltask.tables.fitting import Fitted
 
 ALIKE_FROM = 0.75
@@ -23,6 +24,7 @@ MOST_TASKS = 1000  # their pairs are a million rows
 _MOST_GROUPS = 8
 _MOST_ORDERED = 300  # tasks, for which the best order of the tree's leaves is affordable
 _LEAST_SILHOUETTE = 0.4
+_LEAST_LEVEL = 0.25
 _LEAST_SIGNAL = 1.0  # in total log-likelihood; with less, the models are fitted to noise
 _SIGNIFICANT = 2.0  # standard errors
 
@@ -33,7 +35,9 @@ class Similarity:
 
     tasks: Ints
     names: list[str]
-    agreement: Floats
+    agreement: Floats  # of their labels if they share items, and else of their models
+    of_models: Floats
+    shared_items: SharedItems | None  # with the tasks sorted
     groups: Ints  # from 1, in that order
     has_signal: bool  # whether the labels can be predicted at all
 
@@ -44,16 +48,25 @@ class Similarity:
         chosen = np.sort(estimator.tasks_[np.argsort(-sizes, kind="stable")[:MOST_TASKS]])
         rows = estimator.all_tasks().compared_rows(len(chosen))
         proba = np.array(list(pool.rules((task, rows) for task in chosen)))
-        agreement = kappa(proba)
+        of_models = kappa(proba)
+        shared = SharedItems.of(labels, pool.tasks, pool.dataset.items[pool.rows], chosen, target)
+        agreement = shared.agreement(of_models) if shared else of_models
 
         likelihoods = np.log(label_probability + 1e-300)
         counted = estimator.all_tasks().counted_rows
         has_signal = signal(likelihoods[counted], labels[counted], pool.tasks[counted]) > _LEAST_SIGNAL
         gains = likelihoods[rows] - np.log(proba[:, np.arange(len(rows)), labels[rows]].mean(axis=0) + 1e-300)
         tasks_differ = gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
-        order, groups = cluster(agreement, has_signal and tasks_differ)
+        order, groups = cluster(_relative(agreement) if shared else agreement, has_signal and tasks_differ)
         names = [pool.dataset.task_names[task] for task in chosen[order]]
-        return cls(chosen[order], names, agreement[np.ix_(order, order)], groups, has_signal)
+        in_order = np.ix_(order, order)
+        return cls(chosen[order], names, agreement[in_order], of_models[in_order], shared, groups, has_signal)
+
+    def keeping_together(self, tasks: Ints) -> Self:
+        """Groups that would part these tasks are not clear."""
+        if len(np.unique(self.groups[np.isin(self.tasks, tasks)])) < 2:
+            return self
+        return replace(self, groups=np.ones_like(self.groups))
 
     def table(self) -> pd.DataFrame:
         names = np.array(self.names, dtype=object)
@@ -65,6 +78,12 @@ class Similarity:
         names = np.array(self.names, dtype=object)
         groups = [sorted(names[self.groups == group]) for group in np.unique(self.groups)]
         return sorted(groups, key=lambda own: (-len(own), own))
+
+
+def _relative(agreement: Floats) -> Floats:
+    """Labels are noisy, so even like tasks agree only in part. This takes the closest pair's level for 1."""
+    closest = agreement[np.triu_indices(len(agreement), 1)].max(initial=_LEAST_LEVEL)
+    return np.minimum(agreement / closest, 1)
 
 
 def cluster(agreement: Floats, may_split: bool) -> tuple[Ints, Ints]:

@@ -1,112 +1,205 @@
-"""Where the target has too few labels to tell: does transfer help the other tasks, cut to its size?"""
+"""Other tasks stand in for the target: each is cut to its size, and tested on its other rows.
 
+No fit that serves a stand-in has seen that task's labels, the target's, or any label of its test items.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.answers.baselines import TARGET_ONLY, Baseline, best_strength
-from reltask.tables.answers.verdicts import Gain, signal
+from reltask.support.arrays import Floats, Ints
+from reltask.tables.answers.baselines import Baseline, totals_by_strength, with_best_strength
+from reltask.tables.answers.held_out import OURS, POOLED, TARGET_ONLY, HeldOut
 from reltask.tables.fitting import Fitted
 from reltask.tables.progress import Progress
 from reltask.tables.reading.dataset import Dataset
 
-STAND_IN_COLUMNS = ["task", "training_rows", "test_rows", "accuracy", "accuracy_alone", "gain"]
-LEAST_TASKS = 3
-_MOST_TASKS = 24
 _MOST_SOURCES = 500
-_POOLS = 4  # each lacks a quarter of the stand-ins, so that it has never seen their labels
+_FITS = 4  # each lacks a quarter of the stand-ins
+_MOST_PER_FIT = 5
+_MOST_CURVES = 10  # stand-ins that are also tried at other sizes
 _TESTED_SHARE = 0.3
-_MOST_TEST_ROWS = 200
+_MOST_TEST_ROWS = 150
 _LEAST_TEST_ROWS = 3
 _LEAST_SIZE = 0.6  # of the target's, for a stand-in's training rows
 _DRAWS = 3
+_SMALLEST_OTHER_SIZE, _LARGEST_OTHER_SIZE = 5, 2000
+_DOUBLINGS, _LEAST_GROWTH = 3, 1.3
+_NO_ROWS = np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class StandIn:
+    task: int
+    training_rows: int
+    held_out: HeldOut  # with a repeat for each draw of its training rows
+    expected_gains: Floats  # by the model itself, for each draw
+    at_other_sizes: dict[int, HeldOut]
+    as_new_task: HeldOut  # predicted with none of its labels
 
 
 @dataclass(frozen=True)
 class StandIns:
-    table: pd.DataFrame  # a row for each
-    gain: Gain  # over target-only; each stand-in is one draw
+    tried: Sequence[StandIn] = ()
+    target_as_new_task: HeldOut | None = None  # its labels, predicted by the same fits with none of them
+    targets_expected_gain: float = np.nan  # from its labels, on the stand-ins' other items
 
 
-@dataclass(frozen=True)
-class _StandIn:
+class _Group(NamedTuple):
+    """What one fit found."""
+
+    tried: list[StandIn]
+    target_as_new_task: Floats
+    targets_expected_gain: float
+
+
+class _Plan(NamedTuple):
     task: int
-    draws: list[Ints]  # of training rows
+    draws: list[Ints]  # each is an order of its spare rows, of which the first are for training
     test: Ints
+    other_sizes: list[int]
 
 
-class _Outcome(NamedTuple):
-    """A stand-in's test rows, once for each draw."""
-
-    trial: _StandIn
-    labels: Ints
-    with_others: Floats  # log-probabilities (rows, classes)
+class _Trial(NamedTuple):
+    test: Ints
+    ours: Floats  # log-probabilities (draws, rows, classes)
     alone: Floats  # the baseline's, at each strength
 
+    def expected_gains(self) -> Floats:
+        """Under each draw, if our probabilities were the true ones: Kullback and Leibler's divergence."""
+        return (np.exp(self.ours) * (self.ours - self.alone)).sum(axis=3).mean(axis=2).min(axis=0)
 
-def try_stand_ins(whole: Fitted, target: int, baseline: Baseline, progress: Progress) -> StandIns | None:
-    """None unless enough tasks are large enough."""
-    dataset, rng = whole.dataset, np.random.default_rng([whole.options.seed, 1])
-    is_test = (rng.random(dataset.items.max() + 1) < _TESTED_SHARE)[dataset.items]
-    trials = _trials(dataset, target, is_test, rng)
-    if len(trials) < LEAST_TASKS:
-        return None
-    labelled = whole.rows[rng.permutation(len(dataset.task_names))[whole.tasks] < _MOST_SOURCES]
+
+def try_stand_ins(
+    whole: Fitted, target: int, baseline: Baseline, progress: Progress, is_settled: bool
+) -> StandIns:
+    """If the target's own labels have settled the verdict, the stand-ins get one fit and not four."""
+    dataset = whole.dataset
+    rng = np.random.default_rng([whole.options.seed, 1])
+    own = dataset.labelled_rows(target)
+    # Tasks that share items are tested on the same ones, so that the sources lose few.
+    turn = rng.random(dataset.items.max() + 1)[dataset.items]
+    plans = _plans(dataset, target, turn, rng)
+    is_kept = rng.permutation(len(dataset.task_names)) < _MOST_SOURCES
+    is_kept[target] = False
+    others = whole.rows[is_kept[whole.tasks]]
+    is_shared = np.isin(dataset.items[own], dataset.items[others])
+    own_test = own[~is_shared | (turn[own] < _TESTED_SHARE)]
+    others = others[~np.isin(dataset.items[others], dataset.items[own_test])]
+
+    groups = [plans[::3]] if is_settled else [plans[first::_FITS] for first in range(_FITS)]
     steps = []
-    for group in filter(None, (trials[first::_POOLS] for first in range(_POOLS))):
-        tested_items = dataset.items[np.concatenate([trial.test for trial in group])]
-        others = ~np.isin(dataset.tasks[labelled], [trial.task for trial in group])
-        sources = labelled[others & ~np.isin(dataset.items[labelled], tested_items)]
-        if not dataset.has_every_class(sources):
-            return None
-        steps.append(partial(_try_group, whole, baseline, group, sources))
-    by_group = progress.run("Trying stand-ins", steps)
-    return _summary(dataset, [outcome for outcomes in by_group for outcome in outcomes])
+    for group in filter(None, (group[:_MOST_PER_FIT] for group in groups)):
+        tested_items = dataset.items[np.concatenate([plan.test for plan in group])]
+        stands_in = np.isin(dataset.tasks[others], [plan.task for plan in group])
+        sources = others[~stands_in & ~np.isin(dataset.items[others], tested_items)]
+        if dataset.has_every_class(sources):
+            steps.append(partial(_try_group, whole, baseline, group, sources, own, own_test))
+    if not steps:
+        return StandIns()
+    found = progress.run("Trying stand-ins", steps)
+    as_new_task = {OURS: np.array([group.target_as_new_task for group in found])}
+    return StandIns(
+        tried=[stand_in for group in found for stand_in in group.tried],
+        target_as_new_task=_held_out(dataset, own_test, as_new_task) if len(own_test) else None,
+        targets_expected_gain=float(np.mean([group.targets_expected_gain for group in found])),
+    )
 
 
-def _try_group(whole: Fitted, baseline: Baseline, group: list[_StandIn], sources: Ints) -> list[_Outcome]:
-    drawn = np.concatenate([rows for trial in group for rows in trial.draws])
-    predict = whole.adapting(sources, drawn, np.concatenate([trial.test for trial in group]))
-    found = []
-    for trial in group:
-        ours = np.concatenate([predict(rows, trial.test) for rows in trial.draws])
-        alone = np.concatenate([baseline.log_proba(rows, trial.test) for rows in trial.draws], axis=1)
-        labels = np.tile(whole.dataset.labels[trial.test], len(trial.draws))
-        found.append(_Outcome(trial, labels, ours, alone))
-    return found
-
-
-def _trials(dataset: Dataset, target: int, is_test: Bools, rng: np.random.Generator) -> list[_StandIn]:
-    size, trials = len(dataset.labelled_rows(target)), []
+def _plans(dataset: Dataset, target: int, turn: Floats, rng: np.random.Generator) -> list[_Plan]:
+    """`turn` is a number from 0 to 1 for each row's item. The lowest are tested."""
+    size = len(dataset.labelled_rows(target))
     n_draws = -(-_DRAWS // (len(dataset.classes) - 1))
+    plans: list[_Plan] = []
     for task in rng.permutation(len(dataset.task_names)).tolist():
         rows = dataset.labelled_rows(task)
-        spare, test = rows[~is_test[rows]], rng.permutation(rows[is_test[rows]])[:_MOST_TEST_ROWS]
+        rows = rows[np.argsort(turn[rows], kind="stable")]
+        test, spare = rows[turn[rows] < _TESTED_SHARE][:_MOST_TEST_ROWS], rows[turn[rows] >= _TESTED_SHARE]
         if task != target and len(spare) >= _LEAST_SIZE * size and len(test) >= _LEAST_TEST_ROWS:
-            draws = [rng.permutation(spare)[:size] for _ in range(n_draws if len(spare) > size > 0 else 1)]
-            trials.append(_StandIn(task, draws, test))
-        if len(trials) == _MOST_TASKS:
+            count = n_draws if len(spare) > size > 0 else 1
+            plans.append(_Plan(task, [_shuffled(spare, dataset.items, rng) for _ in range(count)], test, []))
+        if len(plans) == _FITS * _MOST_PER_FIT:
             break
-    return trials
+
+    curves = plans[:_MOST_CURVES]
+    sizes = _other_sizes(size, [len(plan.draws[0]) for plan in curves]) if curves else []
+    for plan in curves:
+        plan.other_sizes.extend(other for other in sizes if other <= len(plan.draws[0]))
+    return plans
 
 
-def _summary(dataset: Dataset, outcomes: list[_Outcome]) -> StandIns:
-    alone = np.concatenate([outcome.alone for outcome in outcomes], axis=1)
-    strength = best_strength(alone, np.concatenate([outcome.labels for outcome in outcomes]))
-    rows, total_signal = [], 0.0
-    for trial, truth, with_others, without in outcomes:
-        both = np.array([with_others, without[strength]])
-        likelihood = both[:, np.arange(len(truth)), truth]
-        total_signal += signal(likelihood[0], truth, np.zeros_like(truth))
-        sizes = (dataset.task_names[trial.task], len(trial.draws[0]), len(trial.test))
-        accuracies = (both.argmax(axis=2) == truth).mean(axis=1)
-        rows.append((*sizes, *accuracies, (likelihood[0] - likelihood[1]).mean()))
-    table = pd.DataFrame(rows, columns=STAND_IN_COLUMNS)
-    table = table.sort_values("gain", ascending=False, ignore_index=True)
-    gains = table["gain"].to_numpy()
-    error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return StandIns(table, Gain.of(TARGET_ONLY, float(gains.mean()), error, len(gains), total_signal > 0))
+def _other_sizes(size: int, spare_rows: list[int]) -> list[int]:
+    """Half the target's labels, and then twice, four and eight times as many, as far as most stand-ins go."""
+    reach = min(int(np.quantile(spare_rows, 0.25)) // 10 * 10, _LARGEST_OTHER_SIZE)
+    sizes = [size // 2] if size // 2 >= _SMALLEST_OTHER_SIZE else []
+    last = max(size, _SMALLEST_OTHER_SIZE)
+    for _ in range(_DOUBLINGS):
+        if reach >= _LEAST_GROWTH * last:
+            last = min(2 * last, reach)
+            sizes.append(last)
+    return sizes
+
+
+def _shuffled(rows: Ints, items: Ints, rng: np.random.Generator) -> Ints:
+    """An item's rows stay side by side, so that the first rows are of as few items as the target's."""
+    distinct, item = np.unique(items[rows], return_inverse=True)
+    return rows[np.argsort(rng.permutation(len(distinct))[item], kind="stable")]
+
+
+def _try_group(
+    whole: Fitted, baseline: Baseline, group: list[_Plan], sources: Ints, own: Ints, own_test: Ints
+) -> _Group:
+    """`own` are the target's labelled rows, and `own_test` those of them whose items the sources lack."""
+    dataset, size = whole.dataset, len(own)
+    drawn = [rows[:size] for plan in group for rows in plan.draws]
+    drawn += [plan.draws[0][: max(plan.other_sizes, default=0)] for plan in group]
+    tests = np.concatenate([plan.test for plan in group])
+    predict = whole.adapting(sources, np.concatenate([own, *drawn]), tests)
+
+    def trial(draws: list[Ints], test: Ints) -> _Trial:
+        ours = np.array([predict(rows, test) for rows in draws])
+        return _Trial(test, ours, np.stack([baseline.log_proba(rows, test) for rows in draws], axis=1))
+
+    trials = [trial([rows[:size] for rows in plan.draws], plan.test) for plan in group]
+    pooled = baseline.log_proba(np.concatenate([sources, *(plan.draws[0][:size] for plan in group)]), tests)
+    pooled = with_best_strength(pooled, dataset.labels[tests])
+    at_other_sizes: dict[int, dict[int, HeldOut]] = {plan.task: {} for plan in group}
+    for other in {other for plan in group for other in plan.other_sizes}:
+        large = [plan for plan in group if other in plan.other_sizes]
+        scored = _scored(dataset, [trial([plan.draws[0][:other]], plan.test) for plan in large])
+        for plan, held_out in zip(large, scored, strict=True):
+            at_other_sizes[plan.task][other] = held_out
+
+    tried = []
+    for plan, at_size, held_out in zip(group, trials, _scored(dataset, trials), strict=True):
+        by_model = held_out.by_model | {POOLED: pooled[None, dataset.tasks[tests] == plan.task]}
+        stand_in = StandIn(
+            task=plan.task,
+            training_rows=len(plan.draws[0][:size]),
+            held_out=_held_out(dataset, plan.test, by_model),
+            expected_gains=at_size.expected_gains(),
+            at_other_sizes=at_other_sizes[plan.task],
+            as_new_task=_held_out(dataset, plan.test, {OURS: predict(_NO_ROWS, plan.test)[None]}),
+        )
+        tried.append(stand_in)
+    new_to_target = tests[~np.isin(dataset.items[tests], dataset.items[own])]
+    return _Group(
+        tried=tried,
+        target_as_new_task=predict(_NO_ROWS, own_test) if len(own_test) else np.empty(0),
+        targets_expected_gain=trial([own], new_to_target).expected_gains()[0]
+        if len(new_to_target)
+        else np.nan,
+    )
+
+
+def _scored(dataset: Dataset, trials: list[_Trial]) -> list[HeldOut]:
+    """With one penalty for all. One stand-in's test rows are so few that hindsight would fit their noise."""
+    best = np.argmax(sum(totals_by_strength(trial.alone, dataset.labels[trial.test]) for trial in trials))
+    return [_held_out(dataset, test, {OURS: ours, TARGET_ONLY: alone[best]}) for test, ours, alone in trials]
+
+
+def _held_out(dataset: Dataset, rows: Ints, by_model: dict[str, Floats]) -> HeldOut:
+    return HeldOut(dataset.labels[rows], dataset.items[rows], dataset.tasks[rows], by_model)

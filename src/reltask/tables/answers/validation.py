@@ -1,28 +1,24 @@
-"""Did transfer help? Repeated cross-validation on the target's rows, against target-only and pooled."""
+"""Repeated cross-validation on the target's own rows, against target-only and pooled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
-from scipy.special import logsumexp
 
 from reltask.evaluation.folds import deal_folds
 from reltask.evaluation.unseen_classes import with_unseen_classes
 from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.answers.baselines import POOLED, STRENGTHS, TARGET_ONLY, Baseline, best_strength
-from reltask.tables.answers.scores import SCORES, held_out_scores
-from reltask.tables.answers.verdicts import Gain, gain, signal
+from reltask.tables.answers.baselines import STRENGTHS, Baseline, with_best_strength
+from reltask.tables.answers.held_out import OURS, POOLED, TARGET_ONLY, HeldOut
 from reltask.tables.fitting import Fitted, fit_method
 from reltask.tables.options import POOL_METHODS
 from reltask.tables.progress import Progress
 from reltask.tables.reading.dataset import Dataset
 
-MOST_REPEATS = 10
+MOST_REPEATS = 4
 MOST_TESTED_TASKS = 250
-_PREDICTIONS_WANTED = 600  # of log-odds; with so many, another draw of the folds changes little
-_MOST_REFITTED_REPEATS = 3
+_PREDICTIONS_WANTED = 240  # of log-odds; with so many, another draw of the folds changes little
+_MOST_REFITTED_REPEATS = 2
 _MOST_REFITTED_ROWS = 4000  # the table's labels times the repeats, if each fold costs a fit
 _FEW_ROWS = 20  # of a target: they teach a kernel or trees next to nothing
 _LEAST_SHARED = 0.8  # of all labels, for one fit of the sources to serve every fold
@@ -30,35 +26,9 @@ _LEAST_SHARED = 0.8  # of all labels, for one fit of the sources to serve every 
 FoldPredictor = Callable[[Bools], Floats]  # from the held-out rows to the tested ones' log-probabilities
 
 
-@dataclass(frozen=True)
-class Validation:
-    folds: int
-    repeats: int
-    rows: Ints  # those that were held out
-    labels: Ints
-    log_proba: dict[str, Floats]  # by model: each row's prediction, averaged over the repeats
-    log_likelihood: dict[str, Floats]  # by model: each row's, likewise
-    scores: pd.DataFrame  # a row for the method and each baseline
-    gains: list[Gain]  # over target-only, then over pooled
-    has_signal: bool  # whether the method beat the share of each class
-
-    def is_right(self, model: str) -> Bools:
-        return self.log_proba[model].argmax(axis=1) == self.labels
-
-
-def comparison_table(validation: Validation | None) -> pd.DataFrame:
-    """Each model's held-out scores, and beside each baseline the method's gain over it."""
-    gains = ["gain", "gain_low", "gain_high", "verdict"]
-    columns = ["model", *SCORES, *gains, *(name + end for name in SCORES for end in ("_low", "_high"))]
-    if validation is None:
-        return pd.DataFrame(columns=columns)
-    rows = {own.baseline: (own.mean, own.low, own.high, own.verdict) for own in validation.gains}
-    return validation.scores.join(pd.DataFrame.from_dict(rows, "index", columns=gains), on="model")[columns]
-
-
 def cross_validate(
     whole: Fitted, target: int | None, baseline: Baseline, progress: Progress
-) -> Validation | None:
+) -> HeldOut | None:
     """With no target, every task is tested. None if there are not two items to deal into folds.
 
     A model that is not linear learns much from the target's rows before the pool, so each fold refits it.
@@ -69,8 +39,7 @@ def cross_validate(
     n_items = len(np.unique(dataset.items[tested]))
     if (n_folds := min(options.folds, n_items)) < 2:
         return None
-    repeats = -(-_PREDICTIONS_WANTED // (len(tested) * (len(dataset.classes) - 1)))
-    repeats = 1 if n_folds == n_items else min(repeats, MOST_REPEATS)
+    repeats = 1 if n_folds == n_items else repeats_for(len(tested), len(dataset.classes))
     sources = labelled[~np.isin(dataset.items[labelled], dataset.items[tested])]
     adds_little = _is_mostly_linear(whole) or len(tested) < _FEW_ROWS
     can_be_shared = options.method in POOL_METHODS and len(sources) >= _LEAST_SHARED * len(labelled)
@@ -81,9 +50,11 @@ def cross_validate(
         predict = partial(_refitted, whole, tested, target)
 
     is_tested = np.isin(np.arange(len(dataset.items)), tested)
-    deals = [deal_folds(dataset.items, is_tested, n_folds, rng) for _ in range(repeats)]
-    shape, tasks = (len(tested), len(dataset.classes)), dataset.tasks[tested]
-    ours, alone = np.empty((repeats, *shape)), np.empty((len(STRENGTHS), repeats, *shape))
+    deals = np.array([deal_folds(dataset.items, is_tested, n_folds, rng) for _ in range(repeats)])
+    shape = len(tested), len(dataset.classes)
+    labels, tasks = dataset.labels[tested], dataset.tasks[tested]
+    ours = np.empty((repeats, *shape))
+    alone = np.empty((len(STRENGTHS), repeats, *shape))
     pooled = np.empty((len(STRENGTHS), 1, *shape))  # it hardly depends on the draw, so it has just one
 
     def test_fold(repeat: int, fold: int) -> None:
@@ -97,10 +68,16 @@ def cross_validate(
             pooled[:, 0, is_test] = baseline.log_proba(labelled[~held_out[labelled]], tested[is_test])
 
     progress.run("Testing on held-out rows", [partial(test_fold, *at) for at in np.ndindex(repeats, n_folds)])
-    labels, models = dataset.labels[tested], {options.method: ours}
-    for name, by_strength in ((TARGET_ONLY, alone), (POOLED, pooled)):
-        models[name] = by_strength[best_strength(by_strength, labels)]
-    return _validation(dataset, tested, models, np.array([deal[tested] for deal in deals]))
+    by_model = {
+        OURS: ours,
+        TARGET_ONLY: with_best_strength(alone, labels),
+        POOLED: with_best_strength(pooled, labels),
+    }
+    return HeldOut(labels, dataset.items[tested], tasks, by_model, deals[:, tested])
+
+
+def repeats_for(n_rows: int, n_classes: int) -> int:
+    return min(-(-_PREDICTIONS_WANTED // (n_rows * (n_classes - 1))), MOST_REPEATS)
 
 
 def _is_mostly_linear(whole: Fitted) -> bool:
@@ -137,21 +114,3 @@ def _refitted(whole: Fitted, tested: Ints, target: int | None, held_out: Bools) 
         estimator = pool.for_task(task) if task in pool.tasks_ else pool.adapt()
         log_proba[rows] = fitted.log_proba(estimator, X[rows])
     return log_proba
-
-
-def _validation(dataset: Dataset, rows: Ints, models: dict[str, Floats], fold_of: Ints) -> Validation:
-    """`models` hold log-probabilities (repeats, rows, classes), the method's first."""
-    labels, items, tasks = dataset.labels[rows], dataset.items[rows], dataset.tasks[rows]
-    folds = int(fold_of.max()) + 1
-    log_proba = {name: logsumexp(own, axis=0) - np.log(len(own)) for name, own in models.items()}
-    likelihood = {name: own[:, np.arange(len(rows)), labels].mean(axis=0) for name, own in models.items()}
-    scores = pd.DataFrame(
-        {"model": name, **held_out_scores(own, labels, items, tasks, fold_of)} for name, own in models.items()
-    )
-    ours = next(iter(likelihood.values()))
-    has_signal = signal(ours, labels, tasks) > 0
-    gains = [
-        gain(name, ours - likelihood[name], items, labels, folds, has_signal)
-        for name in (TARGET_ONLY, POOLED)
-    ]
-    return Validation(folds, len(fold_of), rows, labels, log_proba, likelihood, scores, gains, has_signal)

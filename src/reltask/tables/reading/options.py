@@ -41,6 +41,14 @@ class PredictOptions(NewRowOptions):
     threshold: float | None = Field(None, ge=0, le=1)
 
 
-class AdaptOptions(NewRowOptions):
+class LabelledRowOptions(NewRowOptions):
     label: str | None = None
     target: str | None = None
+
+
+class EvaluateOptions(LabelledRowOptions):
+    threshold: float | None = Field(None, ge=0, le=1)
+
+
+class AdaptOptions(LabelledRowOptions):
+    recall: float | None = Field(None, gt=0, lt=1)

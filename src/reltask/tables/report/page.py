@@ -15,7 +15,8 @@ from reltask.tables.findings import Findings
 from reltask.tables.listings import TOSS_UP
 from reltask.tables.reading.inference.description import summary
 from reltask.tables.reading.questions import without_cells
-from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion, threshold_curves
+from reltask.tables.report.curves import Curves
+from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion
 from reltask.tables.report.sentences import Sentences
 
 _MOST_BARS = 15
@@ -26,7 +27,7 @@ _MOST_EFFECTS = 3000
 
 def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
     """It is passed on, so it holds no path and no feature value of an item. docs/sharing.md says more."""
-    validation, dataset, method = findings.validation, findings.dataset, findings.options.method
+    own, dataset, say = findings.evidence.own, findings.dataset, Sentences(findings)
     doubtful = findings.rows[findings.rows["doubtful"]].sort_values("label_probability", kind="stable")
     doubtful = doubtful.drop(columns=["role", "relevance", "doubtful"])
     predictions = findings.predictions
@@ -38,32 +39,35 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
     columns, words = effects[effects["kind"] == COLUMN], effects[effects["kind"] == WORD]
     words = pd.concat([words[words["effect"] > 0][:_MOST_WORDS], words[words["effect"] < 0][:_MOST_WORDS]])
     tasks = findings.tasks if findings.tasks["group"].nunique() > 1 else findings.tasks.drop(columns="group")
-    thresholds = findings.thresholds
+    thresholds, cut = findings.thresholds, say.cut()
     return render(
         "reltask.tables.report",
         "fit.html",
         findings=findings,
         dataset=dataset,
-        say=Sentences(findings),
+        say=say,
+        own=own,
         notes=without_cells(findings.notes),
         margin=MARGIN,
         toss_up=TOSS_UP,
         scores=findings.comparison.to_dict("records"),
-        gains=validation and Forest.of_gains(findings.comparison),
-        stand_ins=Grid.of(findings.stand_in_table),
-        calibration=validation and calibration(validation.log_proba[method], validation.labels),
-        confusion=validation and confusion(validation.log_proba[method], validation.labels, dataset.classes),
-        curves=validation and threshold_curves(thresholds, len(validation.rows)),
-        thresholds=Grid.of(thresholds[thresholds["flagged"] > 0]),
+        gains=Forest.of_gains(findings.comparison),
+        outlook=Curves.of_outlook(findings.outlook, len(dataset.labelled_rows(findings.target))),
+        stand_ins=Grid.of(findings.stand_ins),
+        calibration=own and calibration(own),
+        confusion=own and confusion(own, dataset.classes),
+        cut=cut,
+        curves=cut is not None and Curves.of_thresholds(thresholds, cut["threshold"]),
+        thresholds=Grid.of(thresholds[thresholds["recall"] > 0]),
         agreement=Forest.of_agreement(sources.head(_MOST_BARS)),
         sources=Grid.of(sources.dropna(axis=1, how="all")),
         heat_map=findings.options.all_tasks and HeatMap.of(findings.similarity),
         tasks=Grid.of(tasks.dropna(axis=1, how="all")),
-        doubtful=_by_task(doubtful, "label", "suggested_label"),
+        doubtful=_by_task(doubtful, "label", "suggested_label", "label_probability"),
         effects=_effects(columns[:_MOST_BARS]),
         words=_effects(words.sort_values("odds_ratio", ascending=False, kind="stable")),
         coefficients=Grid.of(findings.coefficients.head(_MOST_EFFECTS).dropna(axis=1, how="all")),
-        predictions=_by_task(predictions, "prediction"),
+        predictions=_by_task(predictions, "prediction", *predictions.filter(like="probability")),
         readings=summary(dataset.columns, most=40),
         provenance=[*origin, *_settings(findings)],
     )

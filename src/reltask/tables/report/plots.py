@@ -9,13 +9,24 @@ import numpy as np
 import pandas as pd
 
 from reltask.evaluation.metrics import cross_counts
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Floats
 from reltask.support.pages.rendering import embedded
-from reltask.tables.answers.scores import wilson_interval
+from reltask.tables.answers.borrowing import wilson_interval
+from reltask.tables.answers.held_out import OURS, HeldOut, item_count
 from reltask.tables.answers.similarity import Similarity
 
 _MOST_NAMED_TASKS = 30
-_ROWS_PER_POINT = 15
+_ITEMS_PER_POINT = 15
+# The odds' axis takes the finest of these that needs only so many ticks.
+_LADDERS = [
+    np.array([0.8, 0.9, 1, 1.1, 1.25]),
+    np.array([0.35, 0.5, 0.7, 1, 1.4, 2, 3]),
+    np.array([0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20]),
+    np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]),
+    np.array([0.001, 0.01, 0.1, 1, 10, 100, 1000]),
+]
+_MOST_TICKS = 6
+_ROOM_FOR_INTERVALS, _LARGEST_LOG = 1.1, 6.0
 _MOST_POINTS = 10
 _COLOURS = np.array([[166, 58, 0], [247, 247, 247], [11, 98, 164]])  # for -1, 0 and 1
 
@@ -24,7 +35,7 @@ _COLOURS = np.array([[166, 58, 0], [247, 247, 247], [11, 98, 164]])  # for -1, 0
 class Forest:
     """Estimates with intervals, on one axis."""
 
-    rows: list[Any]  # name, estimate, low, high, remark
+    rows: list[Any]  # name, estimate, low, high, remark, and the other tasks' estimate, low and high
     ticks: list[tuple[float, str]]  # the first and the last are the axis's ends
     reference: float
     logarithmic: bool = False
@@ -36,7 +47,7 @@ class Forest:
 
     @classmethod
     def of_gains(cls, comparison: pd.DataFrame) -> Self:
-        rows = _rows(comparison, "model", "gain")
+        rows = _rows(comparison, "model", "gain", comparison["verdict"])
         reach = np.nanmax(np.abs([row[1:4] for row in rows]), initial=0.05)
         step = 10.0 ** math.floor(math.log10(reach))
         end = math.ceil(reach / step) * step
@@ -44,48 +55,49 @@ class Forest:
 
     @classmethod
     def of_odds_ratios(cls, effects: pd.DataFrame) -> Self:
+        """The estimates set the axis. A wide interval would squeeze them all to 1, so it is cut off."""
         rows = _rows(effects, "change", "odds_ratio")
-        reach = np.nanmax(np.abs(np.log([row[1:4] for row in rows])), initial=0)
-        end = next((own for own in (2, 5, 10, 30, 100, 300) if math.log(own) >= reach), 1000)
-        return cls(rows, [(1 / end, f"1/{end}"), (1, "1"), (end, str(end))], 1, logarithmic=True)
+        logs = _ROOM_FOR_INTERVALS * np.log(effects["odds_ratio"]).clip(-_LARGEST_LOG, _LARGEST_LOG)
+        for ladder in _LADDERS:
+            first = ladder.searchsorted(np.exp(min(logs.min(), -0.01)), side="right") - 1
+            last = ladder.searchsorted(np.exp(max(logs.max(), 0.01)))
+            if first >= 0 and last < len(ladder) and last - first < _MOST_TICKS:
+                break
+        return cls(rows, [(tick, f"{tick:g}") for tick in ladder[first : last + 1]], 1, logarithmic=True)
 
     def x(self, value: float) -> str:
         points = np.array([self.ticks[0][0], value, self.ticks[-1][0]])
         start, at, end = np.log(points) if self.logarithmic else points
-        return f"{12 + 76 * np.clip((at - start) / (end - start), 0, 1):.1f}%"  # with room for the ticks
+        return f"{12 + 76 * np.clip((at - start) / (end - start), -0.06, 1.06):.1f}%"  # with room for ticks
 
 
 def _rows(table: pd.DataFrame, name: str, estimate: str, remarks: pd.Series | str = "") -> list[Any]:
-    shown = table[[name, estimate, f"{estimate}_low", f"{estimate}_high"]].assign(remark=remarks)
+    ends = ("", "_low", "_high")
+    shown = table[[name, *(estimate + end for end in ends)]].assign(remark=remarks)
+    shown = shown.join(table.reindex(columns=[f"shared_{estimate}{end}" for end in ends]))
     return list(shown.dropna(subset=estimate).itertuples(index=False))
 
 
-def calibration(log_proba: Floats, labels: Ints) -> pd.DataFrame:
+def calibration(held_out: HeldOut) -> pd.DataFrame:
     """Groups of equal size by what the model `said`, and the share in which that `happened`.
 
-    Of two classes it is the second's probability, and of more the predicted one's. Intervals are Wilson's.
+    Of two classes it is the second's probability, and of more the likeliest one's.
     """
-    classes = np.ones_like(labels) if log_proba.shape[1] == 2 else log_proba.argmax(axis=1)
+    log_proba, labels = held_out.mean_log_proba(OURS), held_out.labels
+    classes = np.ones_like(labels) if held_out.n_classes == 2 else log_proba.argmax(axis=1)
     said = np.exp(log_proba[np.arange(len(labels)), classes])
+    n_points = np.clip(held_out.n_items // _ITEMS_PER_POINT, 2, _MOST_POINTS)
     points = []
-    n_points = np.clip(len(said) // _ROWS_PER_POINT, 2, _MOST_POINTS)
     for rows in np.array_split(np.argsort(said, kind="stable"), n_points):
-        hits = int((labels[rows] == classes[rows]).sum())
-        interval = wilson_interval(hits / len(rows), len(rows))
-        points.append((said[rows].mean(), hits / len(rows), *interval, hits, len(rows)))
+        is_hit = labels[rows] == classes[rows]
+        low, high = wilson_interval(is_hit.mean(), item_count(held_out.items[rows]))
+        points.append((said[rows].mean(), is_hit.mean(), float(low), float(high), is_hit.sum(), len(rows)))
     return pd.DataFrame(points, columns=["said", "happened", "low", "high", "hits", "rows"])
 
 
-def threshold_curves(thresholds: pd.DataFrame, n_rows: int) -> pd.DataFrame:
-    """Shares by threshold, up to a round one beyond which no row is flagged."""
-    highest = max(thresholds["threshold"][thresholds["flagged"] > 0], default=0)
-    end = next(own for own in (0.1, 0.2, 0.5, 1) if own >= highest)
-    return thresholds.assign(flagged=thresholds["flagged"] / n_rows).set_index("threshold").loc[:end]
-
-
-def confusion(log_proba: Floats, labels: Ints, classes: tuple[str, ...]) -> pd.DataFrame:
+def confusion(held_out: HeldOut, classes: tuple[str, ...]) -> pd.DataFrame:
     """Counts, with a row for each true class and a column for each predicted one, of those that occur."""
-    counts = cross_counts(labels, log_proba.argmax(axis=1), (len(classes), len(classes)))
+    counts = cross_counts(held_out.labels, held_out.predicted(OURS)[0], (len(classes), len(classes)))
     occur = np.flatnonzero(counts.any(axis=0) | counts.any(axis=1) | (len(classes) == 2))
     names = [classes[label] for label in occur]
     return pd.DataFrame(counts[np.ix_(occur, occur)], names, names)

@@ -1,40 +1,18 @@
 """What `reltask fit` found, in sentences. The report and the terminal say the same."""
 
-import math
-import re
-from collections.abc import Sequence
-
 import numpy as np
+import pandas as pd
 
-from reltask.tables.answers import verdicts
-from reltask.tables.answers.baselines import TARGET_ONLY
+from reltask.tables.answers.held_out import OURS
 from reltask.tables.answers.likeness import ALIKE, CANNOT_TELL, PARTLY, UNLIKE
-from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, NOT_TESTED, TOO_FEW, Gain
+from reltask.tables.answers.thresholds import reaching
 from reltask.tables.findings import Findings
-from reltask.tables.options import NO_SOURCES
 from reltask.tables.reading.spelling import counted
+from reltask.tables.report.on_scores import catches, on_quality
+from reltask.tables.report.on_transfer import OnTransfer
+from reltask.tables.report.words import Words, joined
 
-_HEADLINES = {
-    HELPED: "Transfer helped.",
-    HURT: "Transfer hurt.",
-    NO_DIFFERENCE: "Transfer made no real difference.",
-    TOO_FEW: "There are too few rows to tell whether transfer helped.",
-    NOT_TESTED: "Whether transfer helped was not tested, since --folds is 0.",
-}
-_ON_STAND_INS = {
-    HELPED: "transfer helped them",
-    HURT: "transfer hurt them",
-    NO_DIFFERENCE: "transfer made no real difference to them",
-    TOO_FEW: "they differ too much to say whether transfer helps",
-}
-_AGAINST = {HELPED: "better", HURT: "worse"}
-_WANTED_RECALL = 0.75
-_MOST_NAMES = 5
-
-
-def _supports(verdict: str, ours: int, alone: int) -> bool:
-    """A verdict rests on probabilities, so counts of right answers may point the other way."""
-    return (verdict == HELPED and ours > alone) or (verdict == HURT and ours < alone)
+SUGGESTED_RECALL = 0.8
 
 
 def _ratio(value: float) -> str:
@@ -44,40 +22,29 @@ def _ratio(value: float) -> str:
     return np.format_float_positional(value, precision=2, fractional=False, trim="-")
 
 
-class Sentences:
+def _ratio_with_interval(effect: pd.Series, name: str, called: str = "") -> str:
+    ratio, low, high = (_ratio(effect[name + end]) for end in ("", "_low", "_high"))
+    return f"{ratio} ({called}{low} to {high})"
+
+
+class Sentences(Words):
     """Each method gives one statement in the table's own words, or "" where there is none to make."""
 
     def __init__(self, findings: Findings) -> None:
+        super().__init__(findings)
         self.findings, self.dataset = findings, findings.dataset
-        self.validation, self.method = findings.validation, findings.options.method
-        dataset, target, items = findings.dataset, findings.target, findings.dataset.item_names
-        self.task, self.row = _noun(findings.options.task, "task"), "row"
-        if items is not None and items.iloc[dataset.labelled_rows(target)].is_unique:
-            self.row = _noun(str(items.name), "row")
-        self.tasks, self.rows = _plural(self.task), _plural(self.row)
-        self.target = "" if target is None else self.named([dataset.task_names[target]])
-        self.label = "the label" if dataset.label_column.lower() == "label" else f"“{dataset.label_column}”"
-        self.outcome = self.being(dataset.classes[1]) if len(dataset.classes) == 2 else self.label
-
-    def being(self, name: str) -> str:
-        return f"the label “{name}”" if self.label == "the label" else f"{self.label} being “{name}”"
-
-    def named(self, tasks: Sequence[str]) -> str:
-        """A bare 3 or b would not read as a name."""
-        if all(len(name) > 2 and not name[0].isdigit() for name in tasks):
-            return joined(tasks)
-        return f"{self.tasks if len(tasks) > 1 else self.task} {joined(tasks)}"
-
-    def count(self, number: int, kind: str = "") -> str:
-        return f"{number:,} {kind}{self.row if number == 1 else self.rows}"
+        self.transfer = OnTransfer(findings, self)
 
     def summary(self) -> list[str]:
         """For the terminal."""
+        transfer = self.transfer
         lines = [
             self.data(),
-            " ".join([self.verdict(), *self.answer()]),
-            self.stand_ins(),
-            " ".join(filter(None, [self.quality(), self.never_predicted(), self.threshold()])),
+            " ".join(
+                filter(None, [transfer.verdict(), transfer.gain(), transfer.outlook(), transfer.advice()])
+            ),
+            transfer.conflict(),
+            " ".join(filter(None, [self.quality(), self.threshold() or self.never_predicted()])),
             self.sources(),
             self.groups(),
             self.effects(),
@@ -106,94 +73,44 @@ class Sentences:
         their_labels = counted(len(labelled) - len(own), "label")
         return f"The target, {self.target}, has {has}. The {rest} {their_labels}."
 
-    def verdict(self) -> str:
-        if self.method == NO_SOURCES:
-            return f"{NO_SOURCES} uses no source, so there is no transfer to judge."
-        return _HEADLINES[self.findings.verdict]
-
-    def answer(self) -> list[str]:
-        """What the verdict rests on, and what limits it."""
-        verdict, validation, sentences = self.findings.verdict, self.validation, []
-        if validation and verdict in _AGAINST:
-            ours, alone = (int(validation.is_right(own).sum()) for own in (self.method, TARGET_ONLY))
-            whose = f"{self.target}'s" if self.target else "all"
-            sentences.append(
-                f"With the other {self.tasks}, {ours:,} of {whose} {self.count(len(validation.rows))} were "
-                f"predicted right; without them, {alone:,}."
-                if _supports(verdict, ours, alone)
-                else f"With the other {self.tasks}, the probabilities given to held-out labels were "
-                f"{_AGAINST[verdict]} than without them."
-            )
-        if self.target and not len(self.dataset.labelled_rows(self.findings.target)):
-            sentences.append(
-                f"With no labels of its own, {self.target} is predicted as a new {self.task} would be."
-            )
-        elif verdict == TOO_FEW and (validation is None or math.isnan(validation.gains[0].low)):
-            sentences.append(
-                f"A verdict needs {verdicts.LEAST_ITEMS} different labelled {self.rows}, with "
-                f"{verdicts.LEAST_PER_CLASS} in each of two classes."
-            )
-        return sentences
-
-    def stand_ins(self) -> str:
-        if (found := self.findings.stand_ins) is None:
-            return ""
-        table, verdict = found.table, found.gain.verdict
-        least, most = table["training_rows"].min(), table["training_rows"].max()
-        size = counted(most, "label") if least == most else f"{least:,} to {most:,} labels"
-        ours, alone = (round(100 * table[name].mean()) for name in ("accuracy", "accuracy_alone"))
-        shares = f": {ours}% were predicted right with the others, and {alone}% without"
-        return (
-            f"As a guide, {len(table)} other {self.tasks} stood in for {self.target}, each cut to {size}, "
-            f"and {_ON_STAND_INS[verdict]}{shares * _supports(verdict, ours, alone)}. That describes those "
-            f"{self.tasks}, not {self.target} itself."
-        )
-
-    def gain(self, gain: Gain) -> str:
-        interval = "" if math.isnan(gain.low) else f" (90% interval {gain.low:+.3f} to {gain.high:+.3f})"
-        return (
-            f"{self.method} against {gain.baseline}: {gain.mean:+.3f} in held-out "
-            f"log-likelihood per row{interval}, {_AGAINST.get(gain.verdict, gain.verdict)}."
-        )
-
     def quality(self) -> str:
-        if self.validation is None:
+        comparison = self.findings.comparison
+        if comparison.empty:
             return ""
-        own = self.validation.scores.iloc[0]
-        sentence = (
-            f"On held-out {self.rows} the accuracy is {own.accuracy:.0%} (95% interval "
-            f"{own.accuracy_low:.0%} to {own.accuracy_high:.0%})"
-        )
-        if not math.isnan(own.auc):
-            sentence += f", and the AUC is {own.auc:.2f} ({own.auc_low:.2f} to {own.auc_high:.2f})"
-        if not self.validation.has_signal:
-            sentence += ". Its probabilities were no better there than a guess from how common each class is"
-        return f"{sentence}."
+        return on_quality(comparison.iloc[0], comparison.iloc[-1], f"On new {self.rows}, expect")
 
     def never_predicted(self) -> str:
-        if self.validation is None:
+        if (own := self.findings.evidence.own) is None:
             return ""
-        labels = self.validation.labels
-        missed = np.setdiff1d(labels, self.validation.log_proba[self.method].argmax(axis=1))
+        missed = np.setdiff1d(own.labels, own.predicted(OURS))
         if not len(missed):
             return ""
         names = joined([f"“{self.dataset.classes[label]}”" for label in missed])
-        return f"The model never predicted {names}, the label of {np.isin(labels, missed).sum():,} of them."
+        count = np.isin(own.labels, missed).sum()
+        return f"The model never predicted {names}, the label of {self.count(count, 'held-out ')}."
+
+    def cut(self) -> pd.Series | None:
+        """The row of thresholds.csv that is saved, or else suggested."""
+        table, saved = self.findings.thresholds, self.findings.model.threshold
+        if table.empty:
+            return None
+        return (
+            reaching(table, SUGGESTED_RECALL) if saved is None else table[table["threshold"] == saved].iloc[0]
+        )
 
     def threshold(self) -> str:
-        """Only where the usual threshold misses most of the positive class."""
-        table = self.findings.thresholds
-        if table.empty or self.validation is None or not self.validation.has_signal:
+        """The saved one, or a lower one if 0.5 misses most of the positive class."""
+        if (cut := self.cut()) is None:
             return ""
-        usual, enough = table[table["threshold"] == 0.5].iloc[0], table[table["recall"] >= _WANTED_RECALL]
-        if usual["recall"] >= 0.5 or enough.empty:
+        table, positive = self.findings.thresholds, self.dataset.classes[1]
+        if self.findings.model.threshold is not None:
+            return f"From the saved threshold of {cut['threshold']:g} it {catches(cut, positive)}."
+        usual = table.loc[table["threshold"] == 0.5, "recall"].item()
+        if usual >= 0.5 or not self.findings.evidence.has_signal:
             return ""
-        lower, positives = enough.iloc[-1], int(self.validation.labels.sum())
-        caught = round(lower["recall"] * positives)
         return (
-            f"From a probability of 0.5 it caught {usual['recall'] * positives:,.0f} of the {positives:,} "
-            f"that are “{self.dataset.classes[1]}”. From {lower['threshold']:g} it caught {caught:,}, with "
-            f"{counted(int(lower['flagged']) - caught, 'false alarm')}."
+            f"From a probability of 0.5 it catches only {usual:.0%}. From {cut['threshold']:g}, which "
+            f"--recall {SUGGESTED_RECALL} saves, it {catches(cut, positive)}."
         )
 
     def sources(self) -> str:
@@ -226,22 +143,29 @@ class Sentences:
         return f"By how they label, the {subject} fall into {len(groups)} groups: {members}."
 
     def effects(self) -> str:
-        table = self.findings.effects
-        tested = table.dropna(subset="odds_ratio_low")
+        """The other tasks have more labels, so their effect may stand out where the target's does not."""
+        tested = self.findings.effects.dropna(subset="odds_ratio_low")
         if tested.empty:
             return ""
-        clear = tested[tested["stands_out"]]
-        if "class" in table and (clear["odds_ratio"] > 1).any():
+        clear = tested[tested["stands_out"] | tested["shared_stands_out"]]
+        clear = clear.sort_values("stands_out", ascending=False, kind="stable")
+        if "class" in tested and (clear["odds_ratio"] > 1).any():
             clear = clear[clear["odds_ratio"] > 1]
         if clear.empty:
             shared = "" if self.target else f" that the {self.tasks} share"
             return f"No single column has an effect on {self.outcome}{shared} that stands out from chance."
+
         top = clear.iloc[0]
-        outcome = self.being(top["class"]) if "class" in table else self.outcome
-        ratio, low, high = (_ratio(top[f"odds_ratio{end}"]) for end in ("", "_low", "_high"))
+        outcome = (
+            f"{self.being(top['class'])}, against an average class," if "class" in tested else self.outcome
+        )
+        ratios = _ratio_with_interval(top, "odds_ratio", "95% interval ")
+        if self.target:
+            shared = _ratio_with_interval(top, "shared_odds_ratio")
+            ratios += f" for {self.target}, and by {shared} for the other {self.tasks}"
         return (
             f"The clearest effect is that of {top['change']}, which multiplies the odds of {outcome} by "
-            f"{ratio} (95% interval {low} to {high})."
+            f"{ratios}."
         )
 
     def doubts(self) -> str:
@@ -262,21 +186,3 @@ class Sentences:
         classes = joined([f"“{name}” for {count:,}" for name, count in counts.items()])
         whose = "the" if self.findings.options.all_tasks else f"{self.target}'s"
         return f"Of {whose} {self.count(len(table), 'unlabelled ')}, the model predicts {classes}."
-
-
-def joined(names: Sequence[str]) -> str:
-    if len(names) > _MOST_NAMES:
-        names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _noun(column: str, default: str) -> str:
-    """`WorkerId` and `clinic_name` name a worker and a clinic; `Q1` names nothing."""
-    stem = re.sub(r"[ _.]?(Id|ID)$|[ _.](id|name|no|nr|number|code)$", "", column)
-    return stem.lower() if re.fullmatch(r"[A-Za-z][a-z]{2,}", stem) and not stem.endswith("s") else default
-
-
-def _plural(noun: str) -> str:
-    if noun.endswith(("x", "ch", "sh")):
-        return f"{noun}es"
-    return f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"

@@ -56,7 +56,7 @@ class ClippedBlock(DenseBlock):
 
 
 def upgrade(saved: Saved, version: int) -> Saved:
-    for step in (_from_version_1, _from_version_2, _from_version_3)[version - 1 :]:
+    for step in (_from_version_1, _from_version_2, _from_version_3, _from_version_4)[version - 1 :]:
         saved = step(saved)
     return saved
 
@@ -119,6 +119,11 @@ def _from_version_3(saved: Saved) -> Saved:
     named = list(saved["tasks"]) if len(saved["tasks"]) > 1 else []
     added = {"labels": {"values": classes, "rest": rest}, "fitted_tasks": list(map(task_digest, named))}
     return {"label_column": "label", "task_trees": None} | added | saved
+
+
+def _from_version_4(saved: Saved) -> Saved:
+    """It always predicted the likeliest class."""
+    return {"recall": None, "threshold": None} | saved
 
 
 def _dense_blocks(features: Saved | None) -> list[Saved]:

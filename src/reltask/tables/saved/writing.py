@@ -13,7 +13,7 @@ from reltask.support.arrays import Floats
 from reltask.tables.model import Model
 from reltask.tables.saved.arrays import triangles_of
 
-FORMAT, VERSION = "reltask-model", 4
+FORMAT, VERSION = "reltask-model", 5
 
 
 def to_json(model: Model) -> str:

@@ -1,5 +1,6 @@
 "use strict";
 
+const MOST_PRINTED_ROWS = 5000; // of one table: a hundred sheets
 const collator = new Intl.Collator("en", { numeric: true });
 const count = (number) => number.toLocaleString("en");
 const toNumber = (cell) => Number(cell.replace("inf", "Infinity"));
@@ -87,8 +88,17 @@ function startGrid(grid) {
     return button;
   }
 
-  function draw() {
-    const page = shown.slice(first, first + pageRows);
+  // Paper has no controls, so the line under the table says what they hold.
+  function filtersInWords() {
+    const chosen = filters.filter((select) => select.value)
+      .map((select) => `${columns[select.dataset.column].name} is ${select.selectedOptions[0].textContent}`);
+    if (search.value.trim()) chosen.push(`the search is “${search.value.trim()}”`);
+    return chosen.length ? `, where ${chosen.join(" and ")}` : "";
+  }
+
+  function draw(forPaper = false) {
+    const start = forPaper ? 0 : first;
+    const page = shown.slice(start, start + (forPaper ? MOST_PRINTED_ROWS : pageRows));
     const body = grid.querySelector("tbody");
     body.replaceChildren();
     for (const row of page) {
@@ -99,9 +109,8 @@ function startGrid(grid) {
       line.cells[0].dataset.names = texts.filter((cell, at) => cell && at && columns[at].names_row).join(" · ");
       if (replay && row[2] !== "bound") line.cells[0].append(replayButton(row));
     }
-    grid.querySelector("output").textContent = page.length
-      ? `Rows ${count(first + 1)} to ${count(first + page.length)} of ${count(shown.length)}`
-      : "No rows";
+    const range = page.length ? `Rows ${count(start + 1)} to ${count(start + page.length)} of ${count(shown.length)}` : "No rows";
+    grid.querySelector("output").textContent = range + (forPaper ? filtersInWords() : "");
     // A button that was `disabled` would lose the focus.
     steps[0].setAttribute("aria-disabled", first === 0);
     steps[1].setAttribute("aria-disabled", first + pageRows >= shown.length);
@@ -140,6 +149,8 @@ function startGrid(grid) {
     const covered = headers[0].getBoundingClientRect().right - header.getBoundingClientRect().left;
     if (covered > 0) panel.scrollLeft -= covered;
   }));
+  addEventListener("beforeprint", () => draw(!grid.closest("details:not([open])")));
+  addEventListener("afterprint", () => draw());
   addEventListener("pageshow", filter); // a reload may restore what the controls held
   draw();
 }
