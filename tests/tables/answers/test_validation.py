@@ -13,8 +13,9 @@ from reltask import fit_table
 from reltask.models.adaptive.estimator import PoolClassifier
 from reltask.tables.answers import validation
 from reltask.tables.answers.baselines import STRENGTHS, Baseline
-from reltask.tables.answers.scores import auc_within_folds
-from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, gain, signal
+from reltask.tables.answers.borrowing import t_interval
+from reltask.tables.answers.held_out import OURS, HeldOut, signal
+from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, verdict_on
 from reltask.tables.fitting import Fitted
 from reltask.tables.reading.dataset import read_dataset
 from reltask.tables.reading.options import TableOptions
@@ -23,6 +24,12 @@ from reltask.tables.reading.options import TableOptions
 @pytest.fixture(autouse=True)
 def few_repeats(monkeypatch):
     monkeypatch.setattr(validation, "MOST_REPEATS", 2)
+
+
+def gain(differences, items, labels):
+    """From five folds."""
+    by_model, folds = {OURS: np.zeros((1, len(labels), 2))}, (items % 5)[None]
+    return t_interval(HeldOut(labels, items, 0 * items, by_model, folds).mean(differences[None]), 0.9)
 
 
 @pytest.mark.parametrize(("items", "target"), [(None, 0), (40, 0), (40, None)])
@@ -57,38 +64,45 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
 
 def test_like_sources_help_a_target_with_too_many_features_for_its_rows():
     result = fit_table(long_table(80, [1] * 6, repeats=6), target=0, method="hierarchical")
-    assert result.verdict == HELPED and result.stand_ins.empty
-    ours, alone = (round(80 * share) for share in result.comparison["accuracy"][:2])
-    assert (
-        f"With the other tasks, {ours} of task 0's 80 rows were predicted right; without them, {alone}."
-        in str(result)
-    )
+    assert result.verdict == HELPED and "Use this model" in str(result)
+    assert len(result.stand_ins) == 2  # its own labels settle it, so they get a single fit
 
 
 def test_pooling_opposite_sources_hurts():
     assert fit_table(long_table(60, [-1, -1, -1]), target=0, method="all_together").verdict == HURT
 
 
-def test_stand_ins_answer_for_a_small_target_and_leave_its_verdict_alone():
+def test_stand_ins_answer_for_a_target_too_small_for_an_interval_of_its_own():
     result = fit_table(long_table(8, [1] * 5), target=0, method="hierarchical")
-    assert result.verdict == TOO_FEW
+    assert result.verdict == HELPED and result.comparison["own_gain_low"].isna().all()
     assert result.stand_ins["training_rows"].tolist() == [8] * 5 and (result.stand_ins["gain"] > 0.1).all()
-    assert "5 other tasks stood in for task 0, each cut to 8 labels, and transfer helped them" in str(result)
+    assert result.outlook["labels"].tolist() == [8, 16, 32, 64]
+    assert result.outlook["gain"].iloc[-1] < result.outlook["gain"].iloc[0] / 2
 
 
-@pytest.mark.parametrize("method", ["hierarchical", "rsm"])
 @pytest.mark.parametrize("rows", [1, 2])
-def test_a_tiny_target_fits_and_gets_no_verdict(rows, method):
-    result = fit_table(long_table(rows, [1, 1]), target=0, method=method)
-    assert (result.verdict, len(result.comparison)) == (TOO_FEW, 3 * (rows > 1))
+def test_a_tiny_target_with_no_stand_ins_fits_and_gets_no_verdict(rows):
+    for method, sources in (("hierarchical", [1]), ("rsm", [1, 1])):
+        result = fit_table(long_table(rows, sources), target=0, method=method)
+        assert (result.verdict, len(result.comparison)) == (TOO_FEW, 4 * (rows > 1))
 
 
-def test_copied_noise_is_predicted_at_chance_and_no_source_is_called_relevant():
+def test_a_gain_that_comes_only_from_the_classes_shares_is_not_called_help_or_no_difference():
+    rng = np.random.default_rng(0)
+    table = long_table(6, [0] * 12)
+    result = fit_table(
+        table.assign(label=rng.choice(list("abcd"), len(table), p=[0.7, 0.1, 0.1, 0.1])), target=0
+    )
+    assert result.comparison["gain_low"][1] > 0 and result.verdict == TOO_FEW
+    assert "Nothing was learned from the columns" in str(result) and "Do not rely on" in str(result)
+
+
+def test_copied_noise_is_predicted_at_chance_though_the_tasks_agree_on_it():
     rng = np.random.default_rng(0)
     own = pd.DataFrame(rng.standard_normal((50, 12))).add_prefix("x").assign(label=rng.integers(2, size=50))
     result = fit_table(pd.concat([own.assign(task=task) for task in "abcd"]), target="a", folds=3)
     assert result.verdict != HELPED and result.comparison["auc"][0] < 0.65
-    assert set(result.sources["likeness"]) == {"cannot tell"}
+    assert set(result.sources["likeness"]) == {"alike"}
 
 
 def test_a_class_that_only_the_target_has_is_tested_too():
@@ -117,7 +131,7 @@ def test_copies_of_an_item_add_nothing_to_the_t_interval():
     plain = np.array(stats.ttest_1samp(differences, 0).confidence_interval(0.9))
     expected = plain.mean() + 1.5 * (plain - plain.mean())
     for copies in (1, 4):
-        found = gain("pooled", *(np.tile(rows, copies) for rows in (differences, items, items % 2)), folds=5)
+        found = gain(*(np.tile(rows, copies) for rows in (differences, items, items % 2)))
         assert (found.low, found.high) == pytest.approx(expected)
 
 
@@ -125,7 +139,8 @@ def test_copies_of_an_item_add_nothing_to_the_t_interval():
     ("mean", "spread", "positives", "has_signal", "verdict"),
     [
         (0.2, 0.1, 20, True, HELPED),
-        (0.2, 0.1, 20, False, NO_DIFFERENCE),
+        (0.2, 0.1, 20, False, TOO_FEW),
+        (0.01, 0.01, 20, False, NO_DIFFERENCE),
         (-0.2, 0.1, 20, True, HURT),
         (0.001, 0.02, 20, True, NO_DIFFERENCE),
         (0, 0, 20, True, NO_DIFFERENCE),
@@ -135,10 +150,7 @@ def test_copies_of_an_item_add_nothing_to_the_t_interval():
 )
 def test_verdicts(mean, spread, positives, has_signal, verdict):
     rows = np.arange(40)
-    assert (
-        gain("pooled", mean + spread * (-1.0) ** rows, rows, rows < positives, 5, has_signal).verdict
-        == verdict
-    )
+    assert verdict_on(gain(mean + spread * (-1.0) ** rows, rows, rows < positives), has_signal) == verdict
 
 
 def test_knowing_only_each_tasks_share_of_a_class_is_no_signal():
@@ -150,9 +162,12 @@ def test_auc_matches_scikit_learn_and_ignores_each_folds_offset():
     rng = np.random.default_rng(0)
     logits, labels = rng.integers(5, size=30), rng.integers(2, size=30)
     log_proba = np.c_[np.zeros(60), np.r_[logits, logits + 100]][None]
-    found = auc_within_folds(log_proba, np.tile(labels, 2), np.repeat([[0, 1]], 30, axis=1))
-    assert found == pytest.approx(roc_auc_score(labels, logits))
-    assert np.isnan(auc_within_folds(log_proba[:, :30], labels, labels[None]))
+    rows = np.arange(60)
+    found = HeldOut(np.tile(labels, 2), rows, 0 * rows, {OURS: log_proba}, rows[None] // 30).auc(OURS)
+    assert found.hits / found.counts == pytest.approx(roc_auc_score(labels, logits))
+    assert (
+        HeldOut(labels, rows[:30], 0 * labels, {OURS: log_proba[:, :30]}, labels[None]).auc(OURS).counts == 0
+    )
 
 
 def test_a_kernel_is_tested_with_what_it_learns_from_the_targets_own_rows():
@@ -167,4 +182,4 @@ def test_a_kernel_is_tested_with_what_it_learns_from_the_targets_own_rows():
 
 def test_tasks_with_random_labels_form_no_groups():
     result = fit_table(long_table(5, [0] * 5, source_rows=100), all_tasks=True, folds=0)
-    assert result.tasks["group"].nunique() == 1 and "cannot tell which tasks label alike" in str(result)
+    assert result.tasks["group"].isna().all() and "cannot tell which tasks label alike" in str(result)
