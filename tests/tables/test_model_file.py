@@ -353,6 +353,15 @@ def test_trees_that_see_the_task_are_saved_once_and_serve_each_task(tmp_path):
         )
 
 
+def test_version_5_predicts_what_it_did_from_its_saved_threshold():
+    model = load_model(VERSION_3.with_name("model_version_5.json"))
+    table = model.predict(pd.DataFrame({"age": [30, 45, 63, 80], "colour": "red"}))
+    np.testing.assert_allclose(
+        table["probability"], [0.0349575364, 0.1073414642, 0.3768566924, 0.7388978345], atol=1e-9
+    )
+    assert model.threshold == 0.31 and table["prediction"].tolist() == ["no", "no", "yes", "yes"]
+
+
 def test_version_4_predicts_what_it_did_when_it_was_saved():
     rows = NEW_ROWS.assign(clinic=["harbour", "hill", "hill", "moor"], colour="red", note="good dog")
     model = load_model(VERSION_3.with_name("model_version_4.json"))

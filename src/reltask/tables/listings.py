@@ -58,9 +58,14 @@ def _has_group(fitted: Fitted, similarity: Similarity, likeness: pd.DataFrame) -
     has_group = np.full(len(fitted.dataset.task_names), similarity.has_signal)
     if fitted.options.all_tasks:
         return has_group
-    is_unclear = likeness["likeness"] == CANNOT_TELL
-    has_group[likeness.index[is_unclear]] = False
-    return has_group & ~is_unclear.all()
+    unclear = likeness.index[likeness["likeness"] == CANNOT_TELL]
+    has_group[unclear] = False
+    # The target may seem to stand alone only because its likeness to those is unknown.
+    is_target = ~np.isin(similarity.tasks, likeness.index)
+    companions = similarity.tasks[~is_target & np.isin(similarity.groups, similarity.groups[is_target])]
+    if len(unclear) and not has_group[companions].any():
+        has_group[similarity.tasks[is_target]] = False
+    return has_group
 
 
 def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimator: Any) -> pd.DataFrame:
