@@ -70,8 +70,9 @@ def target_only(train, fresh, options):
     dataset = read_dataset(pd.concat([train, fresh], ignore_index=True), TableOptions(trust=["*"], **options))
     is_fresh = dataset.rows > len(train)
     own = np.flatnonzero((dataset.tasks == dataset.tasks[0]) & ~is_fresh)
-    labels = dataset.labels[is_fresh]
-    log_proba = with_best_strength(Baseline(dataset).log_proba(own, np.flatnonzero(is_fresh)), labels)
+    test = np.flatnonzero(is_fresh)
+    labels = dataset.labels[test]
+    log_proba = with_best_strength(dataset, Baseline(dataset).predict(own, test), test)
     return log_proba[np.arange(len(labels)), labels]
 
 

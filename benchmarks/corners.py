@@ -34,15 +34,8 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or CORNERS:
         with tempfile.TemporaryDirectory() as folder:
             table(*CORNERS[name]).to_csv(path := Path(folder, "table.csv"), index=False)
-            command = [
-                Path(sys.executable).with_name("reltask"),
-                "fit",
-                path,
-                "--target",
-                "0",
-                "--out",
-                folder,
-            ]
+            command = [Path(sys.executable).with_name("reltask"), "fit", path, "--out", folder]
+            command += ["--target", "0", "--outcome", "class", "--quiet"]
             started = time.perf_counter()
             _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
             seconds = time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""Classifiers for a task with few labels, helped by other tasks that are only partly relevant."""
+"""Models for a task with few labels, helped by other tasks that are only partly relevant."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from reltask.evaluation.splits import TargetKFold as TargetKFold
     from reltask.models.adaptive.classifier import AdaptiveTransferClassifier as AdaptiveTransferClassifier
     from reltask.models.adaptive.hierarchical import HierarchicalClassifier as HierarchicalClassifier
+    from reltask.models.adaptive.regressor import AdaptiveTransferRegressor as AdaptiveTransferRegressor
     from reltask.models.paper.relevant_subtask import RelevantSubtaskClassifier as RelevantSubtaskClassifier
     from reltask.models.paper.single_task import SingleTaskClassifier as SingleTaskClassifier
     from reltask.models.paper.task_clustering import AllTogetherClassifier as AllTogetherClassifier
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Imported on first use: scikit-learn and numba take seconds, and many commands need neither.
 _HOMES = {
     "AdaptiveTransferClassifier": "reltask.models.adaptive.classifier",
+    "AdaptiveTransferRegressor": "reltask.models.adaptive.regressor",
     "AllTogetherClassifier": "reltask.models.paper.task_clustering",
     "HierarchicalClassifier": "reltask.models.adaptive.hierarchical",
     "RelevantSubtaskClassifier": "reltask.models.paper.relevant_subtask",

@@ -6,7 +6,8 @@ from long_tables import long_table, three_classes
 from reltask import fit_table
 from reltask.cli.main import main
 from reltask.tables.answers import validation
-from reltask.tables.answers.held_out import OURS, HeldOut
+from reltask.tables.answers.held_out import OURS
+from reltask.tables.answers.held_out_classes import HeldOutClasses
 from reltask.tables.report import page as fit_page
 from reltask.tables.report.plots import Forest, calibration
 
@@ -180,5 +181,5 @@ def test_calibrated_chances_lie_on_the_diagonal():
     rng = np.random.default_rng(0)
     chances = rng.uniform(0.01, 0.99, 5000)
     labels, by_model = (rng.random(5000) < chances).astype(int), {OURS: np.log([np.c_[1 - chances, chances]])}
-    points = calibration(HeldOut(labels, np.arange(5000), 0 * labels, by_model))
+    points = calibration(HeldOutClasses(labels, np.arange(5000), 0 * labels, by_model))
     assert points["said"].between(points["low"], points["high"]).sum() >= 8 and points["rows"].sum() == 5000

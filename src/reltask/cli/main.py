@@ -16,13 +16,14 @@ _TRUST = {"--trust COL ...": "columns that a question was asked about, and that 
 _FIT = {
     "table": f"{_FORMATS}, with the rows of all tasks",
     "--task COL": "column that names each row's task (default: task)",
-    "--label COL": "column with each row's class (default: label)",
+    "--label COL": "column with each row's class or number (default: label)",
     "--target NAME": "task to learn; its rows with no label get predicted",
     "--all-tasks": "fit a model for every task; --target is then optional",
     "--out DIR": "folder for the model, tables and report",
     "--quiet": "show no progress",
 }
 _COLUMNS = {
+    "--outcome KIND": "class or number (default: a number if it has over 100 values)",
     "--positive CLASS": "needed for two classes unless they are like yes/no; of more, one against the rest",
     "--item COL": "column whose value never stands on both sides of a split (default: item)",
     "--task-columns COL ...": "in place of --task and --label: one column of labels for each task",
@@ -62,7 +63,7 @@ _EVALUATE = {
 _ADAPT = {
     "table": f"{_FORMATS}, with all the new task's labels so far",
     "--out DIR": "folder for the new model and its predictions",
-    "--label COL": "column with each row's class (default: as in the fit)",
+    "--label COL": "column with each row's label (default: as in the fit)",
     "--target NAME": "the new task, if the table has several",
     "--recall P": "as in `reltask fit` (default: the share that the model was fitted for, if any)",
 }

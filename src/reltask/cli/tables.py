@@ -11,6 +11,7 @@ from reltask.support.csv_files import to_csv
 from reltask.support.errors import UserError
 from reltask.support.outputs import check_outputs, write_outputs
 from reltask.tables.api import FILES, fit_table, load_model, model_path
+from reltask.tables.reading.spelling import counted
 
 _WIDEST = 110
 _SLOW_BYTES = 20_000_000
@@ -37,10 +38,18 @@ def predict(model: str, table: str, out: str, **options: Any) -> None:
     _check_csv(path, inputs)
     loaded = load_model(model)
     rows = loaded.predict(table, **options)
-    rows["prediction"] = rows["prediction"].map(dict(zip(loaded.classes, loaded.class_names, strict=True)))
+    if loaded.classes:
+        rows["prediction"] = rows["prediction"].map(
+            dict(zip(loaded.classes, loaded.class_names, strict=True))
+        )
     write_outputs(path.parent, {path.name: to_csv(rows)}, inputs)
     for note in rows.attrs["notes"]:
         print(f"Note: {note}")
+    if not loaded.classes:
+        print(
+            f"Predicted {counted(len(rows), 'row')}, with a mean of {rows['prediction'].mean():,.6g}: {out}"
+        )
+        return
     counts = rows["prediction"].value_counts()
     shown = loaded.class_names[1:] if len(loaded.classes) == 2 else counts.index[:5]
     predicted = ", ".join(f"{name!r} for {counts.get(name, 0):,}" for name in shown)

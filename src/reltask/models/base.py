@@ -17,16 +17,33 @@ from reltask.support.arrays import Array, Floats, Ints
 from reltask.support.errors import suggest
 
 
-class TaskClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier for the task `target`, which `fit(X, y, tasks)` trains on several tasks."""
+class TaskEstimator(BaseEstimator, ABC):
+    """An estimator for the task `target`, which `fit(X, y, tasks)` trains on several tasks."""
 
     target: Any
-    classes_: Array
     converged_: bool
     _parameter_constraints: ClassVar[dict[str, Any]] = {"target": "no_validation"}
     # Inside a Pipeline or a search with metadata routing on, `tasks` arrives without being asked for.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"tasks": True}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"tasks": True}
+
+    def _of_target(self, n_rows: int, sample_weight: ArrayLike | None, tasks: ArrayLike | None) -> Any:
+        """The weights of a score, with 0 for the rows of other tasks."""
+        if tasks is None:
+            return sample_weight
+        _, numbers, target = number_tasks(tasks, self.target, n_rows)
+        return (numbers == target) * np.asarray(1.0 if sample_weight is None else sample_weight)
+
+    def _warn_unless_converged(self) -> None:
+        if not self.converged_:
+            advice = " Raise max_iter or tol." if hasattr(self, "max_iter") else ""
+            warnings.warn(
+                f"{type(self).__name__} did not converge.{advice}", ConvergenceWarning, stacklevel=4
+            )
+
+
+class TaskClassifier(ClassifierMixin, TaskEstimator):
+    classes_: Array
 
     @abstractmethod
     def predict_log_proba(self, X: ArrayLike) -> Floats:
@@ -59,17 +76,8 @@ class TaskClassifier(ClassifierMixin, BaseEstimator, ABC):
             Each row's task. Rows of other tasks are left out. Without it, every row is the target's.
         """
         predicted = self.predict(X)
-        if tasks is not None:
-            _, numbers, target = number_tasks(tasks, self.target, len(predicted))
-            sample_weight = (numbers == target) * np.asarray(1.0 if sample_weight is None else sample_weight)
-        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
-
-    def _warn_unless_converged(self) -> None:
-        if not self.converged_:
-            advice = " Raise max_iter or tol." if hasattr(self, "max_iter") else ""
-            warnings.warn(
-                f"{type(self).__name__} did not converge.{advice}", ConvergenceWarning, stacklevel=4
-            )
+        weights = self._of_target(len(predicted), sample_weight, tasks)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
 
 
 def generator(random_state: Any) -> np.random.Generator:

@@ -8,17 +8,20 @@ import pandas as pd
 
 from reltask.evaluation.folds import deal_folds
 from reltask.models.adaptive.candidates import TaskPrior, fit_new_task
+from reltask.models.adaptive.likelihood import StudentT
 from reltask.models.adaptive.predictive import Average
 from reltask.models.adaptive.rows import TaskRows
 from reltask.support.arrays import Ints, Matrix
 from reltask.support.errors import UserError
 from reltask.tables.answers.evidence import Evidence
 from reltask.tables.answers.held_out import OURS, HeldOut
+from reltask.tables.answers.held_out_classes import HeldOutClasses
+from reltask.tables.answers.held_out_numbers import HeldOutNumbers
 from reltask.tables.answers.scores import evaluation_table
 from reltask.tables.answers.thresholds import threshold_for
 from reltask.tables.answers.validation import repeats_for
 from reltask.tables.encoding.encoders import encode, feature_groups
-from reltask.tables.model import Model, check_two_classes
+from reltask.tables.model import NUMERIC_COLUMNS, Model, check_two_classes
 from reltask.tables.new_rows import NewRows
 from reltask.tables.odd_values import check_new_rows
 from reltask.tables.reading.checks.examples import check_examples
@@ -50,9 +53,9 @@ def adapt_model(model: Model, table: Table, options: AdaptOptions) -> Adaptation
         )
     if options.recall:
         check_two_classes(model.classes, "--recall")
-    rows = NewRows.read(model, table, options)
-    task, task_rows = _task_and_rows(model, rows, options.target)
     label = options.label or model.label_column
+    rows = NewRows.read(model, table, options, label)
+    task, task_rows = _task_and_rows(model, rows, options.target)
     labelled = rows.labelled(model, task_rows, label)
     if not len(labelled.rows):
         raise UserError(f"No row of {task!r} has a label in column {label!r}, so there is nothing to learn.")
@@ -94,7 +97,7 @@ def adapt_model(model: Model, table: Table, options: AdaptOptions) -> Adaptation
     open_rows = rows.features.take(unlabelled)
     check_new_rows(adapted, open_rows, None, questions)
     questions.ask()
-    predicted = adapted.predictions(adapted.proba(open_rows))
+    predicted = adapted.predictions(adapted.predict(open_rows))
     identifiers = {
         name: cells[unlabelled] for name, cells in rows.identifiers(model, list(predicted)).items()
     }
@@ -118,24 +121,28 @@ def _task_and_rows(model: Model, rows: NewRows, target: str | None) -> tuple[str
 
 def _cross_validate(prior: TaskPrior, X: Matrix, labelled: Labelled) -> HeldOut | None:
     """None if there are not two items to deal into folds."""
-    n_rows, n_classes = len(labelled.rows), len(labelled.classes)
+    n_rows = len(labelled.rows)
     if (n_folds := min(_FOLDS, len(np.unique(labelled.items)))) < 2:
         return None
     rng = np.random.default_rng(0)
     every_row = np.full(n_rows, True)
-    repeats = repeats_for(n_rows, n_classes)
+    repeats = repeats_for(n_rows, prior.features.likelihood.n_logits)
     deals = np.array([deal_folds(labelled.items, every_row, n_folds, rng) for _ in range(repeats)])
-    log_proba = np.empty((repeats, n_rows, n_classes))
+    kind = HeldOutClasses if labelled.numbers is None else HeldOutNumbers
+    predicted = np.empty(
+        (repeats, n_rows, len(labelled.classes if labelled.numbers is None else NUMERIC_COLUMNS))
+    )
     for repeat, number in np.ndindex(repeats, n_folds):
         is_test = deals[repeat] == number
         predictive = _fit(prior, X, labelled, np.flatnonzero(~is_test))
-        log_proba[repeat, is_test] = predictive.log_proba(X[np.flatnonzero(is_test)])
-    return HeldOut(labelled.labels, labelled.items, labelled.tasks, {OURS: log_proba}, deals)
+        predicted[repeat, is_test] = predictive.predict(X[np.flatnonzero(is_test)])
+    return kind(labelled.outcomes, labelled.items, labelled.tasks, {OURS: predicted}, deals)
 
 
 def _fit(prior: TaskPrior, X: Matrix, labelled: Labelled, places: Ints) -> Average:
     """To the labelled rows at these places."""
-    labels, tasks, items = labelled.labels[places], labelled.tasks[places], labelled.items[places]
-    return fit_new_task(
-        prior, TaskRows.of(X[places], labels, prior.features.likelihood, tasks, items)
-    ).predictive
+    likelihood, part = prior.features.likelihood, labelled.take(places)
+    labels = (
+        likelihood.scale.tamed(part.outcomes, part.tasks) if isinstance(likelihood, StudentT) else part.labels
+    )
+    return fit_new_task(prior, TaskRows.of(X[places], labels, likelihood, part.tasks, part.items)).predictive

@@ -45,7 +45,8 @@ class TableModel:
     target : str or None
         The task that it predicts for, if one was named.
     classes : list
-        In the labels' own type, such as str or int. Of two, the second is the positive one.
+        In the labels' own type, such as str or int. Of two, the second is the positive one. It is empty
+        if the labels are numbers.
     class_names : list of str
         The same, as the table spelled them.
     columns : list of str
@@ -79,8 +80,8 @@ class TableModel:
         DataFrame
             With the index of `table`: `row`, the task and item if the table has them, `probability` (with
             more than two classes, `probability_CLASS` for each) and `prediction`, which is one of
-            `classes`. Its `attrs["notes"]` lists what to know, such as categories that the model has not
-            seen.
+            `classes`. For a number, `prediction` is its expected value, and `low` and `high` are the ends of
+            its 90% interval. Its `attrs["notes"]` lists what to know, such as unseen categories.
         """
         from reltask.tables.prediction import predict_table
 
@@ -119,7 +120,7 @@ class TableModel:
         with one_thread():
             scores, notes = evaluate_model(self._model, table, _checked(EvaluateOptions, options))
         lead = f"On {counted(scores['rows'][0], 'labelled row')}, the model has"
-        scores.attrs = {"summary": on_evaluation(scores, lead, self.class_names), "notes": notes}
+        scores.attrs = {"summary": on_evaluation(scores, lead, self._model), "notes": notes}
         return scores
 
     def to_json(self) -> str:
@@ -173,7 +174,7 @@ class AdaptedModel(TableModel):
 
         lines = [f"Adapted to {self.target!r} from {counted(self.labelled_rows, 'label')}."]
         if len(self.scores):
-            lines.append(on_evaluation(self.scores, "With each of them held out, it has", self.class_names))
+            lines.append(on_evaluation(self.scores, "With each of them held out, it has", self._model))
         lines.append("To learn from more labels later, run this again with all of them, the old and the new.")
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
@@ -255,16 +256,16 @@ def fit_table(
     table : DataFrame, other Arrow frame or path
         One row for each example. Numbers, categories, text and gaps need no preparation.
     task, label : str
-        The columns that name each row's task and its class. Rows with no label get predicted.
+        The columns that name each row's task and its class or number. Rows with no label get predicted.
     target : str or int, optional
         The task to learn. It may be left out if `all_tasks` is True.
     quiet : bool, default=False
         Show no progress.
     **options
-        The other options of `reltask fit`, with `_` for `-`: `all_tasks`, `positive`, `item`, `method`,
-        `text_model`, `recall`, `folds` and `seed`; the lists of columns `task_columns`, `features`, `ignore`,
-        `text`, `categorical`, `numeric` and `trust`; and `missing`, `encoding`, `separator`, `decimal` and
-        `sheet`.
+        The other options of `reltask fit`, with `_` for `-`: `all_tasks`, `outcome`, `positive`, `item`,
+        `method`, `text_model`, `recall`, `folds` and `seed`; the lists of columns `task_columns`,
+        `features`, `ignore`, `text`, `categorical`, `numeric` and `trust`; and `missing`, `encoding`,
+        `separator`, `decimal` and `sheet`.
 
     Returns
     -------

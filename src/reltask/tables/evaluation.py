@@ -7,6 +7,8 @@ from reltask.support.arrays import Ints
 from reltask.support.errors import UserError
 from reltask.tables.answers.evidence import Evidence
 from reltask.tables.answers.held_out import OURS, HeldOut
+from reltask.tables.answers.held_out_classes import HeldOutClasses
+from reltask.tables.answers.held_out_numbers import HeldOutNumbers
 from reltask.tables.answers.scores import evaluation_table
 from reltask.tables.model import NEW_TASK, Model
 from reltask.tables.new_rows import NewRows
@@ -21,9 +23,9 @@ from reltask.tables.reading.tasks import task_number
 def evaluate_model(model: Model, table: Table, options: EvaluateOptions) -> tuple[pd.DataFrame, list[str]]:
     """A row of scores for the model and one for a guess, and notes."""
     threshold = model.threshold_or(options.threshold)
-    rows = NewRows.read(model, table, options)
-    chosen = _chosen_rows(model, rows, options.target)
     label = options.label or model.label_column
+    rows = NewRows.read(model, table, options, label)
+    chosen = _chosen_rows(model, rows, options.target)
     labelled = rows.labelled(model, chosen, label)
     if not len(labelled.rows):
         raise UserError(f"No row has a label in column {label!r}, so there is nothing to score.")
@@ -32,11 +34,13 @@ def evaluate_model(model: Model, table: Table, options: EvaluateOptions) -> tupl
     tasks = None if rows.tasks is None else rows.tasks.take(labelled.rows)
     check_new_rows(model, features, tasks, rows.questions)
     rows.questions.ask()
-    log_proba = np.log(model.proba(features, tasks) + 1e-300)
-    task_numbers = labelled.tasks if tasks is None else tasks.merged(fold).codes
-    held_out = HeldOut(
-        labelled.labels, labelled.items, task_numbers, {OURS: log_proba[None]}, None, threshold
-    )
+    predicted = model.predict(features, tasks)[None]
+    known = labelled.outcomes, labelled.items, labelled.tasks if tasks is None else tasks.merged(fold).codes
+    held_out: HeldOut
+    if model.scale:
+        held_out = HeldOutNumbers(*known, {OURS: predicted})
+    else:
+        held_out = HeldOutClasses(*known, {OURS: np.log(predicted + 1e-300)}, threshold=threshold)
 
     notes = rows.questions.notes + task_notes(model, tasks)
     if others := len(rows.sheet) - len(chosen):

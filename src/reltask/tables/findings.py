@@ -1,7 +1,7 @@
 """All that `reltask fit` works out about one table."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -139,9 +139,9 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
         verdict=_verdict(evidence) if is_judged else NOT_TESTED,
         evidence=evidence,
         similarity=similarity,
-        comparison=comparison_table(evidence, options.method),
+        comparison=comparison_table(evidence, options.method, dataset.outcome),
         outlook=outlook_table(evidence if is_judged else Evidence(None), len(dataset.labelled_rows(target))),
-        stand_ins=stand_in_table(evidence.stand_ins, dataset.task_names),
+        stand_ins=stand_in_table(evidence.stand_ins, dataset),
         thresholds=threshold_table(evidence),
         sources=listings.source_table(fitted, likeness, estimator),
         tasks=listings.task_table(fitted, similarity, likeness, evidence.own),
@@ -184,6 +184,7 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
         item_column=None if dataset.item_names is None else str(dataset.item_names.name),
         classes=list(dataset.classes),
         labels=dataset.label_schema,
+        scale=fitted.scale,
         recall=None,
         threshold=None,
         reading=dataset.schema,
@@ -199,12 +200,23 @@ def _model(fitted: Fitted, target: int | None, estimators: dict[int, Any], new_t
 def _test(whole: Fitted, target: int | None, progress: Progress) -> Evidence:
     if not whole.options.folds:
         return Evidence(None)
+    whole = _with_tamed_sources(whole, target)
     baseline = Baseline(whole.dataset)
     own = Evidence(cross_validate(whole, target, baseline, progress))
     if target is None or whole.options.method not in POOL_METHODS:
         return own
     is_settled = _verdict(own) != TOO_FEW
     return Evidence(own.own, try_stand_ins(whole, target, baseline, progress, is_settled))
+
+
+def _with_tamed_sources(whole: Fitted, target: int | None) -> Fitted:
+    """One wild number in another task would swamp its squared error, and spoil the pooled baseline."""
+    if whole.scale is None:
+        return whole
+    numbers = whole.dataset.outcomes.copy()
+    is_wild = (whole.coded_labels != whole.scale.to_model(whole.labels)) & (whole.tasks != target)
+    numbers[whole.rows[is_wild]] = whole.scale.to_user(whole.coded_labels[is_wild])
+    return replace(whole, dataset=replace(whole.dataset, numbers=numbers))
 
 
 def _verdict(evidence: Evidence) -> str:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reltask.support.arrays import Bools, Ints
+from reltask.support.arrays import Bools, Ints, rows_by_value
+from reltask.tables.answers.baselines import held_out_kind
 from reltask.tables.answers.held_out import OURS, TARGET_ONLY, HeldOut
 from reltask.tables.answers.likeness import CANNOT_TELL
 from reltask.tables.answers.similarity import Similarity
@@ -43,14 +44,15 @@ def task_table(
     table = pd.DataFrame({"task": names, "rows": np.bincount(fitted.tasks, minlength=len(names))})
     group = {name: number for number, members in enumerate(similarity.members(), 1) for name in members}
     table["group"] = table["task"].map(group).astype("Int64").where(_has_group(fitted, similarity, likeness))
-    if tested is None:
-        return table.assign(accuracy=np.nan, accuracy_alone=np.nan, gain=np.nan)
-    by_row = {
-        "accuracy": tested.predicted(OURS)[0] == tested.labels,
-        "accuracy_alone": tested.predicted(TARGET_ONLY)[0] == tested.labels,
-        "gain": tested.gain(TARGET_ONLY).mean(axis=0),
-    }
-    return table.join(pd.DataFrame(by_row).groupby(tested.tasks).mean())
+    score = held_out_kind(fitted.dataset).headline_score
+    scores = pd.DataFrame(np.nan, table.index, [score, f"{score}_alone", "gain"])
+    if tested is not None:
+        gains = tested.gain(TARGET_ONLY).mean(axis=0)
+        for task, rows in rows_by_value(tested.tasks):
+            ours, alone = tested.score_of(OURS, rows), tested.score_of(TARGET_ONLY, rows)
+            gain = np.log((alone + 1e-300) / (ours + 1e-300)) if fitted.scale else gains[rows].mean()
+            scores.loc[task] = ours, alone, gain
+    return table.join(scores)
 
 
 def _has_group(fitted: Fitted, similarity: Similarity, likeness: pd.DataFrame) -> Bools:
@@ -76,19 +78,23 @@ def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimat
     relevance = np.full(len(role), np.nan)
     if target is not None:
         relevance[~is_unused] = getattr(estimator, "row_relevance_", np.nan)
-    label = np.array([*dataset.classes, ""], dtype=object)[dataset.labels]
+    label = (
+        np.array([*dataset.classes, ""], dtype=object)[dataset.labels] if dataset.classes else dataset.numbers
+    )
     return _identifiers(dataset, np.arange(len(role))).assign(label=label, role=role, relevance=relevance)
 
 
 def prediction_table(dataset: Dataset, model: Model, rows: Ints) -> pd.DataFrame:
     """Of the unlabelled `rows`, each for its own task."""
-    proba = model.proba(dataset.features.take(rows), Coded(dataset.tasks[rows], dataset.task_names))
+    proba = model.predict(dataset.features.take(rows), Coded(dataset.tasks[rows], dataset.task_names))
+    if model.scale:
+        return _identifiers(dataset, rows).join(pd.DataFrame(model.predictions(proba)))
     weighed = proba
     if model.threshold is not None:  # so that the two classes are level at the threshold
         weighed = proba * [model.threshold, 1 - model.threshold]
     second, first = np.sort(weighed, axis=1)[:, -2:].T
     is_toss_up = first - second < TOSS_UP * weighed.sum(axis=1)
-    return _identifiers(dataset, rows).assign(**model.predictions(proba), toss_up=is_toss_up)
+    return _identifiers(dataset, rows).join(pd.DataFrame(model.predictions(proba) | {"toss_up": is_toss_up}))
 
 
 def _identifiers(dataset: Dataset, rows: Ints) -> pd.DataFrame:

@@ -10,10 +10,11 @@ import pandas as pd
 from pydantic import Field, InstanceOf, model_validator
 
 from reltask.models.adaptive.candidates import TaskPrior
+from reltask.models.adaptive.likelihood.scale import Scale
 from reltask.models.adaptive.predictive import Average
 from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.paper.predictive import Predictive
-from reltask.support.arrays import Array, Floats, Ints, Matrix
+from reltask.support.arrays import Array, Floats, Ints, Matrix, rows_by_value
 from reltask.support.errors import UserError
 from reltask.support.plain_data import PlainData
 from reltask.tables.encoding.encoders import encode
@@ -24,6 +25,7 @@ from reltask.tables.reading.tasks import task_finder
 from reltask.tables.reading.values.levels import Levels
 
 NEW_TASK = -1
+NUMERIC_COLUMNS = ("prediction", "low", "high")
 _CELLS_PER_CHUNK = 2**22
 _LEAST_ROWS_PER_CHUNK = 2000
 
@@ -38,8 +40,9 @@ class Model(PlainData):
     task_column: str
     label_column: str
     item_column: str | None
-    classes: list[str] = Field(min_length=2)  # as spelled. Of two, the second is the positive one
+    classes: list[str]  # as spelled. Of two, the second is the positive one. Numbers have none
     labels: LabelSchema
+    scale: InstanceOf[Scale] | None  # on which numbers are modelled
     recall: float | None = Field(gt=0, lt=1)  # the share of the positive class that the user wants caught,
     threshold: float | None = Field(ge=0, le=1)  # and the probability from which it is therefore predicted
     reading: Schema
@@ -54,11 +57,16 @@ class Model(PlainData):
     def _check(self) -> Self:
         if self.target is not None and self.target not in self.tasks:
             raise ValueError("the target is not among its tasks")
+        is_numeric = self.scale is not None
+        if is_numeric != (self.labels.number is not None) or (
+            self.classes if is_numeric else len(self.classes) < 2
+        ):
+            raise ValueError("the labels must be numbers with a scale, or two classes or more")
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("a class is named twice")
         if not len(self.labels.values) == len(set(self.labels.values)) == len(self.classes):
             raise ValueError("each class must have a value of its own")
-        if len(self.classes) > 2 and (self.threshold, self.recall) != (None, None):
+        if len(self.classes) != 2 and (self.threshold, self.recall) != (None, None):
             raise ValueError("a threshold needs two classes")
         read = [
             (name, column.encoded_as) for column in self.reading.columns for name in column.feature_names()
@@ -80,15 +88,20 @@ class Model(PlainData):
         """Each row's position in the model's tasks, or NEW_TASK."""
         return self._task_finder.find(tasks.names)[tasks.codes]
 
-    def proba(self, features: Features, tasks: Coded | None = None) -> Floats:
-        """(rows, classes). Without `tasks`, the rows are the target's, or if there is none, a new task's."""
-        proba = np.empty((len(features), len(self.classes)))
+    def predict(self, features: Features, tasks: Coded | None = None) -> Floats:
+        """Probabilities (rows, classes), or for a number its expected value and the ends of its interval.
+
+        Without `tasks`, the rows are the target's, or if there is none, a new task's.
+        """
+        predicted = np.empty((len(features), len(self.classes or NUMERIC_COLUMNS)))
         numbers = self.task_numbers(tasks) if tasks is not None and self.follows_tasks else None
         for rows, chunk in self._chunks(features):
             X = encode(self.encoders, chunk)
             for predictor, places in self._predictors(None if numbers is None else numbers[rows]):
-                proba[rows[places]] = _proba(predictor, X if isinstance(places, slice) else X[places])
-        return proba
+                predicted[rows[places]] = self._checked(
+                    predictor, X if isinstance(places, slice) else X[places]
+                )
+        return predicted
 
     def threshold_or(self, given: float | None) -> float | None:
         """One that the user gives overrides the saved one."""
@@ -98,7 +111,9 @@ class Model(PlainData):
         return given
 
     def predictions(self, proba: Floats, threshold: float | None = None) -> dict[str, Any]:
-        """The probabilities as columns, and `prediction` as the labels are spelled."""
+        """What `predict` gave, as columns. A class's `prediction` is spelled as the labels are."""
+        if self.scale:
+            return dict(zip(NUMERIC_COLUMNS, proba.T, strict=True))
         columns: dict[str, Any] = {"probability": proba[:, 1]}
         if len(self.classes) > 2:
             columns = {f"probability_{name}": proba[:, at] for at, name in enumerate(self.classes)}
@@ -115,6 +130,16 @@ class Model(PlainData):
         if len(set(map(type, self.labels.values))) > 1:  # "not 3" and 3
             return np.array(values, dtype=object)
         return pd.array(values) if None in values else np.array(values, dtype=type(self.labels.values[0]))
+
+    def _checked(self, predictor: Average | Predictive, X: Matrix) -> Floats:
+        """Compiled code raises nothing, so the result is looked at too."""
+        with suppress(FloatingPointError), np.errstate(over="raise", invalid="raise", divide="ignore"):
+            predicted = predictor.predict(X) if isinstance(predictor, Average) else predictor.log_proba(X)
+            if self.scale and np.isfinite(predicted).all():
+                return predicted
+            if not self.scale and (np.abs((proba := np.exp(predicted)).sum(axis=1) - 1) < 1e-6).all():
+                return proba
+        raise UserError("The model is damaged: its numbers overflow on these rows. Fit it again.")
 
     @cached_property
     def _task_finder(self) -> Levels:
@@ -136,12 +161,8 @@ class Model(PlainData):
             yield self._predictor(self.target), slice(None)
             return
         names = [*self.tasks, None]
-        order = np.argsort(numbers, kind="stable")
-        for places in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            yield (
-                self._predictor(names[numbers[places[0]]]),
-                slice(None) if len(places) == len(order) else places,
-            )
+        for number, places in rows_by_value(numbers):
+            yield self._predictor(names[number]), slice(None) if len(places) == len(numbers) else places
 
     def _predictor(self, task: str | None) -> Average | Predictive:
         if (predictor := self.new_task if task is None else self.tasks[task]) is None:
@@ -150,13 +171,6 @@ class Model(PlainData):
 
 
 def check_two_classes(classes: Sequence[str], option: str) -> None:
-    if len(classes) > 2:
-        raise UserError(f"{option} needs a model of two classes, and this one has {len(classes)}.")
-
-
-def _proba(predictor: Average | Predictive, X: Matrix) -> Floats:
-    with suppress(FloatingPointError), np.errstate(over="raise", invalid="raise", divide="ignore"):
-        proba = np.exp(predictor.log_proba(X))
-        if (np.abs(proba.sum(axis=1) - 1) < 1e-6).all():  # compiled code raises nothing
-            return proba
-    raise UserError("The model is damaged: its numbers overflow on these rows. Fit it again.")
+    if len(classes) != 2:
+        has = f"has {len(classes)}" if classes else "predicts a number"
+        raise UserError(f"{option} needs a model of two classes, and this one {has}.")

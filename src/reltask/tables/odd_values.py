@@ -5,8 +5,10 @@ the fit's range, q. If q were right, taking p would cost
 
     the mean over the rows of  sum_c q_c log(q_c / p_c)
 
-in log-likelihood. A large cost is a question, and any other odd value is a note. A code such as -999 and
-another spelling of a category are always questions, since they are slips whatever they cost.
+in log-likelihood. For a number it is half the squared difference, in deviations of the prediction.
+
+A large cost is a question, and any other odd value is a note. A code such as -999 and another spelling of
+a category are always questions, since they are slips whatever they cost.
 """
 
 from collections.abc import Callable
@@ -27,6 +29,7 @@ from reltask.tables.reading.spelling import abbreviates, listed
 from reltask.tables.reading.values.codes import are_codes
 
 _LARGE_COST = 0.05
+_INTERVAL_IN_DEVIATIONS = 3.29
 _LEAST_ROWS, _LEAST_SHARE = 3, 0.1  # fewer far values may be rare cases
 _FEW_VALUES, _BEYOND_A_TAIL = 5, 0.25
 _MOSTLY = 0.9
@@ -95,11 +98,16 @@ def _cost_of_holding(
     rows = spread_rows(len(features), _SAMPLE)
     sample = features.take(rows)
     tasks = None if tasks is None else tasks.take(rows)
-    as_given = model.proba(sample, tasks) + 1e-12
+    as_given = model.predict(sample, tasks)
 
     def cost(oddities: list[_Oddity]) -> float:
-        held = model.proba(sample.with_columns({one.column: one.held.take(rows) for one in oddities}), tasks)
-        return float((held * np.log((held + 1e-12) / as_given)).sum(axis=1).mean())
+        held = model.predict(
+            sample.with_columns({one.column: one.held.take(rows) for one in oddities}), tasks
+        )
+        if model.scale:
+            deviations = (held[:, 2] - held[:, 1]) / _INTERVAL_IN_DEVIATIONS + 1e-300
+            return float((((held[:, 0] - as_given[:, 0]) / deviations).clip(-1e9, 1e9) ** 2).mean() / 2)
+        return float((held * np.log((held + 1e-12) / (as_given + 1e-12))).sum(axis=1).mean())
 
     return cost
 

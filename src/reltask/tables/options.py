@@ -17,6 +17,7 @@ METHODS = {
     "all_together": "AllTogetherClassifier",
     NO_SOURCES: "SingleTaskClassifier",
 }
+REGRESSORS = {"adaptive": "AdaptiveTransferRegressor"}
 
 
 class FitOptions(TableOptions):

@@ -23,7 +23,7 @@ def predict_table(
     rows = NewRows.read(model, table, options)
     check_new_rows(model, rows.features, rows.tasks, rows.questions)
     rows.questions.ask()
-    predicted = model.predictions(model.proba(rows.features, rows.tasks), threshold)
+    predicted = model.predictions(model.predict(rows.features, rows.tasks), threshold)
     notes = rows.questions.notes + _gap_notes(rows) + task_notes(model, rows.tasks)
     return rows.identifiers(model, list(predicted), keep) | predicted, notes
 

@@ -56,7 +56,7 @@ class _CompileNotice(event.Listener):
 @contextmanager
 def progress_of(dataset: Dataset, quiet: bool) -> Iterator[Progress]:
     cells = len(dataset.features) * dataset.features.width
-    work = cells * (len(dataset.classes) - 1) + _CELLS_PER_TASK * len(dataset.task_names)
+    work = cells * dataset.n_logits + _CELLS_PER_TASK * len(dataset.task_names)
     is_slow = work >= _SLOW_CELLS or any(column.kind == "text" for column in dataset.schema.columns)
     has_bar = not quiet and sys.stderr.isatty()
     is_logged = not quiet and not has_bar and is_slow

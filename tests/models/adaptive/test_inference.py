@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 from scipy.special import expit, log_expit, logsumexp, softmax
 
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.pool.ep import (
     GRID,
@@ -200,8 +201,13 @@ def test_a_softmax_agrees_with_monte_carlo(n_classes, n_rows, variance):
     margins = softmax_rows(
         rng, np.tile(centre + variance**0.5 * rng.standard_normal(size), (n_rows, 1)), n_classes
     )
-    prior, fit = prior_around(centre, variance * np.eye(size), np.zeros(size)), empty_fit(margins)
-    evidence, converged = propagate(margins, prior, prior, PURE, fit, Stopping(100, 1e-6, -np.inf))
+    prior, fit = (
+        prior_around(centre, variance * np.eye(size), np.zeros(size)),
+        empty_fit(Observed.of_classes(margins)),
+    )
+    evidence, converged = propagate(
+        Observed.of_classes(margins), prior, prior, PURE, fit, Stopping(100, 1e-6, -np.inf)
+    )
     mean, covariance, _ = posterior(prior, fit.messages, 0)
 
     draws = centre + variance**0.5 * rng.standard_normal((60_000, size))
@@ -221,8 +227,13 @@ def test_a_mixture_of_softmaxes_agrees_with_monte_carlo(seed):
     rng = np.random.default_rng(seed)
     centres = np.array([[3.0, 0.0, 0.5, 0.0], [-1.0, 3.0, 0.0, -1.0]])
     margins = softmax_rows(rng, centres[(rng.random(40) > 0.7).astype(int)], 3)
-    priors, fit = [prior_around(c, 0.4 * np.eye(4), np.zeros(4)) for c in centres], empty_fit(margins)
-    evidence, converged = propagate(margins, *priors, ANY_SHARE, fit, Stopping(100, 1e-5, -np.inf))
+    priors, fit = (
+        [prior_around(c, 0.4 * np.eye(4), np.zeros(4)) for c in centres],
+        empty_fit(Observed.of_classes(margins)),
+    )
+    evidence, converged = propagate(
+        Observed.of_classes(margins), *priors, ANY_SHARE, fit, Stopping(100, 1e-5, -np.inf)
+    )
 
     shares = rng.random((30_000, 1))
     first, second = (

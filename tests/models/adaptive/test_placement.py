@@ -5,6 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from reltask.models.adaptive.features.blocks import DenseBlock
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.likelihood.softmax import Softmax
 from reltask.models.adaptive.pool.ep import N_CELLS
 from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians, Messages, Scales
@@ -34,9 +35,7 @@ def test_condensing_keeps_the_moments_and_the_predictions():
     np.testing.assert_allclose(
         small.covariance, np.cov(means.T, aweights=whole.shares, ddof=0) + 0.3 * np.eye(4)
     )
-    np.testing.assert_allclose(
-        *(np.exp(predictive(one, 3).log_proba(X)) for one in (small, whole)), atol=0.005
-    )
+    np.testing.assert_allclose(*(np.exp(predictive(one, 3).predict(X)) for one in (small, whole)), atol=0.005)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 6])
@@ -47,7 +46,7 @@ def test_the_predictive_agrees_with_monte_carlo(n_classes):
         rng.normal(0, size**-0.5, (size, size)),
         rng.standard_normal((20, 2)),
     )
-    found = predictive(Components(np.ones(1), mean[None], (root @ root.T)[None]), 2, n_classes).log_proba(X)
+    found = predictive(Components(np.ones(1), mean[None], (root @ root.T)[None]), 2, n_classes).predict(X)
     draws = (mean + rng.standard_normal((20_000, size)) @ root.T).reshape(-1, 3, n_classes - 1)
     expected = softmax(np.c_[X, np.ones(20)] @ draws @ contrasts(n_classes).T, axis=2).mean(axis=0)
     np.testing.assert_allclose(np.exp(found), expected, atol=0.015 * n_classes)
@@ -59,13 +58,13 @@ def test_a_label_probability_is_the_prediction_without_that_row():
     means, covariances = np.array([[2.0, 0.0], [-1.0, 0.0]]), np.tile(0.5 * np.eye(2), (2, 1, 1))
 
     def placed(rows):
-        return place(rows, Components(np.array([0.3, 0.7]), means, covariances))
+        return place(Observed.of_classes(rows), Components(np.array([0.3, 0.7]), means, covariances))
 
     for row, found in enumerate(placed(margins).label_probability):
         slope, sign = margins[row, 0]
         without = predictive(placed(np.delete(margins, row, axis=0)).components, 1)
         assert found == pytest.approx(
-            np.exp(without.log_proba(np.array([[slope * sign]]))[0, int(sign > 0)]), abs=0.02
+            np.exp(without.predict(np.array([[slope * sign]]))[0, int(sign > 0)]), abs=0.02
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool import chain
 from reltask.models.adaptive.pool.gaussian import Scales
 from reltask.models.adaptive.pool.priors import PRIORS
@@ -91,7 +92,9 @@ def enumerated_and_sampled(weights, n_rows):
     structures, probabilities = stationary_distribution(rows)
     expected = probabilities @ np.array([summary(experts_of(structure)) for structure in structures])
 
-    sampler = chain.Chain(rows.reshape(-1, 1, 1), np.arange(4) * n_rows, WeightLayout(0, 0, 1, 0.0), rng)
+    sampler = chain.Chain(
+        Observed.of_classes(rows.reshape(-1, 1, 1)), np.arange(4) * n_rows, WeightLayout(0, 0, 1, 0.0), rng
+    )
     sampler.scales = Scales(np.array([EXPERT_VARIANCE]), np.array([DEVIATION_VARIANCE]))
     visits = []
     for _ in range(8000):

@@ -12,7 +12,8 @@ from scipy.special import log_softmax
 from reltask import fit_table
 from reltask.models.logits import contrasts
 from reltask.tables.answers.evidence import Evidence
-from reltask.tables.answers.held_out import OURS, HeldOut
+from reltask.tables.answers.held_out import OURS
+from reltask.tables.answers.held_out_classes import HeldOutClasses
 from reltask.tables.answers.random_slopes import Task, _laplace
 from reltask.tables.answers.scores import evaluation_table
 
@@ -104,7 +105,9 @@ def test_the_intervals_of_auc_and_accuracy_hold_the_truth(positives, negatives):
     for _ in range(300):
         scores = rng.standard_normal(len(truth)) + 1.5 * truth
         log_proba = log_softmax(np.c_[0 * scores, scores - 0.75], axis=1)
-        held_out = HeldOut(truth.astype(int), np.arange(len(truth)), 0 * truth, {OURS: log_proba[None]})
+        held_out = HeldOutClasses(
+            truth.astype(int), np.arange(len(truth)), 0 * truth, {OURS: log_proba[None]}
+        )
         found = evaluation_table(Evidence(held_out), "model").iloc[0]
         holds_auc = found["auc_low"] <= true_auc <= found["auc_high"]
         covered.append((holds_auc, found["accuracy_low"] <= true_accuracy <= found["accuracy_high"]))

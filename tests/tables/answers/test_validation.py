@@ -10,11 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from reltask import fit_table
-from reltask.models.adaptive.estimator import PoolClassifier
+from reltask.models.adaptive.classifier import PoolClassifier
 from reltask.tables.answers import validation
 from reltask.tables.answers.baselines import STRENGTHS, Baseline
 from reltask.tables.answers.borrowing import t_interval
-from reltask.tables.answers.held_out import OURS, HeldOut, signal
+from reltask.tables.answers.held_out import OURS
+from reltask.tables.answers.held_out_classes import HeldOutClasses, signal
 from reltask.tables.answers.verdicts import HELPED, HURT, NO_DIFFERENCE, TOO_FEW, verdict_on
 from reltask.tables.fitting import Fitted
 from reltask.tables.reading.dataset import read_dataset
@@ -29,7 +30,7 @@ def few_repeats(monkeypatch):
 def gain(differences, items, labels):
     """From five folds."""
     by_model, folds = {OURS: np.zeros((1, len(labels), 2))}, (items % 5)[None]
-    return t_interval(HeldOut(labels, items, 0 * items, by_model, folds).mean(differences[None]), 0.9)
+    return t_interval(HeldOutClasses(labels, items, 0 * items, by_model, folds).mean(differences[None]), 0.9)
 
 
 @pytest.mark.parametrize(("items", "target"), [(None, 0), (40, 0), (40, None)])
@@ -38,7 +39,7 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
     table = long_table(8, [1, 1, 1, 1], source_rows=40)
     table["item"] = np.arange(len(table)) % (items or len(table))
     table["x0"] = table["item"] + 0.5
-    fit, adapt, log_proba, tested = PoolClassifier.fit, PoolClassifier.adapt, Fitted.log_proba, []
+    fit, adapt, log_proba, tested = PoolClassifier.fit, PoolClassifier.adapt, Fitted.predict, []
 
     def noting_fit(self, X, y, **given):
         self.seen = set(X[:, 0])
@@ -56,7 +57,7 @@ def test_no_model_is_tested_on_an_item_that_it_has_seen(monkeypatch, items, targ
 
     monkeypatch.setattr(PoolClassifier, "fit", noting_fit)
     monkeypatch.setattr(PoolClassifier, "adapt", noting_adapt)
-    monkeypatch.setattr(Fitted, "log_proba", checking)
+    monkeypatch.setattr(Fitted, "predict", checking)
     result = fit_table(table, target=target, all_tasks=target is None, method="hierarchical", folds=2)
     assert set(tested) >= set(table["x0"][:8])
     assert len(result.stand_ins) == (4 if target == 0 else 0)
@@ -122,7 +123,7 @@ def test_the_baseline_is_scikit_learns_regression_on_its_training_rows_alone():
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(texts[:60]).transform(texts)
     X = np.c_[((numbers - numbers[:60].mean(0)) / numbers[:60].std(0)).clip(-5, 5), 3 * words.toarray()]
     expected = LogisticRegression(C=0.1).fit(X[train], dataset.labels[train]).predict_proba(X[test])
-    found = np.exp(Baseline(dataset).log_proba(train, test)[STRENGTHS.index(0.1)])
+    found = np.exp(Baseline(dataset).predict(train, test)[STRENGTHS.index(0.1)])
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
@@ -163,10 +164,13 @@ def test_auc_matches_scikit_learn_and_ignores_each_folds_offset():
     logits, labels = rng.integers(5, size=30), rng.integers(2, size=30)
     log_proba = np.c_[np.zeros(60), np.r_[logits, logits + 100]][None]
     rows = np.arange(60)
-    found = HeldOut(np.tile(labels, 2), rows, 0 * rows, {OURS: log_proba}, rows[None] // 30).auc(OURS)
+    found = HeldOutClasses(np.tile(labels, 2), rows, 0 * rows, {OURS: log_proba}, rows[None] // 30).auc(OURS)
     assert found.hits / found.counts == pytest.approx(roc_auc_score(labels, logits))
     assert (
-        HeldOut(labels, rows[:30], 0 * labels, {OURS: log_proba[:, :30]}, labels[None]).auc(OURS).counts == 0
+        HeldOutClasses(labels, rows[:30], 0 * labels, {OURS: log_proba[:, :30]}, labels[None])
+        .auc(OURS)
+        .counts
+        == 0
     )
 
 

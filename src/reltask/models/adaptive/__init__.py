@@ -1,4 +1,4 @@
-"""The adaptive and hierarchical classifiers. docs/adaptive.md describes the model.
+"""The adaptive classifier and regressor, and the hierarchical classifier. docs/adaptive.md describes them.
 
 A fit takes three steps, and each gives a value that never changes:
 

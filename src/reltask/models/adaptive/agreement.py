@@ -2,7 +2,8 @@
 
     kappa(a, b) = 1 - E|p_a(x) - p_b(x)|^2 / E|p_a(x) - p_b(x')|^2
 
-Here x and x' are independent rows. For two tasks that are sure of every label, it is Cohen's own.
+Here x and x' are independent rows. For two tasks that are sure of every label, it is Cohen's own. With an
+expected number in place of the probabilities, it is Lin's (1989) concordance.
 """
 
 import numpy as np

@@ -16,6 +16,8 @@ from reltask.models.adaptive.agreement import kappa
 from reltask.models.adaptive.candidates import Ready, TaskFit, TaskPrior, fit_task
 from reltask.models.adaptive.features.blocks import NUMBERS, DenseBlock
 from reltask.models.adaptive.features.space import FeatureSpace
+from reltask.models.adaptive.likelihood import Likelihood
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool.hypotheses import Hypotheses
 from reltask.models.adaptive.pool.placement import condense
 from reltask.models.adaptive.predictive import Components, FeatureMap
@@ -46,7 +48,9 @@ class Transfer(Protocol):
     @property
     def task_trees(self) -> TaskTrees | None: ...
 
-    def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None: ...
+    def noise(self, task: int | None) -> float: ...
+
+    def hypotheses(self, task: int | None, rows: Observed, fresh: float) -> Hypotheses | None: ...
 
     def ready(self, task: int | None, fresh: float) -> list[Ready]: ...
 
@@ -89,7 +93,8 @@ class AllTasks:
     @cached_property
     def new_task_prior(self) -> TaskPrior:
         """What a new task starts from, where these rows are no longer at hand."""
-        hypotheses = self.transfer.hypotheses(None, self.space.margins(slice(0)), 1.0)
+        no_rows = self.likelihood.observed(self.space.design(slice(0)), self.space.rows.labels[:0], 0.0)
+        hypotheses = self.transfer.hypotheses(None, no_rows, 1.0)
         return self._prior(None, hypotheses and condense(hypotheses.components, _MOST_PRIOR_COMPONENTS), 1.0)
 
     def label_probability(self, tasks: Iterable[int]) -> Floats:
@@ -103,8 +108,10 @@ class AllTasks:
             probability[span][~is_spare[span]] = fit.label_probability
             spare = span.start + np.flatnonzero(is_spare[span])  # visits that the task's fit left out
             if len(spare):
-                [proba] = self.rules([(task, whole.rows.order[spare])])
-                probability[spare] = whole.rows.likelihood.of_labels(proba, whole.rows.labels[spare])
+                [rule] = self.rules([(task, whole.rows.order[spare])])
+                probability[spare] = whole.rows.likelihood.under_rule(
+                    rule, whole.rows.labels[spare], 0 * spare
+                )
         return whole.rows.in_callers_order(probability)
 
     def for_every_row(self, of_counted: Floats) -> Floats:
@@ -112,7 +119,7 @@ class AllTasks:
         return self._whole.rows.in_callers_order(of_counted[self._counted.stand_ins])
 
     def rules(self, requests: Iterable[tuple[int, Ints]]) -> Iterator[Floats]:
-        """For each task and some training rows: the probabilities at that task's mean weights.
+        """For each task and some training rows: what that task's mean weights expect of their labels.
 
         The rows' scores are those of the folds that did not see them. Trees that see the task have no such
         scores for another task's rows, and are left out.
@@ -124,7 +131,7 @@ class AllTasks:
                 X = space.rows.X[space.rows.places[rows]]
                 design = space.design(space.rows.places[rows])
             predictive = self.of_task(task).fit.predictive.without_task_trees()
-            yield predictive.proba_at_means(X, {space.feature_map: design})
+            yield predictive.rule(X, {space.feature_map: design})
 
     @property
     def counted_rows(self) -> Ints:
@@ -139,6 +146,10 @@ class AllTasks:
     def agreement(self) -> Floats:
         rows = self.compared_rows(len(self.numbers))
         return kappa(np.array(list(self.rules((task, rows) for task in range(len(self.numbers))))))
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.space.rows.likelihood
 
     @property
     def design_effect(self) -> float:
@@ -175,10 +186,18 @@ class AllTasks:
 
     @one_thread()
     def _place(self, task: int | None, rows: TaskRows, design: Floats, fresh: float) -> Placed:
-        tried = self.transfer.hypotheses(task, rows.likelihood.margins(design, rows.labels), fresh)
+        observed = rows.likelihood.observed(design, rows.labels, self.transfer.noise(task))
+        tried = self.transfer.hypotheses(task, observed, fresh)
         fit = fit_task(self._prior(task, tried and tried.components, fresh), rows, design)
         return Placed(fit, tried and tried._replace(means=np.empty(0), covariances=np.empty(0)))
 
     def _prior(self, task: int | None, pool: Components | None, fresh: float) -> TaskPrior:
         ready = self.transfer.ready(task, fresh)
-        return TaskPrior(self.space.feature_map, self.space.groups, pool, ready, self.transfer.alone_odds)
+        return TaskPrior(
+            self.space.feature_map,
+            self.space.groups,
+            pool,
+            ready,
+            self.transfer.alone_odds,
+            self.transfer.noise(task),
+        )

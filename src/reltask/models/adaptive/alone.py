@@ -3,6 +3,8 @@
 weights = sum over prior variances v of share_v * weights_v,    share_v ~ the held-out likelihood under v
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logsumexp, softmax
 
@@ -20,25 +22,31 @@ _FEW_ROWS = 300
 
 def fit_alone(rows: TaskRows, groups: Array) -> tuple[Candidate, Floats] | None:
     """Also returns each label's held-out log-likelihood. None with too few rows, or if nothing varies."""
-    if len(rows) < _LEAST_ROWS or not (blocks := linear_blocks(rows.X, rows.items, groups)):
+    if len(rows) < _LEAST_ROWS or not (blocks := linear_blocks(rows, groups)):
         return None
+    centre, spread = rows.likelihood.own_units(rows.labels)
+    if (centre, spread) != (0, 1):
+        rows = replace(rows, labels=(rows.labels - centre) / spread)
     coordinates = [Coordinates.of(block, rows.X) for block in blocks.values()]
     parts = [block.features(rows.X) for block in coordinates]
     features = side_by_side(parts)
     if len(rows) <= min(_FEW_ROWS, features.shape[1]):
         reduced, to_rows = _span_of_rows(features)
-        weights, intercepts, held_out = _averaged(reduced, rows)
+        weights, intercepts, held_out, noise = _averaged(reduced, rows)
         weights = features.T @ (to_rows @ weights)
     else:
-        weights, intercepts, held_out = _averaged(features, rows)
+        weights, intercepts, held_out, noise = _averaged(features, rows)
 
     by_block = np.split(weights, np.cumsum([part.shape[1] for part in parts])[:-1])
     scores = [
         Scores(block.block, block.on_block(part)[:, None], np.zeros((1, len(intercepts))))
         for block, part in zip(coordinates, by_block, strict=True)
     ]
-    point = Components(np.ones(1), np.append(np.ones(len(scores)), intercepts)[None])
-    return Candidate(FeatureMap(rows.likelihood, None, tuple(scores)), point), held_out
+    point = Components(
+        np.ones(1), np.append(np.full(len(scores), spread), centre + spread * intercepts)[None]
+    )
+    feature_map = FeatureMap(rows.likelihood, None, tuple(scores))
+    return Candidate(feature_map, point, noise * spread**2), held_out - np.log(spread)
 
 
 def _span_of_rows(features: Matrix) -> tuple[Floats, Floats]:
@@ -51,13 +59,19 @@ def _span_of_rows(features: Matrix) -> tuple[Floats, Floats]:
     return axes * roots, axes / roots
 
 
-def _averaged(features: Matrix, rows: TaskRows) -> tuple[Floats, Floats, Floats]:
-    """The weights, the intercepts, and each label's held-out log-likelihood."""
+def _averaged(features: Matrix, rows: TaskRows) -> tuple[Floats, Floats, Floats, float]:
+    """The weights, the intercepts, each label's held-out log-likelihood, and the noise."""
     fits = list(Regression(features, rows).path(_VARIANCES))
     held_out = np.array([fit.log_likelihood for fit in fits])
     scores = held_out.sum(axis=1)
     shares = softmax(scores)
     weights = np.tensordot(shares, [fit.weights[:, 0].mean(axis=2) for fit in fits], 1)
     intercepts = shares @ np.array([fit.intercepts[:, :, 0].mean(axis=1) for fit in fits])
+    noise = shares @ [rows.noise(fit.held_out)[0] for fit in fits]
     # Each label under the average whose shares were found without it.
-    return weights, intercepts, logsumexp(scores) - logsumexp(scores[:, None] - held_out, axis=0)
+    return (
+        weights,
+        intercepts,
+        logsumexp(scores) - logsumexp(scores[:, None] - held_out, axis=0),
+        float(noise),
+    )

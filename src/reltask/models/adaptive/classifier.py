@@ -1,44 +1,43 @@
 """The classifier that gains from relevant data and is not hurt by the rest."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, ClassVar, cast
+import numpy as np
+from numpy.typing import ArrayLike
 
-from tqdm import tqdm
-
-from reltask.models.adaptive.all_tasks import Transfer
-from reltask.models.adaptive.estimator import PoolClassifier, Target
-from reltask.models.adaptive.experts import Experts
-from reltask.models.adaptive.features.space import FeatureSpace
-from reltask.models.adaptive.pool.relevance import Relevance
-from reltask.models.adaptive.rows import TaskRows
-from reltask.models.base import generator
-from reltask.support.arrays import Array, Floats
+from reltask.models.adaptive.estimator import PoolEstimator
+from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.transfer import AdaptiveTransfer
+from reltask.models.base import TaskClassifier, classes_of
+from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 
-class _Target(Target):
-    @cached_property
-    def relevance(self) -> Relevance:
-        """Of the sources and of all rows."""
-        number = None if self.task is None else int(self.with_rows.numbers[self.task])
-        found = self._experts.relevance(number, self.placed)
-        return Relevance(
-            found.of_tasks[self.sources],
-            found.intervals[self.sources],
-            self.with_rows.for_every_row(found.of_rows),
-        )
-
-    @cached_property
-    def no_transfer_probability(self) -> float:
-        return self._experts.no_transfer_probability(self.placed) if len(self.sources) else 1.0
+class PoolClassifier(TaskClassifier, PoolEstimator):
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        """Log-probabilities (n_rows, n_classes) for rows of the target; the columns follow `classes_`."""
+        return self._predict(X)
 
     @property
-    def _experts(self) -> Experts:
-        return cast(Experts, self.with_rows.transfer)
+    def coef_(self) -> Floats:
+        """The target's slopes, in the units of X; average effects unless `linear_`."""
+        return self._target.line.slopes[:, : self.n_features_in_]
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercepts that go with `coef_`."""
+        return self._target.line.intercepts
+
+    def _likelihood_of(self, X: Matrix, labels: Array, tasks: Ints) -> Softmax:
+        self.classes_ = classes_of(labels)
+        return Softmax(len(self.classes_))
+
+    def _coded(self, labels: Array, tasks: Ints) -> Ints:
+        if len(unknown := np.setdiff1d(labels, self.classes_)):
+            raise ValueError(
+                f"y holds {unknown.tolist()[0]!r}, a class that no task had. Fit again with these rows."
+            )
+        return np.searchsorted(self.classes_, labels)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class AdaptiveTransferClassifier(PoolClassifier):
+class AdaptiveTransferClassifier(PoolClassifier, AdaptiveTransfer):
     """Blends a pool of experts, models of all rows, boosted trees and the target alone, by held-out labels.
 
     In the pool, each task's rows are labelled by one or two softmax regressions, from which it deviates by a
@@ -94,45 +93,3 @@ class AdaptiveTransferClassifier(PoolClassifier):
     >>> model.predict_proba(X_new)
     >>> model.for_task("cleveland").predict(X_new)
     """
-
-    target: Any = field(default=None, kw_only=False)
-    feature_groups: Any = None
-    random_state: Any = None
-    verbose: bool = False
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **PoolClassifier._parameter_constraints,
-        "random_state": ["random_state"],
-        "verbose": ["verbose"],
-    }
-    _target_type = _Target
-
-    @property
-    def relevance_(self) -> Floats:
-        """For each of `sources_`, the expected share of its rows that the target's expert labelled."""
-        return self._target.relevance.of_tasks
-
-    @property
-    def relevance_interval_(self) -> Floats:
-        """The 95% interval of each source's share."""
-        return self._target.relevance.intervals
-
-    @property
-    def row_relevance_(self) -> Floats:
-        """For each training row, the probability that the target's expert labelled it."""
-        return self._target.relevance.of_rows
-
-    @property
-    def no_transfer_probability_(self) -> float:
-        """The probability that the target follows no expert of the sources'."""
-        return self._target.no_transfer_probability
-
-    def _fit_transfer(self, rows: TaskRows, groups: Array) -> tuple[FeatureSpace, Transfer]:
-        with tqdm(total=4, desc="Fitting regressions", leave=False, disable=not self.verbose) as progress:
-
-            def announce(step: str) -> None:
-                progress.set_description(step, refresh=False)
-                progress.update()
-
-            experts = Experts.fit(rows, groups, generator(self.random_state), announce)
-        return experts.space, experts

@@ -19,10 +19,10 @@ from reltask.models.adaptive.candidates import TaskPrior, fit_new_task
 from reltask.models.adaptive.features.blocks import GROUPS, guess_groups
 from reltask.models.adaptive.features.space import FeatureSpace
 from reltask.models.adaptive.gaps import Gaps
-from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.likelihood import Likelihood
 from reltask.models.adaptive.predictive import Average
 from reltask.models.adaptive.rows import TaskRows
-from reltask.models.base import TaskClassifier, classes_of, number_tasks, position_of
+from reltask.models.base import TaskEstimator, number_tasks, position_of
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.threads import one_thread
 
@@ -77,20 +77,27 @@ class Target:
         return detached
 
 
-class PoolClassifier(TaskClassifier):
-    """A subclass fits what the tasks offer to each other."""
+class PoolEstimator(TaskEstimator):
+    """One subclass says what the labels are, and another fits what the tasks offer to each other."""
 
     feature_groups: Any
     verbose = False
     _target: Any
     _target_type: ClassVar[type[Target]] = Target
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **TaskClassifier._parameter_constraints,
+        **TaskEstimator._parameter_constraints,
         "feature_groups": ["array-like", None],
     }
 
     @abstractmethod
     def _fit_transfer(self, rows: TaskRows, groups: Array) -> tuple[FeatureSpace, Transfer]: ...
+
+    @abstractmethod
+    def _likelihood_of(self, X: Matrix, labels: Array, tasks: Ints) -> Likelihood: ...
+
+    @abstractmethod
+    def _coded(self, labels: Array, tasks: Ints) -> Array:
+        """The labels as the likelihood takes them."""
 
     @_fit_context(prefer_skip_nested_validation=True)
     def fit(
@@ -103,7 +110,7 @@ class PoolClassifier(TaskClassifier):
         X : array-like or sparse matrix of shape (n_rows, n_features)
             NaN is a missing value.
         y : array-like of shape (n_rows,)
-            Labels of two classes or more.
+            Labels: of two classes or more for a classifier, and numbers for a regressor.
         tasks : array-like of shape (n_rows,), optional
             Each row's task. It may be left out only if `target` is None.
         items : array-like of shape (n_rows,), optional
@@ -112,19 +119,20 @@ class PoolClassifier(TaskClassifier):
             tasks are one item.
         """
         features, labels = validate_data(self, X, y, **_INPUT)
-        self.classes_ = classes_of(labels)
         self.tasks_, positions, target = number_tasks(tasks, self.target, len(labels))
         features = _canonical(features)
         self._gaps = Gaps.of(features)
-        rows = self._rows(features, labels, positions, items)
+        features = self._gaps.filled(features)
         with one_thread():
+            self._likelihood = self._likelihood_of(features, labels, positions)
+            rows = self._rows(features, labels, positions, items)
             space, transfer = self._fit_transfer(rows, self._checked_groups(rows.X))
         numbers = np.argsort(positions[rows.order[rows.bounds[:-1]]])
         all_tasks = AllTasks(space, transfer, numbers)
         return self._aimed_at(self._target_type(all_tasks, target, all_tasks.of_task(target)))
 
     def for_task(self, name: Any) -> Self:
-        """A fitted classifier for another of `tasks_`, with no new search. It equals a fit for that task."""
+        """A fitted estimator for another of `tasks_`, with no new search. It equals a fit for that task."""
         all_tasks = self.all_tasks()
         task = position_of(name, self.tasks_)
         other = copy.copy(self)
@@ -134,14 +142,14 @@ class PoolClassifier(TaskClassifier):
     def adapt(
         self, X: ArrayLike | None = None, y: ArrayLike | None = None, items: ArrayLike | None = None
     ) -> Self:
-        """A fitted classifier for a new task, with no new search. All of `tasks_` are its sources.
+        """A fitted estimator for a new task, with no new search. All of `tasks_` are its sources.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_rows, n_features), optional
         y : array-like of shape (n_rows,), optional
-            The new task's labelled rows, of the classes in `classes_`. They must not be rows of the fit: for
-            one of its tasks, use `for_task`. With none, it predicts as a task does of which nothing is known.
+            The new task's labelled rows, with no class that the fit lacked. They must not be rows of the fit:
+            for one of its tasks, use `for_task`. With none, it predicts as an unknown task does.
         items : array-like of shape (n_rows,), optional
             As in `fit`.
         """
@@ -149,12 +157,12 @@ class PoolClassifier(TaskClassifier):
         if (X is None) != (y is None):
             raise ValueError("adapt takes both X and y, or neither.")
         if y is None or not np.size(y):
-            rows = TaskRows.none(
-                self._gaps.filled(np.empty((0, self.n_features_in_))), Softmax(len(self.classes_))
-            )
+            rows = TaskRows.none(self._gaps.filled(np.empty((0, self.n_features_in_))), self._likelihood)
         else:
             features, labels = validate_data(self, X, y, reset=False, **_INPUT)
-            rows = self._rows(_canonical(features), labels, np.zeros(len(labels), dtype=np.int64), items)
+            rows = self._rows(
+                self._gaps.filled(_canonical(features)), labels, np.zeros(len(labels), dtype=np.int64), items
+            )
 
         other = copy.copy(self)
         other.target = None
@@ -165,15 +173,17 @@ class PoolClassifier(TaskClassifier):
         vars(target)["new_task_prior"] = self.new_task_prior_
         return other._aimed_at(target)
 
-    def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """Log-probabilities (n_rows, n_classes) for rows of the target; the columns follow `classes_`."""
+    def _predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "predictive_")
         features = _canonical(validate_data(self, X, reset=False, **_INPUT))
         with one_thread():
-            return self.predictive_.log_proba(self._gaps.filled(features))
+            return self.predictive_.predict(self._gaps.filled(features))
 
     def label_probability(self) -> Floats:
-        """For each training row, the probability of its label under its task's model, without that row."""
+        """For each training row, the probability of its label under its task's model, without that row.
+
+        For a number it is a density, on the model's own scale.
+        """
         all_tasks = self.all_tasks()
         tasks = tqdm(range(len(self.tasks_)), "Fitting each task", leave=False, disable=not self.verbose)
         return all_tasks.label_probability(tasks)
@@ -181,7 +191,8 @@ class PoolClassifier(TaskClassifier):
     def agreement(self) -> Floats:
         """(n_tasks, n_tasks) in the order of `tasks_`: 1 if two tasks would label alike, and 0 at chance.
 
-        It is Cohen's kappa for probabilities, and is negative for tasks that oppose each other.
+        It is Cohen's kappa for probabilities, or Lin's concordance for numbers. It is negative for tasks that
+        oppose each other.
         """
         return self.all_tasks().agreement()
 
@@ -189,16 +200,6 @@ class PoolClassifier(TaskClassifier):
         """The fit itself, in which a task is its position in `tasks_`."""
         check_is_fitted(self, "predictive_")
         return self._target.with_rows
-
-    @property
-    def coef_(self) -> Floats:
-        """The target's slopes, in the units of X; average effects unless `linear_`."""
-        return self._target.line.slopes[:, : self.n_features_in_]
-
-    @property
-    def intercept_(self) -> Floats:
-        """The intercepts that go with `coef_`."""
-        return self._target.line.intercepts
 
     @property
     def new_task_prior_(self) -> TaskPrior:
@@ -240,15 +241,10 @@ class PoolClassifier(TaskClassifier):
         return self
 
     def _rows(self, X: Matrix, labels: Array, tasks: Ints, items: ArrayLike | None) -> TaskRows:
-        if len(unknown := np.setdiff1d(labels, self.classes_)):
-            raise ValueError(
-                f"y holds {unknown.tolist()[0]!r}, a class that no task had. Fit again with these rows."
-            )
         if items is not None and np.shape(items) != labels.shape:
             raise ValueError(f"items must name one item for each of the {len(labels)} rows.")
-        codes = np.searchsorted(self.classes_, labels)
         named = None if items is None else np.asarray(items)
-        return TaskRows.of(self._gaps.filled(X), codes, Softmax(len(self.classes_)), tasks, named)
+        return TaskRows.of(X, self._coded(labels, tasks), self._likelihood, tasks, named)
 
     def _checked_groups(self, X: Matrix) -> Array:
         if self.feature_groups is None:

@@ -15,6 +15,7 @@ from reltask.models.adaptive.all_tasks import Placed
 from reltask.models.adaptive.blending import usual_blend
 from reltask.models.adaptive.candidates import Kind, Ready, TaskFit
 from reltask.models.adaptive.features.space import FeatureSpace
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool.gaussian import NOBODY
 from reltask.models.adaptive.pool.hypotheses import Hypotheses, expert_chances, hypotheses_about
 from reltask.models.adaptive.pool.posterior import PoolPosterior
@@ -70,18 +71,24 @@ class Experts:
     def task_trees(self) -> TaskTrees | None:
         return self.trees.model if self.trees else None
 
-    def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses | None:
-        return hypotheses_about(self.pool, task, margins, fresh) if self.pool else None
+    def noise(self, task: int | None) -> float:
+        return self.pool.noise(task) if self.pool else 0.0
+
+    def hypotheses(self, task: int | None, rows: Observed, fresh: float) -> Hypotheses | None:
+        return hypotheses_about(self.pool, task, rows, fresh) if self.pool else None
 
     def ready(self, task: int | None, fresh: float) -> list[Ready]:
         space, features = self.space, self.space.feature_map
         kinds = [Kind.POOLED] * len(space.fits)
         points = [Components(np.ones(1), weights[None]) for weights in space.pooled_weights(task)]
-        candidates = [Candidate(features, point) for point in points]
+        noises = [float(by_task[-1 if task is None else task]) for by_task in space.pooled_noises]
+        candidates = [Candidate(features, *parts) for parts in zip(points, noises, strict=True)]
         held_out = list(space.pooled_log_likelihoods)
         if self.trees and task is not None:  # they do not know what a new task does
             kinds.append(Kind.TREES)
-            candidates.append(self.trees.model.candidate(int(self.trees.codes[task])))
+            candidates.append(
+                self.trees.model.candidate(int(self.trees.codes[task]), float(self.trees.noises[task]))
+            )
             held_out.append(self.trees.log_likelihood)
         shares = self._usual_with_trees if Kind.TREES in kinds else self._usual
 
@@ -90,7 +97,8 @@ class Experts:
             of_task = None if task is None else of_rows[space.rows.span(task)]
             ready.append(Ready(kind, candidate, share, _BY_ITSELF * share, of_task))
         if self.pool and (mixture := self.pool.common_mixture(task, fresh)):
-            ready.append(Ready(Kind.MIXTURE, Candidate(features, mixture.components), 0.0, mixture.odds))
+            candidate = Candidate(features, mixture.components, self.noise(task))
+            ready.append(Ready(Kind.MIXTURE, candidate, 0.0, mixture.odds))
         return ready
 
     @cached_property
@@ -163,7 +171,7 @@ def _search(space: FeatureSpace, is_linear: bool, rng: np.random.Generator) -> P
     """The later starts look for several experts, which show in plain slopes or in groups' scores."""
     has_groups = any(fit.held_out.shape[2] > 1 for fit in space.fits)
     most_starts = len(STARTS) if has_groups or (is_linear and space.narrow) else _FIRST_STARTS
-    return search(space.margins(), space.rows.bounds, space.layout, space.design_effect, most_starts, rng)
+    return search(space.observed(), space.rows.bounds, space.layout, space.design_effect, most_starts, rng)
 
 
 def _is_far_ahead(pool: PoolPosterior | None, space: FeatureSpace) -> bool:

@@ -13,8 +13,10 @@ from sklearn.utils._param_validation import Interval
 
 from reltask.models.adaptive.all_tasks import Line, Transfer
 from reltask.models.adaptive.candidates import Ready
-from reltask.models.adaptive.estimator import PoolClassifier, Target
+from reltask.models.adaptive.classifier import PoolClassifier
+from reltask.models.adaptive.estimator import Target
 from reltask.models.adaptive.features.space import FeatureSpace
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool.chain import Chain
 from reltask.models.adaptive.pool.hypotheses import Hypotheses, hypotheses_of
 from reltask.models.adaptive.pool.posterior import Structure
@@ -34,7 +36,10 @@ class _Hierarchy:
     alone_odds = 1e-7  # only a safety net
     task_trees = None
 
-    def hypotheses(self, task: int | None, margins: Floats, fresh: float) -> Hypotheses:
+    def noise(self, task: int | None) -> float:
+        return self.structure.noise
+
+    def hypotheses(self, task: int | None, rows: Observed, fresh: float) -> Hypotheses:
         shared = self.structure.experts_without(task, fresh)
         covariance = shared.covariance + np.diag(self.structure.scales.deviation)
         return hypotheses_of(np.ones(1), shared._replace(covariance=covariance), 0)
@@ -160,7 +165,7 @@ class HierarchicalClassifier(PoolClassifier):
             return n_weights <= _FEW_WEIGHTS or is_cheap
 
         space = FeatureSpace.of(rows, groups, has_room).take(Counted.of(rows).rows)
-        chain = Chain(space.margins(), space.rows.bounds, space.layout, np.random.default_rng(0))
+        chain = Chain(space.observed(), space.rows.bounds, space.layout, np.random.default_rng(0))
         self.n_iter_, converged = chain.settle(self.max_iter, self.tol)
 
         spreads = np.sqrt(chain.scales.deviation)

@@ -1,6 +1,6 @@
 """What a task predicts with, as plain numbers that hold no training row.
 
-p(c | x) = sum over candidates m of share_m E[p(c | logits = design_m(x) w)],    w ~ the Gaussians of m
+p(label | x) = sum over candidates m of share_m E[p(label | logits = design_m(x) w)],    w ~ m's Gaussians
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ import numpy as np
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.trees import TreeBlock
-from reltask.models.adaptive.likelihood.softmax import Softmax
-from reltask.support.arrays import Floats, Ints, Matrix
+from reltask.models.adaptive.likelihood import Likelihood
+from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 _CELLS_PER_CHUNK, _CELLS_IN_CACHE = 2**22, 2**19
 
@@ -66,7 +66,7 @@ def design_of(features: Floats, scores: Sequence[Floats], n_logits: int) -> Floa
 class FeatureMap:
     """From rows to their design."""
 
-    likelihood: Softmax
+    likelihood: Likelihood
     narrow: DenseBlock | None
     scores: tuple[Scores, ...]
 
@@ -107,24 +107,21 @@ class FeatureMap:
 class Candidate:
     features: FeatureMap
     components: Components
+    noise: float = 0.0  # the squared scale of a number's errors
     task_code: int | None = None  # if these are one task's view of the trees that see the task
 
-    def log_proba(self, design: Floats) -> Floats:
-        """(n, K), never clipped."""
+    def predict(self, design: Floats) -> Floats:
+        """In the likelihood's own form."""
         cells_per_row = len(self.components.shares) * (design.shape[1] + 1) * design.shape[2]
         step = max(1, _CELLS_IN_CACHE // cells_per_row)
         parts = [
-            self._log_proba(design[first : first + step]) for first in range(0, max(len(design), 1), step)
+            self.features.likelihood.predict(design[first : first + step], self.components, self.noise)
+            for first in range(0, max(len(design), 1), step)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def log_likelihood(self, design: Floats, labels: Ints) -> Floats:
-        return self.features.likelihood.of_labels(self.log_proba(design), labels)
-
-    def _log_proba(self, design: Floats) -> Floats:
-        shares, means, covariances = self.components
-        by_component = self.features.likelihood.mean_log_proba(design, means, covariances)
-        return np.logaddexp.reduce(np.log(shares)[:, None, None] + by_component)
+    def log_likelihood(self, design: Floats, labels: Array) -> Floats:
+        return self.features.likelihood.of_labels(self.predict(design), labels)
 
 
 @dataclass(frozen=True)
@@ -142,13 +139,17 @@ class Average:
         ]
         return 1 - float(self.shares @ is_curved)
 
-    def log_proba(self, X: Matrix) -> Floats:
-        """Log-probabilities (n, K), never clipped."""
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.candidates[0].features.likelihood
+
+    def predict(self, X: Matrix) -> Floats:
+        """Log-probabilities (n, K), never clipped. For a number, its expectation and interval (n, 3)."""
         found = []
         for chunk in self.candidates[0].features.chunks(X):
-            terms = [candidate.log_proba(design) for candidate, design in self._with_designs(chunk, {})]
-            found.append(np.logaddexp.reduce(np.log(self.shares)[:, None, None] + terms))
-        return np.minimum(np.concatenate(found), 0.0)
+            terms = [candidate.predict(design) for candidate, design in self._with_designs(chunk, {})]
+            found.append(self.likelihood.for_users(self.likelihood.mix(self.shares, np.array(terms))))
+        return np.concatenate(found)
 
     def without_task_trees(self) -> "Average":
         """The rest, unless nothing else has a share."""
@@ -162,11 +163,10 @@ class Average:
         shares = self.shares[kept]
         return Average(shares / shares.sum(), tuple(self.candidates[at] for at in kept))
 
-    def proba_at_means(self, X: Matrix, designs: dict[FeatureMap, Floats]) -> Floats:
-        """(n, K), leaving out each candidate's uncertainty. `designs` holds any of X that are known."""
+    def rule(self, X: Matrix, designs: dict[FeatureMap, Floats]) -> Floats:
+        """Each class's probability, or a number's centre, at the mean weights. `designs` holds any known."""
         logits = [design @ candidate.components.mean for candidate, design in self._with_designs(X, designs)]
-        log_proba = self.candidates[0].features.likelihood.log_proba(np.array(logits))
-        return np.tensordot(self.shares, np.exp(log_proba), 1)
+        return np.tensordot(self.shares, self.likelihood.rule(np.array(logits)), 1)
 
     def _with_designs(
         self, X: Matrix, designs: dict[FeatureMap, Floats]

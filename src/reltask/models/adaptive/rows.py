@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from reltask.evaluation.folds import deal_folds
-from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.likelihood import Likelihood
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 _CHUNK = 10_000
@@ -23,22 +23,23 @@ class TaskRows:
     """No task is the target."""
 
     X: Matrix
-    labels: Ints  # (n,): positions in `classes_`
-    likelihood: Softmax
+    labels: Array  # (n,): positions in `classes_`, or numbers on the likelihood's scale
+    likelihood: Likelihood
     bounds: Ints  # (T + 1,): task t holds rows bounds[t]:bounds[t + 1]
     items: Ints  # (n,): rows that describe the same thing share a number
     order: Ints  # (n,): row i here is row order[i] of the caller's X
 
     @classmethod
     def of(
-        cls, X: Matrix, labels: Ints, likelihood: Softmax, tasks: Ints, items: Array | None = None
+        cls, X: Matrix, labels: Array, likelihood: Likelihood, tasks: Ints, items: Array | None = None
     ) -> Self:
         """Without `items`, equal rows of different tasks are one item.
 
         Equal rows within a task are a value that recurs, as it will in new rows, so they stay apart.
         """
         patterns = _pattern_numbers(X)
-        contents = patterns * (labels.max() + 1) + labels
+        ranks = np.unique(labels, return_inverse=True)[1]
+        contents = patterns * (ranks.max() + 1) + ranks
         tasks = _numbered_by_contents(tasks, contents)
         named = np.zeros_like(tasks) if items is None else np.unique(items, return_inverse=True)[1]
         named = _numbered_by_contents(named, contents * (tasks.max() + 1) + tasks)
@@ -53,7 +54,7 @@ class TaskRows:
         )
 
     @classmethod
-    def none(cls, X: Matrix, likelihood: Softmax) -> Self:
+    def none(cls, X: Matrix, likelihood: Likelihood) -> Self:
         """One task that has no labels yet. X has no rows."""
         nothing = np.empty(0, dtype=np.int64)
         return cls(X, nothing, likelihood, np.zeros(2, dtype=np.int64), nothing, nothing)
@@ -76,11 +77,19 @@ class TaskRows:
 
     def folds(self, n_folds: int) -> Ints:
         """By item. Small tasks are dealt first, so that each of their classes reaches every fold."""
-        strata = (self.sizes[self.tasks] * len(self.sizes) + self.tasks) * (
-            self.labels.max() + 1
-        ) + self.labels
+        classes = self.likelihood.strata(self.labels)
+        by_size = self.sizes[self.tasks] * len(self.sizes) + self.tasks
+        strata = by_size * (classes.max() + 1) + classes
         every_row = np.full(len(self.labels), True)
         return deal_folds(self.items, every_row, n_folds, np.random.default_rng(0), strata)
+
+    def log_likelihood(self, logits: Floats) -> Floats:
+        """Of each label."""
+        return self.likelihood.log_likelihood(logits, self.labels, self.tasks)
+
+    def noise(self, logits: Floats) -> Floats:
+        """(T + 1,): of each task about these logits, and last the usual one."""
+        return self.likelihood.noise(logits, self.labels, self.tasks)
 
     def span(self, task: int) -> slice:
         return slice(self.bounds[task], self.bounds[task + 1])

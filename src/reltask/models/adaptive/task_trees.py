@@ -7,14 +7,14 @@ the splits below it would never be found. They stay outside the pool, since a sc
 task would hide how the tasks differ.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from reltask.models.adaptive.features.scores import CrossFit
 from reltask.models.adaptive.features.trees import Growth, TaskSplits, TreeBlock, grow_trees
-from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.likelihood import Likelihood
 from reltask.models.adaptive.predictive import Candidate, Components, FeatureMap, Scores
 from reltask.models.adaptive.rows import TaskRows
 from reltask.support.arrays import Floats, Ints
@@ -28,28 +28,29 @@ _MOST_CODES = 200  # the smaller tasks beyond them share one
 class TaskTrees:
     """They hold no row. All tasks share them."""
 
-    likelihood: Softmax
+    likelihood: Likelihood
     start: Scores  # what the trees add to, with the intercept
     trees: TreeBlock
     splits: TaskSplits
     _by_code: dict[int, Candidate] = field(default_factory=dict, repr=False)
 
-    def candidate(self, code: int) -> Candidate:
+    def candidate(self, code: int, noise: float) -> Candidate:
         if code not in self._by_code:
             nothing = np.zeros((1, self.likelihood.n_logits))
             to_logits = self.likelihood.logits_per_output[:, None]
             leaves = Scores(self.splits.applied(self.trees, code), to_logits, nothing)
             features = FeatureMap(self.likelihood, None, (self.start, leaves))
             self._by_code[code] = Candidate(
-                features, Components(np.ones(1), np.append([1, 1], nothing)[None]), code
+                features, Components(np.ones(1), np.append([1, 1], nothing)[None]), task_code=code
             )
-        return self._by_code[code]
+        return replace(self._by_code[code], noise=noise)
 
 
 class TaskTreesFit(NamedTuple):
     model: TaskTrees
     codes: Ints  # of each task
     log_likelihood: Floats  # (n,): of each label, held out
+    noises: Floats  # of each task
 
 
 def fit_task_trees(rows: TaskRows, columns: Ints, linear: CrossFit, counted: Ints) -> TaskTreesFit:
@@ -63,4 +64,4 @@ def fit_task_trees(rows: TaskRows, columns: Ints, linear: CrossFit, counted: Int
     block, weights, means = linear.scores
     start = Scores(block, _LINEAR_SHARE * weights[:, :1], _LINEAR_SHARE * means[:1] - intercept)
     model = TaskTrees(rows.likelihood, start, grown.trees, grown.splits)
-    return TaskTreesFit(model, codes, rows.likelihood.log_likelihood(logits, rows.labels)[counted])
+    return TaskTreesFit(model, codes, rows.log_likelihood(logits)[counted], rows.noise(logits))

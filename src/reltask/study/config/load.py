@@ -30,6 +30,7 @@ from reltask.support.errors import UserError
 MAX_CELLS = 5 * 10**9
 MAX_FITS = 10**6
 # These keep their colours whatever else a config holds. A variant with a prior has its plain method's.
+_FOR_NUMBERS = {"reltask.AdaptiveTransferClassifier": "reltask.AdaptiveTransferRegressor"}
 _OUR_METHODS = ["rsm", "tcm", "single_task", "all_together", "tcm_plain", "adaptive", "hierarchical"]
 
 
@@ -138,25 +139,31 @@ def _experiment(
     grid = without_nulls(section.grid)
     entries = _domain_entries(section.domains, path) if section.domains is not None or not grid else {"": {}}
     maker = DomainMaker(path, section, top, model, listed, places)
+    domains = maker.domains(entries, points or grid_points(grid, f"{path}.grid", len(entries)))
+    scoring, *others = {model.scoring_of(domain["settings"]) for domain in domains.values()}
+    if others:
+        raise ConfigError(path, "some of its domains have numbers for labels, and some classes. Split it.")
     return Experiment(
         seed=top.seed,
         name=name,
         kind=section.kind,
         description=section.description,
         replicates=section.replicates or model.default_replicates,
-        scoring=model.scoring,
-        methods={method: _method(method, top) for method in listed},
+        scoring=scoring,
+        methods={method: _method(method, top, scoring) for method in listed},
         reference=reference,
-        domains=maker.domains(entries, points or grid_points(grid, f"{path}.grid", len(entries))),
+        domains=domains,
         figure=section.figure.model_dump(),
     )
 
 
-def _method(name: str, top: TopSection) -> Method:
+def _method(name: str, top: TopSection, scoring: str) -> Method:
     section, family = without_nulls(top.methods)[name], name.removesuffix("_map")
     others = natural_order(_drawn_with(name, top))
     return Method(
-        estimator=section.estimator,
+        estimator=_FOR_NUMBERS.get(section.estimator, section.estimator)
+        if scoring == "regression"
+        else section.estimator,
         label=section.label or name,
         panel=section.panel,
         rows=section.rows,

@@ -45,7 +45,7 @@ def _experiment(folder: Path) -> Experiment:
     # The name seeds the problems, and says where the results go.
     if experiment["name"] not in (folder.name, f"{ROBUSTNESS}/{folder.name}"):
         raise UserError(f"{folder} holds the experiment {experiment['name']!r}. Give the folder that name.")
-    experiment["scoring"] = settings_model(experiment["kind"]).scoring
     for domain in experiment["domains"].values():
         domain["settings"] = settings_of(experiment, domain).model_dump(mode="json")
+        experiment["scoring"] = settings_model(experiment["kind"]).scoring_of(domain["settings"])
     return experiment

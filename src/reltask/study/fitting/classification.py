@@ -1,24 +1,21 @@
 """Scores of a classifier on the target's test rows."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_expit, log_softmax
 
 from reltask.evaluation import metrics
-from reltask.evaluation.folds import deal_folds
 from reltask.evaluation.unseen_classes import with_unseen_classes
-from reltask.study.fitting.methods import is_ours, parameters_of
+from reltask.study.fitting.inputs import features_for, lacks_tasks, tag_of, training_for
+from reltask.study.fitting.inputs import training_folds as training_folds
 from reltask.study.fitting.metrics import BOUND
 from reltask.study.problems.base import Problem
 from reltask.support.arrays import Array, Floats, Matrix
 
 TUNED_BY = ("log_likelihood", "brier")
-_BY_ROW = ("X", "X_compact", "y", "tasks", "items")
-_TESTED = {"X": "X_test", "X_compact": "X_test_compact", "y": "y_test"}
 
 LogProba = Callable[[Matrix], Floats]  # of log-probabilities
 
@@ -27,27 +24,18 @@ def unsuitable(estimator: Any, rows: str | None) -> str | None:
     """Why this class cannot be scored, if so."""
     if not (hasattr(estimator, "fit") and hasattr(estimator, "predict_proba")):
         return "it needs the methods fit and predict_proba."
-    if rows == "tasks" and "tasks" not in parameters_of(estimator.fit):
-        return "its fit takes no `tasks`, so rows must be target or pooled."
-    return None
+    return lacks_tasks(estimator, rows)
 
 
 def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
     y, tasks = problem["y"], problem["tasks"]
     n_classes = 1 + int(max(1, y.max(), problem["y_test"].max()))
-    X, X_test = _inputs(estimator, problem)
-    accepted = parameters_of(type(estimator).fit)
-    rows = rows or ("tasks" if "tasks" in accepted else "target")
+    X, X_test = features_for(estimator, problem)
+    rows, used, extra = training_for(estimator, problem, rows)
     of_target = np.flatnonzero(tasks == 0)
-    used = of_target if rows == "target" else slice(None)
-    extra = {"tasks": tasks} if rows == "tasks" else {}
-    if is_ours(type(estimator)):
-        extra.setdefault("tasks", np.zeros_like(tasks[used]))
-        if "items" in problem and "items" in accepted:
-            extra["items"] = problem["items"][used]
 
     X_target, y_target = X[of_target], y[of_target]
-    if n_classes > 2 and not _tag(estimator, lambda tags: tags.classifier_tags.multi_class, default=True):
+    if n_classes > 2 and not tag_of(estimator, lambda tags: tags.classifier_tags.multi_class, default=True):
         fitted = [copy.deepcopy(estimator) for _ in range(n_classes)]
         predict, fallback = _each_against_the_rest(fitted, X[used], y[used], extra)
     else:
@@ -64,21 +52,6 @@ def score(estimator: Any, problem: Problem, rows: str | None) -> dict[str, Any]:
     return scores | {"converged": converged, "fallback": fallback}
 
 
-def training_folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Problem, int]]:
-    """Problems that test on some of the target's training rows, each with their number. For tuning."""
-    of_target = problem["tasks"] == 0
-    fold_of = deal_folds(problem.get("items", np.arange(len(of_target))), of_target, n_folds, rng)
-    for fold in np.unique(fold_of[of_target]):
-        train, test = np.flatnonzero(fold_of != fold), np.flatnonzero((fold_of == fold) & of_target)
-        if not of_target[train].any():
-            return
-        part = {name: problem[name][train] for name in _BY_ROW if name in problem}
-        part |= {tested: problem[name][test] for name, tested in _TESTED.items() if name in problem}
-        if "feature_groups" in problem:
-            part["feature_groups"] = problem["feature_groups"]
-        yield part, len(test)
-
-
 def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:
     """The bound: the score of the true probabilities."""
     if "true_logits" not in problem:
@@ -89,26 +62,6 @@ def reference_scores(problem: Problem) -> dict[str, dict[str, Any]]:
 
 def _from_logits(logits: Floats) -> Floats:
     return log_expit(np.outer(logits, [-1, 1])) if logits.ndim == 1 else log_softmax(logits, axis=1)
-
-
-def _tag(estimator: Any, read: Callable[[Any], bool], default: bool) -> bool:
-    """What scikit-learn's tags say. An estimator need not have them."""
-    try:
-        return read(estimator.__sklearn_tags__())
-    except AttributeError:
-        return default
-
-
-def _inputs(estimator: Any, problem: Problem) -> tuple[Matrix, Matrix]:
-    """An estimator that cannot take sparse features gets a table's compact ones, or else a dense copy."""
-    X, X_test = problem["X"], problem["X_test"]
-    if "feature_groups" in problem and getattr(estimator, "feature_groups", ()) is None:
-        estimator.feature_groups = problem["feature_groups"]
-    if not sparse.issparse(X) or _tag(estimator, lambda tags: tags.input_tags.sparse, default=False):
-        return X, X_test
-    if "X_compact" in problem:
-        return problem["X_compact"], problem["X_test_compact"]
-    return X.toarray(), X_test.toarray()
 
 
 def _fit(

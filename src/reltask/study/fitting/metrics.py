@@ -41,6 +41,13 @@ METRICS = {
         "effective_true_relevance": Metric("effective relevance of relevant sources", tested=False),
         "features": Metric("features that the method got", tested=False, limits=(0, math.inf)),
     },
+    "regression": {
+        "r2": Metric("share of the test rows' variance explained", limits=(-math.inf, 1)),
+        "rmse": Metric("root mean squared error", higher_is_better=False, limits=(0, math.inf)),
+        "mae": Metric("mean absolute error", higher_is_better=False, limits=(0, math.inf)),
+        "coverage": Metric("share of labels within the 90% interval", tested=False),
+        "features": Metric("features that the method got", tested=False, limits=(0, math.inf)),
+    },
     "labelling": {
         "np_f1": Metric("noun-phrase chunking F1 (%)", limits=(0, 100)),
         "pos_accuracy": Metric("part-of-speech accuracy (%)", limits=(0, 100)),

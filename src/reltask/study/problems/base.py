@@ -82,6 +82,11 @@ class ProblemSettings(PlainData):
     sizes: ClassVar[tuple[str, ...]] = ()
     sizes_drawn_whole: ClassVar[tuple[str, ...]] = ()
 
+    @classmethod
+    def scoring_of(cls, settings: Mapping[str, Any]) -> str:
+        """For a domain with these settings."""
+        return cls.scoring
+
     def corpora(self) -> list[str]:
         """The public corpora that `generate` reads."""
         return []

@@ -1,9 +1,10 @@
 """A user's own table: each replicate draws the target's training rows, and tests on its other rows."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -40,6 +41,10 @@ class TableSettings(ProblemSettings, TableOptions):
     flag_missing: bool = True
     text_model: str | None = None
 
+    @classmethod
+    def scoring_of(cls, settings: Mapping[str, Any]) -> str:
+        return "regression" if settings.get("outcome") == "number" else cls.scoring
+
     def files(self) -> list[Path]:
         return [Path(self.path)]
 
@@ -57,6 +62,8 @@ def generate(
 
     try:
         dataset = read_dataset(Path(settings.path), settings, settings.target)
+        if dataset.numbers is not None and settings.outcome is None:  # the methods were chosen for classes
+            raise UserError(f"The label {dataset.label_column!r} is a number. Say so with --outcome number.")
         for replicate in seeds:
             yield _problem(settings, dataset, replicate)
     except UserError as error:
@@ -65,6 +72,7 @@ def generate(
 
 def _in_config_terms(message: str) -> str:
     """Messages about a table name command-line options, which here are settings of the same names."""
+    message = re.sub(r"--outcome (number|class)", r"`outcome: \1`", message)
     for name in sorted([*TableOptions.model_fields, "text_model"], key=len, reverse=True):
         message = message.replace(f"--{name.replace('_', '-')}", f"`{name}:`")
     return message
@@ -106,11 +114,12 @@ def _problem(settings: TableSettings, dataset: "Dataset", seeds: Seeds) -> Probl
     train = np.concatenate(parts)
     with threadpool_limits(limits=1):
         inputs = _inputs(settings, dataset, train, test)
+    labels = dataset.labels.astype(np.int8) if dataset.numbers is None else dataset.numbers
     return inputs | {
         "items": dataset.items[train],
-        "y": dataset.labels[train].astype(np.int8),
+        "y": labels[train],
         "tasks": np.repeat(np.arange(len(parts)), list(map(len, parts))),
-        "y_test": dataset.labels[test].astype(np.int8),
+        "y_test": labels[test],
         "task_names": np.array([dataset.task_names[dataset.tasks[part[0]]] for part in parts]),
         "rows": dataset.rows[train],
         "test_rows": dataset.rows[test],

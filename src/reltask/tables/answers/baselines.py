@@ -1,5 +1,5 @@
-"""The logistic regressions that a practitioner would fit. They share no features and no code with our
-models, so that a loss of ours can show.
+"""The logistic or ridge regressions that a practitioner would fit. They share no features and no code with
+our models, so that a loss of ours can show.
 """
 
 from itertools import pairwise
@@ -10,9 +10,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn import config_context
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from reltask.support.arrays import Floats, Ints
+from reltask.tables.answers.held_out import HeldOut
+from reltask.tables.answers.held_out_classes import HeldOutClasses
+from reltask.tables.answers.held_out_numbers import HeldOutNumbers
 from reltask.tables.reading.dataset import Dataset
 from reltask.tables.reading.spelling import words
 
@@ -27,7 +30,7 @@ class Baseline:
     """Counts words once. All that is learned, such as a mean or an IDF, comes from a fit's training rows."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self._labels, self._n_classes = dataset.labels, len(dataset.classes)
+        self._labels, self._n_classes = dataset.outcomes, len(dataset.classes)
         features = dataset.features.frame()
         self._numbers = features.select_dtypes("number").to_numpy(dtype=float)
         self._levels = [_one_hot(cells) for _, cells in features.items() if cells.dtype == "category"]
@@ -37,8 +40,20 @@ class Baseline:
             self._counts.append(sparse.csr_array(np.log1p(numbers)))  # a column for each word
             self._numbers = numbers[:, :0]
 
-    def log_proba(self, train: Ints, test: Ints) -> Floats:
-        """(strengths, test rows, classes)."""
+    def predict(self, train: Ints, test: Ints) -> Floats:
+        """(strengths, test rows, columns): each class's log-probability, or the one expected number."""
+        return self._logistic(train, test) if self._n_classes else self._ridge(train, test)[..., None]
+
+    def _ridge(self, train: Ints, test: Ints) -> Floats:
+        """With no training row, it gives the mean of all labels."""
+        if not len(train):
+            return np.full((len(STRENGTHS), len(test)), np.nanmean(self._labels))
+        X, X_test = self._features(train, test)
+        copies = np.tile(self._labels[train, None], len(STRENGTHS))  # each gets a penalty of its own
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return Ridge(alpha=1 / np.array(STRENGTHS)).fit(X, copies).predict(X_test).T
+
+    def _logistic(self, train: Ints, test: Ints) -> Floats:
         classes = np.arange(self._n_classes)
         if not len(train):
             return np.full((len(STRENGTHS), len(test), len(classes)), -np.log(len(classes)))
@@ -107,10 +122,19 @@ def _tf_idf(counts: Any, n: int) -> Any:
     return _TEXT_LENGTH * TfidfTransformer().fit(counts[:n]).transform(counts) if counts.shape[1] else counts
 
 
-def with_best_strength(log_probas: Floats, labels: Ints) -> Floats:
-    """Of (strengths, ..., rows, classes). It is chosen in hindsight, so that any luck is the baseline's."""
-    return log_probas[totals_by_strength(log_probas, labels).argmax()]
+def held_out_kind(dataset: Dataset) -> type[HeldOut]:
+    return HeldOutClasses if dataset.numbers is None else HeldOutNumbers
 
 
-def totals_by_strength(log_probas: Floats, labels: Ints) -> Floats:
-    return log_probas[..., np.arange(len(labels)), labels].reshape(len(STRENGTHS), -1).sum(axis=1)
+def with_best_strength(dataset: Dataset, predicted: Floats, rows: Ints) -> Floats:
+    """Of (strengths, ..., rows, columns). It is chosen in hindsight, so that any luck is the baseline's."""
+    return predicted[totals_by_strength(dataset, predicted, rows).argmax()]
+
+
+def totals_by_strength(dataset: Dataset, predicted: Floats, rows: Ints) -> Floats:
+    return (
+        held_out_kind(dataset)
+        .fit_of(predicted, dataset.outcomes[rows])
+        .reshape(len(STRENGTHS), -1)
+        .sum(axis=1)
+    )

@@ -1,4 +1,4 @@
-"""What does each column do to the odds?
+"""What does each column do to the odds, or add to a number?
 
 Numbers and small categories get slopes and intervals from a regression with random slopes, in which the other
 features enter through their cross-fitted scores. Those others, such as words, are too many for honest
@@ -13,9 +13,10 @@ from scipy import sparse, stats
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from reltask.models.adaptive.features.blocks import DenseBlock
+from reltask.models.adaptive.likelihood.scale import DEVIATION
 from reltask.models.adaptive.rows import spread_rows
 from reltask.models.logits import contrasts
-from reltask.support.arrays import Bools, Floats, Ints, Matrix
+from reltask.support.arrays import Array, Bools, Floats, Ints, Matrix
 from reltask.tables.answers.changes import COLUMN, EMBEDDING, WORD, changes
 from reltask.tables.answers.random_slopes import Slopes, Task, fit_slopes
 from reltask.tables.fitting import Fitted
@@ -49,9 +50,10 @@ def effect_table(pool: Fitted, target: int | None) -> pd.DataFrame:
         table.insert(1, "class", np.repeat(classes, len(shown)))
 
     slopes, shared_slopes = _Slopes.of(own[:, :, shown]), _Slopes.of(shared[:, :, shown])
-    columns = slopes.odds_ratios("odds_ratio", step)
+    name, of_change = ("difference", _Slopes.times) if pool.scale else ("odds_ratio", _Slopes.odds_ratios)
+    columns = of_change(slopes, name, step)
     if target is not None:
-        columns |= shared_slopes.odds_ratios("shared_odds_ratio", step)
+        columns |= of_change(shared_slopes, f"shared_{name}", step)
     columns |= slopes.times("effect", spread) | slopes.times("coefficient", 1.0)
     table = table.assign(**columns, stands_out=slopes.stand_out, shared_stands_out=shared_slopes.stand_out)
 
@@ -91,16 +93,17 @@ def _estimates(pool: Fitted, X: Matrix, target: int | None, against: Ints) -> Fl
     Each is (3, 1 or classes, features): slopes per unit, and where known their errors and degrees of freedom.
     """
     estimator = pool.estimator
-    coefficients = (estimator if target in estimator.tasks_ else estimator.adapt()).coef_
+    coefficients = np.atleast_2d((estimator if target in estimator.tasks_ else estimator.adapt()).coef_)
     found = np.full((2, 3, *coefficients.shape), np.nan)
     found[1, 0] = coefficients - np.where(against < 0, 0, coefficients[:, against])
 
     numbers = estimator.all_tasks().numbers_block
-    if numbers is None or not (fits := _random_slopes(pool, X, numbers, target)):
+    labels, unit = _labels_and_unit(pool)
+    if numbers is None or not (fits := _random_slopes(pool, X, labels, numbers, target)):
         return found
-    n_classes, columns = len(estimator.classes_), numbers.columns
+    n_classes, columns = pool.dataset.n_logits + 1, numbers.columns
     # A row of `combinations` turns the weights into one slope per unit, less that of its reference level.
-    per_unit = np.eye(numbers.width, len(fits[0].mean) // (n_classes - 1)) / numbers.scale[:, None]
+    per_unit = unit * np.eye(numbers.width, len(fits[0].mean) // (n_classes - 1)) / numbers.scale[:, None]
     is_level = np.isin(against[columns], columns)
     per_unit[is_level] -= per_unit[np.searchsorted(columns, against[columns][is_level])]
     for fit, (slopes, errors, freedom) in zip(fits, found, strict=True):
@@ -112,14 +115,23 @@ def _estimates(pool: Fitted, X: Matrix, target: int | None, against: Ints) -> Fl
     return found
 
 
+def _labels_and_unit(pool: Fitted) -> tuple[Array, float]:
+    """Numbers are in the user's own scale, so that a slope is what a column adds, and of a logit's size."""
+    if pool.scale is None:
+        return pool.labels, 1.0
+    numbers = pool.scale.to_user(pool.coded_labels)
+    unit = float(numbers.std()) / DEVIATION or 1.0
+    return (numbers - numbers.mean()) / unit, unit
+
+
 def _random_slopes(
-    pool: Fitted, X: Matrix, numbers: DenseBlock, target: int | None
+    pool: Fitted, X: Matrix, labels: Array, numbers: DenseBlock, target: int | None
 ) -> tuple[Slopes, Slopes] | None:
     """None if there would be too many weights. X holds the fit's counted rows."""
-    fit, classes = pool.estimator.all_tasks(), pool.estimator.classes_
+    fit, n_logits = pool.estimator.all_tasks(), pool.dataset.n_logits
     counted = fit.counted_rows
     n_scores = fit.scores_beside(numbers.columns, counted[:1]).shape[1]
-    n_weights = (numbers.width + n_scores + 1) * (len(classes) - 1)
+    n_weights = (numbers.width + n_scores + 1) * n_logits
     if n_weights > _MOST_WEIGHTS:
         return None
 
@@ -127,7 +139,7 @@ def _random_slopes(
         places = places[spread_rows(len(places), most)]
         scores = fit.scores_beside(numbers.columns, counted[places])
         columns = np.column_stack([numbers.transform(X[places]), scores, np.ones(len(places))])
-        return Task(columns, classes.searchsorted(pool.labels[counted[places]]))
+        return Task(columns, labels[counted[places]], DEVIATION**2 if pool.scale else 0.0)
 
     tasks = pool.tasks[counted]
     by_task = np.split(np.arange(len(tasks)), np.flatnonzero(np.diff(tasks)) + 1)
@@ -138,5 +150,5 @@ def _random_slopes(
     most_rows = int(min(2 * _MOST_WORK / n_weights**2, _MOST_ROWS)) // len(others) + 1
     targets = None if target is None else task_of(np.flatnonzero(tasks == target), most_rows * len(others))
     return fit_slopes(
-        [task_of(places, most_rows) for places in others], targets, len(classes), fit.design_effect
+        [task_of(places, most_rows) for places in others], targets, n_logits + 1, fit.design_effect
     )

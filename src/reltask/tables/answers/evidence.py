@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,7 +19,8 @@ from reltask.tables.answers.borrowing import (
     normal,
     t_interval,
 )
-from reltask.tables.answers.held_out import OURS, TARGET_ONLY, HeldOut, signal
+from reltask.tables.answers.held_out import OURS, TARGET_ONLY, HeldOut
+from reltask.tables.answers.held_out_numbers import HeldOutNumbers
 from reltask.tables.answers.stand_ins import StandIns
 
 GAIN_LEVEL, SCORE_LEVEL = 0.9, 0.95
@@ -44,12 +45,14 @@ class Evidence:
 
     def with_threshold(self, threshold: float | None) -> Self:
         """The same, for a model that predicts the positive class from this probability."""
-        tried = [
-            replace(stand_in, held_out=replace(stand_in.held_out, threshold=threshold))
-            for stand_in in self.stand_ins.tried
-        ]
-        own = self.own and replace(self.own, threshold=threshold)
-        return type(self)(own, replace(self.stand_ins, tried=tried))
+
+        def cut(held_out: Any) -> HeldOut:
+            return replace(held_out, threshold=threshold)
+
+        if threshold is None:
+            return self
+        tried = [replace(stand_in, held_out=cut(stand_in.held_out)) for stand_in in self.stand_ins.tried]
+        return type(self)(self.own and cut(self.own), replace(self.stand_ins, tried=tried))
 
     @cached_property
     def apart(self) -> float:
@@ -79,11 +82,18 @@ class Evidence:
     def has_signal(self) -> bool:
         """Whether anything shows that the model has learned from the columns."""
         counted = [self.own] if self.own and self.is_in_conflict else self.held_out
-        total = sum(signal(one.log_likelihood(OURS).mean(axis=0), one.labels, one.tasks) for one in counted)
-        return bool(total > 0 or self.auc(OURS).low > 0.5)
+        if sum(one.signal() for one in counted) > 0:
+            return True
+        if self.is_numeric:
+            return bool(self.mean(lambda one: one.beyond_shuffled()).low > 0)
+        return bool(self.auc(OURS).low > 0.5)
+
+    @property
+    def is_numeric(self) -> bool:
+        return any(isinstance(one, HeldOutNumbers) for one in self.held_out)
 
     def gain(self, baseline: str) -> Estimate:
-        """In mean log-likelihood on fresh rows, with a 90% interval."""
+        """On fresh rows, with a 90% interval."""
         own = self.own and self.own.mean(self.own.gain(baseline))
         if not self.others:
             return t_interval(own, GAIN_LEVEL) if own else NO_ESTIMATE
@@ -98,7 +108,7 @@ class Evidence:
     def gain_prior(self, others: Others) -> Normals:
         return others.prior().mixed_with(_GAIN_IF_APART, self.apart)
 
-    def mean(self, by_row: Callable[[HeldOut], Floats]) -> Estimate:
+    def mean(self, by_row: Callable[[Any], Floats]) -> Estimate:
         own = self.own and self.own.mean(by_row(self.own))
         if not self.others:
             return t_interval(own, SCORE_LEVEL) if own else NO_ESTIMATE
@@ -109,7 +119,7 @@ class Evidence:
             mean = mean.given(own.value, noise).mixed_with(normal(own.value, noise), self.apart)
         return mean.widened(others.luck()).estimate(SCORE_LEVEL)
 
-    def share(self, tally: Callable[[HeldOut], Tally]) -> Estimate:
+    def share(self, tally: Callable[[Any], Tally]) -> Estimate:
         if not self.held_out:
             return NO_ESTIMATE
         found = borrow_share(tally(self.own) if self.own else None, list(map(tally, self.others)), self.apart)

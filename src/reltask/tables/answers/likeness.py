@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from reltask.support.arrays import Bools, Floats, Ints
+from reltask.support.arrays import Array, Bools, Floats, Ints
 from reltask.tables.answers.similarity import ALIKE_FROM, Similarity
 from reltask.tables.fitting import Fitted
 
@@ -66,7 +66,8 @@ def _intervals(pool: Fitted, similarity: Similarity, target: int, sources: Ints)
 
 def _checks(pool: Fitted, target: int, sources: Ints) -> Floats:
     """(sources, 4): the ends of the interval on the target's rows, and of that on the source's."""
-    rules, labels = pool.rules, pool.labels
+    rules, labels = pool.rules, pool.coded_labels
+    interval = _interval_of_numbers if pool.scale else _interval
     order = pool.estimator.all_tasks().counted_rows
     by_task = pd.Series(order).groupby(pool.tasks[order])
     rows_of = {task: rows.to_numpy()[:: -(-len(rows) // _MOST_ROWS)] for task, rows in by_task}
@@ -76,12 +77,12 @@ def _checks(pool: Fitted, target: int, sources: Ints) -> Floats:
     ends = []
     for source, sources_rule in zip(sources, on_target, strict=True):
         rows = rows_of[source]
-        first = _interval(labels[rows_of[target]], targets_rule, sources_rule)
-        ends.append(first + _interval(labels[rows], *rules([(source, rows), (target, rows)])))
+        first = interval(labels[rows_of[target]], targets_rule, sources_rule)
+        ends.append(first + interval(labels[rows], *rules([(source, rows), (target, rows)])))
     return np.array(ends)
 
 
-def _interval(labels: Ints, own: Floats, other: Floats) -> tuple[float, float]:
+def _interval(labels: Array, own: Floats, other: Floats) -> tuple[float, float]:
     """From one task's labels, and the probabilities (rows, classes) that its model and another give there."""
     n_rows, n_classes = own.shape
     centred = other - other.mean(axis=0)
@@ -96,4 +97,20 @@ def _interval(labels: Ints, own: Floats, other: Floats) -> tuple[float, float]:
     expected = (tempered * centred).sum(axis=1)
     noise = max(((terms - expected) ** 2).sum(), ((tempered * centred**2).sum(axis=1) - expected**2).sum())
     reach = stats.t.ppf(0.975, n_rows - 1) * 2 * np.sqrt(noise) / n_rows / variances
+    return estimate - reach, estimate + reach
+
+
+def _interval_of_numbers(labels: Array, own: Floats, other: Floats) -> tuple[float, float]:
+    """Likewise, from the centres (rows, 1) that the two models give."""
+    n_rows = len(labels)
+    if n_rows < 3:
+        return -1.0, 1.0
+    own, centred = own[:, 0], other[:, 0] - other.mean()
+    variances = own.var() + other.var() + 1e-12
+    estimate = 2 * (labels * centred).mean() / (variances + (own.mean() - other.mean()) ** 2)
+
+    # The task's own model has seen these labels, so its errors are taken a little larger.
+    squares = (labels - own) ** 2 * (n_rows + 2) / (n_rows - 2)
+    noise = max(squares @ centred**2, squares.mean() * centred @ centred)
+    reach = stats.t.ppf(0.975, n_rows - 2) * 2 * np.sqrt(noise) / n_rows / variances
     return estimate - reach, estimate + reach

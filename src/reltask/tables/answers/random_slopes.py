@@ -5,6 +5,8 @@
 Each step expands every task's log-likelihood to second order, and solves the Gaussian model that results
 (Breslow and Clayton, 1993). Each tau_j then follows MacKay's (1992) fixed point, drawn towards the tau of all
 columns. Weights are (columns, free logits), flattened, and the last column is the constant.
+
+A number is normal about its one logit, with a variance for each task that is found along the way.
 """
 
 from collections.abc import Sequence
@@ -14,18 +16,20 @@ import numpy as np
 from scipy.special import log_softmax
 
 from reltask.models.logits import contrasts
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Array, Floats
 
 _SHARED_VARIANCE = 4.0
 _PRIOR_TASKS = 2.0  # how many observations the guess at a tau is worth
 _GUESSED_SLOPE_VARIANCE, _GUESSED_INTERCEPT_VARIANCE = 0.05**2, 0.5**2
 _APART_LOG_ODDS = -2.0  # that a target follows a rule of its own, before its labels are seen
+_PRIOR_ROWS, _LEAST_NOISE = 5.0, 1e-6
 _MOST_STEPS, _LONGEST_STEP, _TOLERANCE = 30, 1.5, 0.01
 
 
 class Task(NamedTuple):
     X: Floats  # standardised, with the constant last
-    labels: Ints
+    labels: Array
+    noise: float = 0.0  # the variance of a number's errors; 0 for classes
 
 
 class Slopes(NamedTuple):
@@ -43,7 +47,7 @@ def fit_slopes(
     weights `design_effect` times less certain.
     """
     tasks = [*others, target] if target else others
-    precisions, shifts, deviations = _fit_hierarchy(tasks, n_classes)
+    precisions, shifts, deviations, tasks = _fit_hierarchy(tasks, n_classes)
     prior_precision = np.eye(len(deviations)) / _SHARED_VARIANCE
     if_all_alike = np.linalg.inv(precisions.sum(axis=0) + prior_precision)
 
@@ -63,13 +67,13 @@ def fit_slopes(
 
     close = covariance + np.diag(deviations)
     apart = close + np.diag(np.full(len(mean), np.mean(mean**2) + _GUESSED_SLOPE_VARIANCE))
-    near, far = (_laplace(target, n_classes, mean, prior) for prior in (close, apart))
+    near, far = (_laplace(tasks[-1], n_classes, mean, prior) for prior in (close, apart))
     _, targets_mean, targets_covariance = far if far[0] + _APART_LOG_ODDS > near[0] else near
     return shared, slopes(targets_mean, targets_covariance, close)
 
 
-def _fit_hierarchy(tasks: Sequence[Task], n_classes: int) -> tuple[Floats, Floats, Floats]:
-    """Each task's precision (T, D, D) and shift (T, D) at its weights, and tau^2 (D,)."""
+def _fit_hierarchy(tasks: Sequence[Task], n_classes: int) -> tuple[Floats, Floats, Floats, Sequence[Task]]:
+    """Each task's precision (T, D, D) and shift (T, D), tau^2 (D,), and the tasks with their noise."""
     n_columns, n_logits = tasks[0].X.shape[1], n_classes - 1
     weights = np.zeros((len(tasks), n_columns * n_logits))
     deviations = np.full(weights.shape[1], 1 / n_columns)
@@ -88,7 +92,24 @@ def _fit_hierarchy(tasks: Sequence[Task], n_classes: int) -> tuple[Floats, Float
         weights += _shortened(step)
         if np.abs(step).max() < _TOLERANCE:
             break
-    return precisions, shifts, deviations
+        if tasks[0].noise:
+            tasks = _with_noise(tasks, weights, np.linalg.inv(precisions + np.diag(1 / deviations)))
+    return precisions, shifts, deviations, tasks
+
+
+def _with_noise(tasks: Sequence[Task], weights: Floats, covariances: Floats) -> list[Task]:
+    """A task's squared errors over the rows that its weights have not used up, drawn towards all tasks'."""
+    squares, rows_left = np.empty((2, len(tasks)))
+    for number, task in enumerate(tasks):
+        leverages = (task.X @ covariances[number] * task.X).sum(axis=1) / task.noise
+        # Errors tend to be larger at far rows, which sway a slope most.
+        sway = leverages / max(leverages.mean(), 1e-300) if len(leverages) else leverages
+        errors = (task.labels - task.X @ weights[number]) ** 2
+        squares[number] = max(errors.sum(), sway @ errors)
+        rows_left[number] = len(task.labels) - leverages.sum()
+    usual = squares.sum() / max(rows_left.sum(), 1.0) + _LEAST_NOISE
+    noises = (squares + _PRIOR_ROWS * usual) / (rows_left + _PRIOR_ROWS)
+    return [task._replace(noise=noise) for task, noise in zip(tasks, noises, strict=True)]
 
 
 def _variances(squares: Floats, determined: Floats) -> Floats:
@@ -127,6 +148,9 @@ def _shortened(step: Floats) -> Floats:
 
 def _expand(task: Task, weights: Floats, n_classes: int) -> tuple[float, Floats, Floats]:
     """The log-likelihood, precision and shift: near `weights`, it is c + shift' w - w' precision w / 2."""
+    if task.noise:
+        squares = ((task.labels - task.X @ weights) ** 2).sum()
+        return -squares / task.noise / 2, task.X.T @ task.X / task.noise, task.X.T @ task.labels / task.noise
     (n_rows, n_columns), basis = task.X.shape, contrasts(n_classes)
     n_logits = n_classes - 1
     log_proba = log_softmax(task.X @ weights.reshape(n_columns, n_logits) @ basis.T, axis=1)

@@ -14,8 +14,10 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import silhouette_score
 
 from reltask.models.adaptive.agreement import kappa
-from reltask.support.arrays import Floats, Ints
-from reltask.tables.answers.held_out import signal
+from reltask.models.adaptive.likelihood.scale import noise_by_task
+from reltask.models.adaptive.likelihood.student_sites import FREEDOM, log_density
+from reltask.support.arrays import Array, Floats, Ints
+from reltask.tables.answers.held_out_classes import signal
 from reltask.tables.answers.shared_items import SharedItems
 from reltask.tables.fitting import Fitted
 
@@ -26,6 +28,7 @@ _MOST_ORDERED = 300  # tasks, for which the best order of the tree's leaves is a
 _LEAST_SILHOUETTE = 0.4
 _LEAST_LEVEL = 0.25
 _LEAST_SIGNAL = 1.0  # in total log-likelihood; with less, the models are fitted to noise
+_CENTRING_STEPS = 10
 _SIGNIFICANT = 2.0  # standard errors
 
 
@@ -43,19 +46,23 @@ class Similarity:
 
     @classmethod
     def of(cls, pool: Fitted, label_probability: Floats, target: int | None) -> Self:
-        estimator, labels = pool.estimator, pool.labels
+        estimator, labels = pool.estimator, pool.coded_labels
         sizes = np.where(estimator.tasks_ == target, np.inf, np.bincount(pool.tasks)[estimator.tasks_])
         chosen = np.sort(estimator.tasks_[np.argsort(-sizes, kind="stable")[:MOST_TASKS]])
         rows = estimator.all_tasks().compared_rows(len(chosen))
-        proba = np.array(list(pool.rules((task, rows) for task in chosen)))
-        of_models = kappa(proba)
-        shared = SharedItems.of(labels, pool.tasks, pool.dataset.items[pool.rows], chosen, target)
+        rules = np.array(list(pool.rules((task, rows) for task in chosen)))
+        of_models = kappa(rules)
+        items = pool.dataset.items[pool.rows]
+        shared = None if pool.scale else SharedItems.of(labels, pool.tasks, items, chosen, target)
         agreement = shared.agreement(of_models) if shared else of_models
 
         likelihoods = np.log(label_probability + 1e-300)
         counted = estimator.all_tasks().counted_rows
-        has_signal = signal(likelihoods[counted], labels[counted], pool.tasks[counted]) > _LEAST_SIGNAL
-        gains = likelihoods[rows] - np.log(proba[:, np.arange(len(rows)), labels[rows]].mean(axis=0) + 1e-300)
+        beyond_guess = _signal_of_numbers if pool.scale else signal
+        has_signal = beyond_guess(likelihoods[counted], labels[counted], pool.tasks[counted]) > _LEAST_SIGNAL
+        likelihood = estimator.all_tasks().likelihood
+        if_alike = likelihood.under_rule(rules.mean(axis=0), labels[rows], pool.tasks[rows])
+        gains = likelihoods[rows] - np.log(if_alike + 1e-300)
         tasks_differ = gains.mean() > _SIGNIFICANT * gains.std() / np.sqrt(len(gains))
         order, groups = cluster(_relative(agreement) if shared else agreement, has_signal and tasks_differ)
         names = [pool.dataset.task_names[task] for task in chosen[order]]
@@ -78,6 +85,17 @@ class Similarity:
         names = np.array(self.names, dtype=object)
         groups = [sorted(names[self.groups == group]) for group in np.unique(self.groups)]
         return sorted(groups, key=lambda own: (-len(own), own))
+
+
+def _signal_of_numbers(log_densities: Floats, labels: Array, tasks: Ints) -> float:
+    """How much better, in total, they were predicted than by a t with their own task's centre and noise."""
+    weights = np.ones(len(labels))
+    for _ in range(_CENTRING_STEPS):
+        centres = np.bincount(tasks, weights * labels) / np.maximum(np.bincount(tasks, weights), 1e-300)
+        errors = labels - centres[tasks]
+        noise = noise_by_task(errors, tasks)[tasks]
+        weights = 1 / (FREEDOM + errors**2 / noise)
+    return float((log_densities - log_density(errors, noise)).sum())
 
 
 def _relative(agreement: Floats) -> Floats:

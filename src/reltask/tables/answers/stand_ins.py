@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.answers.baselines import Baseline, totals_by_strength, with_best_strength
+from reltask.tables.answers.baselines import Baseline, held_out_kind, totals_by_strength, with_best_strength
 from reltask.tables.answers.held_out import OURS, POOLED, TARGET_ONLY, HeldOut
 from reltask.tables.fitting import Fitted
 from reltask.tables.progress import Progress
@@ -65,12 +65,12 @@ class _Plan(NamedTuple):
 
 class _Trial(NamedTuple):
     test: Ints
-    ours: Floats  # log-probabilities (draws, rows, classes)
+    ours: Floats  # (draws, rows, columns)
     alone: Floats  # the baseline's, at each strength
 
-    def expected_gains(self) -> Floats:
-        """Under each draw, if our probabilities were the true ones: Kullback and Leibler's divergence."""
-        return (np.exp(self.ours) * (self.ours - self.alone)).sum(axis=3).mean(axis=2).min(axis=0)
+    def expected_gains(self, dataset: Dataset) -> Floats:
+        """Under each draw."""
+        return held_out_kind(dataset).expected_gain(self.ours, self.alone).min(axis=0)
 
 
 def try_stand_ins(
@@ -112,7 +112,7 @@ def try_stand_ins(
 def _plans(dataset: Dataset, target: int, turn: Floats, rng: np.random.Generator) -> list[_Plan]:
     """`turn` is a number from 0 to 1 for each row's item. The lowest are tested."""
     size = len(dataset.labelled_rows(target))
-    n_draws = -(-_DRAWS // (len(dataset.classes) - 1))
+    n_draws = -(-_DRAWS // dataset.n_logits)
     plans: list[_Plan] = []
     for task in rng.permutation(len(dataset.task_names)).tolist():
         rows = dataset.labelled_rows(task)
@@ -161,11 +161,11 @@ def _try_group(
 
     def trial(draws: list[Ints], test: Ints) -> _Trial:
         ours = np.array([predict(rows, test) for rows in draws])
-        return _Trial(test, ours, np.stack([baseline.log_proba(rows, test) for rows in draws], axis=1))
+        return _Trial(test, ours, np.stack([baseline.predict(rows, test) for rows in draws], axis=1))
 
     trials = [trial([rows[:size] for rows in plan.draws], plan.test) for plan in group]
-    pooled = baseline.log_proba(np.concatenate([sources, *(plan.draws[0][:size] for plan in group)]), tests)
-    pooled = with_best_strength(pooled, dataset.labels[tests])
+    pooled = baseline.predict(np.concatenate([sources, *(plan.draws[0][:size] for plan in group)]), tests)
+    pooled = with_best_strength(dataset, pooled, tests)
     at_other_sizes: dict[int, dict[int, HeldOut]] = {plan.task: {} for plan in group}
     for other in {other for plan in group for other in plan.other_sizes}:
         large = [plan for plan in group if other in plan.other_sizes]
@@ -180,7 +180,7 @@ def _try_group(
             task=plan.task,
             training_rows=len(plan.draws[0][:size]),
             held_out=_held_out(dataset, plan.test, by_model),
-            expected_gains=at_size.expected_gains(),
+            expected_gains=at_size.expected_gains(dataset),
             at_other_sizes=at_other_sizes[plan.task],
             as_new_task=_held_out(dataset, plan.test, {OURS: predict(_NO_ROWS, plan.test)[None]}),
         )
@@ -189,7 +189,7 @@ def _try_group(
     return _Group(
         tried=tried,
         target_as_new_task=predict(_NO_ROWS, own_test) if len(own_test) else np.empty(0),
-        targets_expected_gain=trial([own], new_to_target).expected_gains()[0]
+        targets_expected_gain=trial([own], new_to_target).expected_gains(dataset)[0]
         if len(new_to_target)
         else np.nan,
     )
@@ -197,9 +197,9 @@ def _try_group(
 
 def _scored(dataset: Dataset, trials: list[_Trial]) -> list[HeldOut]:
     """With one penalty for all. One stand-in's test rows are so few that hindsight would fit their noise."""
-    best = np.argmax(sum(totals_by_strength(trial.alone, dataset.labels[trial.test]) for trial in trials))
+    best = np.argmax(sum(totals_by_strength(dataset, trial.alone, trial.test) for trial in trials))
     return [_held_out(dataset, test, {OURS: ours, TARGET_ONLY: alone[best]}) for test, ours, alone in trials]
 
 
 def _held_out(dataset: Dataset, rows: Ints, by_model: dict[str, Floats]) -> HeldOut:
-    return HeldOut(dataset.labels[rows], dataset.items[rows], dataset.tasks[rows], by_model)
+    return held_out_kind(dataset)(dataset.outcomes[rows], dataset.items[rows], dataset.tasks[rows], by_model)

@@ -9,6 +9,8 @@ A model that gives all rows low probabilities catches less at any threshold. Tha
 expects. So each stand-in's cut is moved towards the one at which it expects what the target does.
 """
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,8 @@ from reltask.support.arrays import Bools, Floats
 from reltask.support.errors import UserError
 from reltask.tables.answers.borrowing import borrow_share
 from reltask.tables.answers.evidence import Evidence
-from reltask.tables.answers.held_out import OURS, HeldOut
+from reltask.tables.answers.held_out import OURS
+from reltask.tables.answers.held_out_classes import HeldOutClasses
 
 _THRESHOLDS = np.unique(
     [*(np.arange(1, 10) / 10_000), *(np.arange(1, 100) / 1000), *(np.arange(1, 100) / 100)]
@@ -27,13 +30,14 @@ _INTERVALS = ["recall_low", "recall_high", "precision_low", "precision_high"]
 
 
 def threshold_table(evidence: Evidence) -> pd.DataFrame:
-    """`flagged` counts the target's own held-out rows. It is empty with more than two classes."""
-    if not evidence.held_out or evidence.held_out[0].n_classes > 2:
+    """`flagged` counts the target's own held-out rows. It is empty unless there are two classes."""
+    own, apart = cast(HeldOutClasses | None, evidence.own), evidence.apart
+    others = cast(list[HeldOutClasses], evidence.others)
+    if evidence.is_numeric or not evidence.held_out or (own or others[0]).n_classes > 2:
         return pd.DataFrame(columns=[*_COLUMNS, *_INTERVALS])
-    own, apart = evidence.own, evidence.apart
     table = pd.DataFrame({"threshold": _THRESHOLDS, "flagged": 0})
-    recalls = [one.tally(_flags(one), one.labels) for one in evidence.others]
-    precisions = [one.tally(one.labels, _flags(one)) for one in evidence.others]
+    recalls = [one.tally(_flags(one), one.labels) for one in others]
+    precisions = [one.tally(one.labels, _flags(one)) for one in others]
     if own is None:
         recall, precision = borrow_share(None, recalls), borrow_share(None, precisions)
     else:
@@ -42,7 +46,7 @@ def threshold_table(evidence: Evidence) -> pd.DataFrame:
         n_rows = own.n_items * proba.mean() ** 2 / (proba**2).mean()  # that this expectation rests on
         weight = n_rows / (n_rows + _ROWS_FOR_HALF_THE_WAY)
         wanted = expected.hits / expected.counts
-        recalls = [one.tally(_matched_flags(one, wanted, weight), one.labels) for one in evidence.others]
+        recalls = [one.tally(_matched_flags(one, wanted, weight), one.labels) for one in others]
         recall = borrow_share(own.tally(flags, own.labels), [*recalls, expected], apart, weight**2 / n_rows)
         precision = borrow_share(own.tally(own.labels, flags), [*precisions, own.tally(proba, flags)], apart)
         table["flagged"] = flags.sum(axis=(1, 2))
@@ -67,17 +71,17 @@ def threshold_for(evidence: Evidence, recall: float) -> float:
     return float(reaching(table, recall)["threshold"])
 
 
-def _proba(held_out: HeldOut) -> Floats:
+def _proba(held_out: HeldOutClasses) -> Floats:
     """(models, rows)."""
     return np.exp(held_out.outcomes(OURS)[..., 1]) + 1e-100
 
 
-def _flags(held_out: HeldOut) -> Bools:
+def _flags(held_out: HeldOutClasses) -> Bools:
     """(thresholds, models, rows)."""
     return _proba(held_out) >= _THRESHOLDS[:, None, None]
 
 
-def _matched_flags(stand_in: HeldOut, wanted: Floats, weight: float) -> Bools:
+def _matched_flags(stand_in: HeldOutClasses, wanted: Floats, weight: float) -> Bools:
     """The same, with the recall that the model expects moved by `weight` towards `wanted` (thresholds, 1)."""
     proba = _proba(stand_in)
     shares = proba / proba.sum(axis=1, keepdims=True)

@@ -8,9 +8,10 @@ import numpy as np
 from reltask.evaluation.folds import deal_folds
 from reltask.evaluation.unseen_classes import with_unseen_classes
 from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.answers.baselines import STRENGTHS, Baseline, with_best_strength
+from reltask.tables.answers.baselines import STRENGTHS, Baseline, held_out_kind, with_best_strength
 from reltask.tables.answers.held_out import OURS, POOLED, TARGET_ONLY, HeldOut
 from reltask.tables.fitting import Fitted, fit_method
+from reltask.tables.model import NUMERIC_COLUMNS
 from reltask.tables.options import POOL_METHODS
 from reltask.tables.progress import Progress
 from reltask.tables.reading.dataset import Dataset
@@ -23,7 +24,7 @@ _MOST_REFITTED_ROWS = 4000  # the table's labels times the repeats, if each fold
 _FEW_ROWS = 20  # of a target: they teach a kernel or trees next to nothing
 _LEAST_SHARED = 0.8  # of all labels, for one fit of the sources to serve every fold
 
-FoldPredictor = Callable[[Bools], Floats]  # from the held-out rows to the tested ones' log-probabilities
+FoldPredictor = Callable[[Bools], Floats]  # from the held-out rows to the tested ones' predictions
 
 
 def cross_validate(
@@ -39,7 +40,7 @@ def cross_validate(
     n_items = len(np.unique(dataset.items[tested]))
     if (n_folds := min(options.folds, n_items)) < 2:
         return None
-    repeats = 1 if n_folds == n_items else repeats_for(len(tested), len(dataset.classes))
+    repeats = 1 if n_folds == n_items else repeats_for(len(tested), dataset.n_logits)
     sources = labelled[~np.isin(dataset.items[labelled], dataset.items[tested])]
     adds_little = _is_mostly_linear(whole) or len(tested) < _FEW_ROWS
     can_be_shared = options.method in POOL_METHODS and len(sources) >= _LEAST_SHARED * len(labelled)
@@ -51,9 +52,9 @@ def cross_validate(
 
     is_tested = np.isin(np.arange(len(dataset.items)), tested)
     deals = np.array([deal_folds(dataset.items, is_tested, n_folds, rng) for _ in range(repeats)])
-    shape = len(tested), len(dataset.classes)
-    labels, tasks = dataset.labels[tested], dataset.tasks[tested]
-    ours = np.empty((repeats, *shape))
+    tasks = dataset.tasks[tested]
+    ours = np.empty((repeats, len(tested), len(dataset.classes or NUMERIC_COLUMNS)))
+    shape = len(tested), len(dataset.classes) or 1
     alone = np.empty((len(STRENGTHS), repeats, *shape))
     pooled = np.empty((len(STRENGTHS), 1, *shape))  # it hardly depends on the draw, so it has just one
 
@@ -63,21 +64,23 @@ def cross_validate(
         ours[repeat, is_test] = predict(held_out)
         for task in np.unique(tasks[is_test]):
             test, train = is_test & (tasks == task), ~is_test & (tasks == task)
-            alone[:, repeat, test] = baseline.log_proba(tested[train], tested[test])
+            alone[:, repeat, test] = baseline.predict(tested[train], tested[test])
         if repeat == 0:
-            pooled[:, 0, is_test] = baseline.log_proba(labelled[~held_out[labelled]], tested[is_test])
+            pooled[:, 0, is_test] = baseline.predict(labelled[~held_out[labelled]], tested[is_test])
 
     progress.run("Testing on held-out rows", [partial(test_fold, *at) for at in np.ndindex(repeats, n_folds)])
     by_model = {
         OURS: ours,
-        TARGET_ONLY: with_best_strength(alone, labels),
-        POOLED: with_best_strength(pooled, labels),
+        TARGET_ONLY: with_best_strength(dataset, alone, tested),
+        POOLED: with_best_strength(dataset, pooled, tested),
     }
-    return HeldOut(labels, dataset.items[tested], tasks, by_model, deals[:, tested])
+    return held_out_kind(dataset)(
+        dataset.outcomes[tested], dataset.items[tested], tasks, by_model, deals[:, tested]
+    )
 
 
-def repeats_for(n_rows: int, n_classes: int) -> int:
-    return min(-(-_PREDICTIONS_WANTED // (n_rows * (n_classes - 1))), MOST_REPEATS)
+def repeats_for(n_rows: int, n_logits: int) -> int:
+    return min(-(-_PREDICTIONS_WANTED // (n_rows * n_logits)), MOST_REPEATS)
 
 
 def _is_mostly_linear(whole: Fitted) -> bool:
@@ -102,15 +105,15 @@ def _refitted(whole: Fitted, tested: Ints, target: int | None, held_out: Bools) 
     dataset, labelled = whole.dataset, whole.rows
     train, test = labelled[~held_out[labelled]], tested[held_out[tested]]
     counts = np.bincount(dataset.labels[train], minlength=len(dataset.classes))
-    if np.count_nonzero(counts) < 2:  # nothing to learn but which class is the common one
+    if dataset.classes and np.count_nonzero(counts) < 2:  # nothing to learn but which class is the common one
         return with_unseen_classes(np.zeros((len(test), 1)), np.flatnonzero(counts), counts)
     fitted = fit_method(dataset, whole.options, train, target)
     X, pool = fitted.encode(test), fitted.estimator
     if target is not None:
-        return fitted.log_proba(pool, X)
-    log_proba = np.empty((len(test), len(counts)))
+        return fitted.predict(pool, X)
+    predicted = np.empty((len(test), len(dataset.classes or NUMERIC_COLUMNS)))
     for task in np.unique(dataset.tasks[test]):
         rows = np.flatnonzero(dataset.tasks[test] == task)
         estimator = pool.for_task(task) if task in pool.tasks_ else pool.adapt()
-        log_proba[rows] = fitted.log_proba(estimator, X[rows])
-    return log_proba
+        predicted[rows] = fitted.predict(estimator, X[rows])
+    return predicted

@@ -1,6 +1,6 @@
 """A table's feature columns, once they are read."""
 
-from collections.abc import ItemsView
+from collections.abc import Container, ItemsView
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,9 @@ class Features:
 
     def with_columns(self, changed: dict[str, Any]) -> "Features":
         return Features(self.columns | changed, self.n_rows)
+
+    def without(self, names: Container[str]) -> "Features":
+        return Features({name: column for name, column in self.items() if name not in names}, self.n_rows)
 
     def frame(self) -> pd.DataFrame:
         """With the types float, `category` and `str`."""

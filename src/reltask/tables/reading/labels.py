@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reltask.support.arrays import Ints
+from reltask.support.arrays import Floats, Ints
 from reltask.support.errors import UserError
 from reltask.tables.reading.coded import Coded
 from reltask.tables.reading.options import TableOptions
@@ -14,7 +14,7 @@ from reltask.tables.reading.rules import MISSING_AMONG_NUMBERS
 from reltask.tables.reading.schema import LabelSchema
 from reltask.tables.reading.sheets.sheet import Sheet
 from reltask.tables.reading.spelling import fold_value, listed, quoted
-from reltask.tables.reading.values.codes import codes_for
+from reltask.tables.reading.values.codes import codes_for, far_codes
 from reltask.tables.reading.values.levels import Levels
 
 UNLABELLED = -1
@@ -49,6 +49,30 @@ class LabelCells:
 
     def place(self, cell: int) -> str:
         return self.sheet.place(self.rows[cell])
+
+
+def in_quarters(numbers: Floats) -> tuple[Ints, list[str]]:
+    """Numbers as up to four classes, and their names. So the checks on classes serve numbers too."""
+    known = numbers[~np.isnan(numbers)]
+    if not len(known):
+        return np.full(len(numbers), UNLABELLED), []
+    tops = np.unique(np.quantile(known, [0.25, 0.5, 0.75, 1], method="lower"))
+    bottoms = [known[known > below].min() for below in (-np.inf, *tops[:-1])]
+    names = [
+        f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in zip(bottoms, tops, strict=True)
+    ]
+    return np.where(np.isnan(numbers), UNLABELLED, tops.searchsorted(numbers)), names
+
+
+def check_label_codes(column: str, numbers: Floats, questions: Questions) -> None:
+    """Of new rows, for a code that the fitted table did not have."""
+    sure, doubtful = far_codes(numbers)
+    for code in [*sure, *doubtful][:1]:
+        answer = f"{column}={code:g}"
+        questions.about(
+            column,
+            f"has {code:g}, far from its other values. If it means no label, say --missing {answer!r}.",
+        )
 
 
 def read_labels(cells: LabelCells, classes: Sequence[str], schema: LabelSchema, questions: Questions) -> Ints:

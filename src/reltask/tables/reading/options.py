@@ -23,6 +23,7 @@ class TableOptions(FileOptions):
     task: str = "task"
     label: str = "label"
     task_columns: list[str] = []
+    outcome: Literal["class", "number"] | None = None
     positive: str | None = None
     item: str | None = None
     features: list[str] = []

@@ -1,5 +1,6 @@
 """How a table was understood: all that is needed to read its rows, and new rows in the same way."""
 
+from collections.abc import Container
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, SerializeAsAny
@@ -37,6 +38,10 @@ class Column(PlainData):
     def encoded_as(self) -> str:
         return self.kind if self.kind in ("category", "text") else "number"
 
+    @property
+    def shown_unit(self) -> str | None:
+        return {"duration": "seconds", "date": "days"}.get(self.kind, self.unit)
+
     def feature_names(self) -> list[str]:
         return [self.name] if self.width is None else [f"{self.name}[{at}]" for at in range(self.width)]
 
@@ -51,6 +56,11 @@ class Schema(PlainData):
     separator: str | None = None  # of the file that had this decimal mark
     encoding: str | None = None  # if the user named one
 
+    def without(self, names: Container[str]) -> "Schema":
+        return self.model_copy(
+            update={"columns": [column for column in self.columns if column.name not in names]}
+        )
+
     @property
     def decisive(self) -> set[str]:
         return {column.name for column in self.columns if column.decisive}
@@ -59,6 +69,7 @@ class Schema(PlainData):
 class LabelSchema(PlainData):
     """How the labels are read, beside the names of the classes."""
 
-    values: list[str | bool | int | float] = Field(min_length=2)  # of each class, in the labels' own type
+    values: list[str | bool | int | float]  # of each class, in the labels' own type
+    number: Column | None = None  # if the labels are numbers, and there are no classes
     rest: list[str] | None = None  # where one class stands against the rest: the labels of that rest
     codes: list[str] = []  # such as -999, which stood for no label in the fit

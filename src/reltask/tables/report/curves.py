@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from reltask.tables.report.amounts import round_ticks
+
 _WIDTH, _HEIGHT = 320, 200
 _ROUND_THRESHOLDS = np.array([0.0001, 0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.8, 0.9, 0.95, 0.99])
 _ALL_CAUGHT, _NONE_CAUGHT = 0.98, 0.03
@@ -37,7 +39,7 @@ class Curves:
             return None
         logs = np.log(outlook["labels"].to_numpy(dtype=float) + 5)
         places = _scale(logs[0], logs[-1], 0, _WIDTH)(logs)
-        ticks = _round_ticks(min(outlook["gain_low"].min(), 0), max(outlook["gain_high"].max(), 0))
+        ticks = round_ticks(min(outlook["gain_low"].min(), 0), max(outlook["gain_high"].max(), 0))
         y = _scale(ticks[0], ticks[-1], _HEIGHT, 0)
         curve = _curve(outlook, "gain", places, y, dotted=np.full(len(outlook), True))
         x_ticks = [(place, f"{labels:,}") for place, labels in zip(places, outlook["labels"], strict=True)]
@@ -78,11 +80,3 @@ def _points(pairs: Any) -> str:
 
 def _scale(least: float, most: float, start: float, end: float) -> Scale:
     return lambda values: np.round(np.interp(values, [least, most], [start, end]), 1)
-
-
-def _round_ticks(least: float, most: float) -> Any:
-    """Up to seven, which span both."""
-    rough = max(most - least, 0.01) / 5
-    power = 10.0 ** np.floor(np.log10(rough))
-    step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= rough)
-    return np.round(step * np.arange(np.floor(least / step), np.ceil(most / step) + 1), 10)

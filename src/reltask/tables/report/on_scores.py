@@ -1,15 +1,19 @@
 """Sentences on how good a model is. They are made from the tables of scores, so the two always agree."""
 
 import math
-from collections.abc import Sequence
 
 import pandas as pd
 
+from reltask.tables.model import Model
+from reltask.tables.report.amounts import amount
 
-def on_evaluation(scores: pd.DataFrame, lead: str, classes: Sequence[str]) -> str:
+
+def on_evaluation(scores: pd.DataFrame, lead: str, model: Model) -> str:
     """Of `reltask evaluate` and `adapt`. The model's row comes first, and the guess's last."""
     ours, guess = scores.iloc[0], scores.iloc[-1]
-    sentences = [on_quality(ours, guess, lead)]
+    if model.labels.number:
+        return on_errors(ours, guess, lead, model.labels.number.shown_unit)
+    classes, sentences = model.classes, [on_quality(ours, guess, lead)]
     if len(classes) == 2 and not math.isnan(ours["recall"]):
         sentences.append(f"From a probability of {ours['threshold']:g} it {catches(ours, classes[1])}.")
     likelihood = _with_interval(ours, "log_likelihood", "{:.2f}")
@@ -28,6 +32,19 @@ def on_quality(ours: pd.Series, guess: pd.Series, lead: str) -> str:
     is_better = round(100 * ours["accuracy"]) > round(100 * guess["accuracy"])
     beside = "gets" if is_better else "is no less accurate: it gets"
     return f"{lead} {scores}. Always guessing the commonest label {beside} {guessed}."
+
+
+def on_errors(ours: pd.Series, guess: pd.Series, lead: str, unit: str | None) -> str:
+    """The typical error is the root of the mean squared one."""
+    error = amount(ours["rmse"], unit)
+    if not math.isnan(ours["rmse_low"]):
+        error += f" (95% interval {amount(ours['rmse_low'], unit)} to {amount(ours['rmse_high'], unit)})"
+    coverage = _with_interval(ours, "coverage", "{:.0%}")
+    beside = "has" if ours["rmse"] < guess["rmse"] else "is no worse: it has"
+    return (
+        f"{lead} a typical error of {error}. Always guessing the mean {beside} "
+        f"{amount(guess['rmse'], unit)}. The 90% intervals hold {coverage} of the labels."
+    )
 
 
 def catches(at_threshold: pd.Series, positive: str) -> str:

@@ -2,7 +2,8 @@
 
 import math
 
-from reltask.tables.answers.held_out import LEAST_ITEMS, LEAST_PER_CLASS, TARGET_ONLY
+from reltask.tables.answers.held_out import LEAST_ITEMS, TARGET_ONLY
+from reltask.tables.answers.held_out_classes import LEAST_PER_CLASS
 from reltask.tables.answers.verdicts import HELPED, HURT, MARGIN, NO_DIFFERENCE, NOT_TESTED, TOO_FEW
 from reltask.tables.findings import Findings
 from reltask.tables.options import NO_SOURCES, POOL_METHODS
@@ -43,13 +44,12 @@ class OnTransfer:
         if self._findings.verdict == NOT_TESTED:
             return ""
         if not self._has_interval:
-            return (
-                f"A verdict needs {LEAST_ITEMS} different labelled {words.rows}, with {LEAST_PER_CLASS} in "
-                "each of two classes."
-            )
+            of_classes = "" if words.is_numeric else f", with {LEAST_PER_CLASS} in each of two classes"
+            return f"A verdict needs {LEAST_ITEMS} different labelled {words.rows}{of_classes}."
         value, low, high = self._gain
         alone = f"{words.target} alone" if words.target else f"each {words.task} alone"
-        cause = ", and comes only from knowing how common each class is" if self._gains_on_noise else ""
+        known = "the usual value" if words.is_numeric else "how common each class is"
+        cause = f", and comes only from knowing {known}" if self._gains_on_noise else ""
         return f"The gain over {alone} is {value:+.3f} (90% interval {low:+.3f} to {high:+.3f}){cause}."
 
     def advice(self) -> str:
@@ -91,6 +91,10 @@ class OnTransfer:
     def meaning(self) -> str:
         if not self._has_interval:
             return ""
+        if self._words.is_numeric:
+            change = math.expm1(-self._gain.value)
+            size = f"{abs(change):.0%} {'smaller' if change <= 0 else 'larger'}"
+            return f"A gain of {self._gain.value:+.3f} means that the typical error is {size}."
         change = math.expm1(self._gain.value)
         return (
             f"A gain of {self._gain.value:+.3f} means that the true label typically gets {abs(change):.0%} "

@@ -4,25 +4,37 @@ import platform
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import PurePath
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reltask.support.pages.grid import Grid
 from reltask.support.pages.rendering import render
 from reltask.tables.answers.changes import COLUMN, WORD
+from reltask.tables.answers.held_out import HeldOut
+from reltask.tables.answers.held_out_classes import HeldOutClasses
+from reltask.tables.answers.held_out_numbers import HeldOutNumbers
+from reltask.tables.answers.scores import SCORES
 from reltask.tables.answers.verdicts import MARGIN
 from reltask.tables.findings import Findings
 from reltask.tables.listings import TOSS_UP
 from reltask.tables.reading.inference.description import summary
 from reltask.tables.reading.questions import without_cells
+from reltask.tables.report.amounts import amount
 from reltask.tables.report.curves import Curves
 from reltask.tables.report.plots import Forest, HeatMap, calibration, confusion
+from reltask.tables.report.scatter import Scatter
 from reltask.tables.report.sentences import Sentences
 
 _MOST_BARS = 15
 _MOST_WORDS = 8  # each way
 _MOST_ROWS = 60_000
 _MOST_EFFECTS = 3000
+_SCORE_NAMES = {
+    **{"log_likelihood": "log-likelihood", "accuracy": "accuracy", "auc": "AUC", "brier": "Brier"},
+    **{"rmse": "typical error", "mae": "mean error", "coverage": "in the interval"},
+}
 
 
 def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
@@ -30,6 +42,9 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
     own, dataset, say = findings.evidence.own, findings.dataset, Sentences(findings)
     doubtful = findings.rows[findings.rows["doubtful"]].sort_values("label_probability", kind="stable")
     doubtful = doubtful.drop(columns=["role", "relevance", "doubtful"])
+    if say.is_numeric:  # a number is one person's value, so the page says only which way it is off
+        seems = np.where(doubtful["label"] > doubtful["suggested_label"], "too high", "too low")
+        doubtful = doubtful.drop(columns=["label", "suggested_label"]).assign(seems=seems)
     predictions = findings.predictions
     if dataset.item_names is not None and dataset.item_names.name in dataset.features.columns:
         doubtful = doubtful.drop(columns="item")  # such as a sentence that is its own identifier
@@ -46,6 +61,7 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         findings=findings,
         dataset=dataset,
         say=say,
+        amount=amount,
         own=own,
         notes=without_cells(findings.notes),
         margin=MARGIN,
@@ -54,8 +70,8 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         gains=Forest.of_gains(findings.comparison),
         outlook=Curves.of_outlook(findings.outlook, len(dataset.labelled_rows(findings.target))),
         stand_ins=Grid.of(findings.stand_ins),
-        calibration=own and calibration(own),
-        confusion=own and confusion(own, dataset.classes),
+        score_names={name: _SCORE_NAMES[name] for name in SCORES[dataset.outcome]},
+        **_plots_of_mistakes(own, dataset.classes),
         cut=cut,
         curves=cut is not None and Curves.of_thresholds(thresholds, cut["threshold"]),
         thresholds=Grid.of(thresholds[thresholds["recall"] > 0]),
@@ -63,11 +79,17 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         sources=Grid.of(sources.dropna(axis=1, how="all")),
         heat_map=findings.options.all_tasks and HeatMap.of(findings.similarity),
         tasks=Grid.of(tasks.dropna(axis=1, how="all")),
-        doubtful=_by_task(doubtful, "label", "suggested_label", "label_probability"),
+        doubtful=_by_task(doubtful, "label", "suggested_label", "seems", "label_probability"),
         effects=_effects(columns[:_MOST_BARS]),
-        words=_effects(words.sort_values("odds_ratio", ascending=False, kind="stable")),
+        words=_effects(
+            words.sort_values(
+                "difference" if say.is_numeric else "odds_ratio", ascending=False, kind="stable"
+            )
+        ),
         coefficients=Grid.of(findings.coefficients.head(_MOST_EFFECTS).dropna(axis=1, how="all")),
-        predictions=_by_task(predictions, "prediction", *predictions.filter(like="probability")),
+        predictions=_by_task(
+            predictions, "prediction", "low", "high", *predictions.filter(like="probability")
+        ),
         readings=summary(dataset.columns, most=40),
         provenance=[*origin, *_settings(findings)],
     )
@@ -76,12 +98,21 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
 def _effects(table: pd.DataFrame) -> Forest | None:
     if "class" in table:
         table = table.assign(change=table["change"] + " \u2192 " + table["class"])
-    return Forest.of_odds_ratios(table) if len(table) else None
+    if table.empty:
+        return None
+    return Forest.of_differences(table) if "difference" in table else Forest.of_odds_ratios(table)
+
+
+def _plots_of_mistakes(own: HeldOut | None, classes: tuple[str, ...]) -> dict[str, Any]:
+    if isinstance(own, HeldOutClasses):
+        return {"calibration": calibration(own), "confusion": confusion(own, classes)}
+    return {"scatter": Scatter.of(own) if isinstance(own, HeldOutNumbers) else None}
 
 
 def _by_task(table: pd.DataFrame, *leading: str) -> Grid:
     """Every task can be chosen. A table too long for a page keeps as many first rows of each task."""
-    table = table[list(dict.fromkeys(["row", "task", *leading, *map(str, table)]))]  # for narrow screens
+    first = [name for name in ("row", "task", *leading) if name in table]  # for narrow screens
+    table = table[list(dict.fromkeys([*first, *map(str, table)]))]
     if len(table) > _MOST_ROWS:
         rank = table.groupby("task").cumcount()
         table = table[rank < max(1, rank.sort_values().iloc[_MOST_ROWS])]

@@ -12,8 +12,10 @@ from reltask.evaluation.metrics import cross_counts
 from reltask.support.arrays import Floats
 from reltask.support.pages.rendering import embedded
 from reltask.tables.answers.borrowing import wilson_interval
-from reltask.tables.answers.held_out import OURS, HeldOut, item_count
+from reltask.tables.answers.held_out import OURS, item_count
+from reltask.tables.answers.held_out_classes import HeldOutClasses
 from reltask.tables.answers.similarity import Similarity
+from reltask.tables.report.amounts import amount, round_ticks
 
 _MOST_NAMED_TASKS = 30
 _ITEMS_PER_POINT = 15
@@ -39,6 +41,7 @@ class Forest:
     ticks: list[tuple[float, str]]  # the first and the last are the axis's ends
     reference: float
     logarithmic: bool = False
+    in_units: bool = False  # whether its figures are amounts, of any size
 
     @classmethod
     def of_agreement(cls, sources: pd.DataFrame) -> Self:
@@ -65,6 +68,16 @@ class Forest:
                 break
         return cls(rows, [(tick, f"{tick:g}") for tick in ladder[first : last + 1]], 1, logarithmic=True)
 
+    @classmethod
+    def of_differences(cls, effects: pd.DataFrame) -> Self:
+        sizes = _ROOM_FOR_INTERVALS * effects["difference"]
+        ticks = round_ticks(min(sizes.min(), 0), max(sizes.max(), 0))
+        if len(ticks) >= _MOST_TICKS:
+            ticks = np.unique([ticks[0], 0.0, ticks[-1]])
+        return cls(
+            _rows(effects, "change", "difference"), [(tick, amount(tick)) for tick in ticks], 0, in_units=True
+        )
+
     def x(self, value: float) -> str:
         points = np.array([self.ticks[0][0], value, self.ticks[-1][0]])
         start, at, end = np.log(points) if self.logarithmic else points
@@ -78,7 +91,7 @@ def _rows(table: pd.DataFrame, name: str, estimate: str, remarks: pd.Series | st
     return list(shown.dropna(subset=estimate).itertuples(index=False))
 
 
-def calibration(held_out: HeldOut) -> pd.DataFrame:
+def calibration(held_out: HeldOutClasses) -> pd.DataFrame:
     """Groups of equal size by what the model `said`, and the share in which that `happened`.
 
     Of two classes it is the second's probability, and of more the likeliest one's.
@@ -95,7 +108,7 @@ def calibration(held_out: HeldOut) -> pd.DataFrame:
     return pd.DataFrame(points, columns=["said", "happened", "low", "high", "hits", "rows"])
 
 
-def confusion(held_out: HeldOut, classes: tuple[str, ...]) -> pd.DataFrame:
+def confusion(held_out: HeldOutClasses, classes: tuple[str, ...]) -> pd.DataFrame:
     """Counts, with a row for each true class and a column for each predicted one, of those that occur."""
     counts = cross_counts(held_out.labels, held_out.predicted(OURS)[0], (len(classes), len(classes)))
     occur = np.flatnonzero(counts.any(axis=0) | counts.any(axis=1) | (len(classes) == 2))

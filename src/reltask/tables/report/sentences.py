@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from reltask.tables.answers.held_out import OURS
+from reltask.tables.answers.held_out_classes import HeldOutClasses
 from reltask.tables.answers.likeness import ALIKE, CANNOT_TELL, PARTLY, UNLIKE
 from reltask.tables.answers.thresholds import reaching
 from reltask.tables.findings import Findings
 from reltask.tables.reading.spelling import counted
-from reltask.tables.report.on_scores import catches, on_quality
+from reltask.tables.report.amounts import amount
+from reltask.tables.report.on_scores import catches, on_errors, on_quality
 from reltask.tables.report.on_transfer import OnTransfer
 from reltask.tables.report.words import Words, joined
 
@@ -20,11 +22,6 @@ def _ratio(value: float) -> str:
     if 0.8 < value < 1.3:
         return f"{value:.2f}"
     return np.format_float_positional(value, precision=2, fractional=False, trim="-")
-
-
-def _ratio_with_interval(effect: pd.Series, name: str, called: str = "") -> str:
-    ratio, low, high = (_ratio(effect[name + end]) for end in ("", "_low", "_high"))
-    return f"{ratio} ({called}{low} to {high})"
 
 
 class Sentences(Words):
@@ -63,6 +60,8 @@ class Sentences(Words):
         has = f"{self.count(len(own), 'labelled ')}; {self.label} has {len(dataset.classes)} classes"
         if not len(own):
             has = f"no labelled {self.rows} yet"
+        elif self.is_numeric:
+            has = f"{self.count(len(own), 'labelled ')}; {self.label} is a number"
         elif len(dataset.classes) == 2:
             positives = f"“{dataset.classes[1]}” for {dataset.labels[own].sum():,} of them"
             has = f"{self.count(len(own), 'labelled ')}; {self.label} is {positives}"
@@ -77,10 +76,11 @@ class Sentences(Words):
         comparison = self.findings.comparison
         if comparison.empty:
             return ""
-        return on_quality(comparison.iloc[0], comparison.iloc[-1], f"On new {self.rows}, expect")
+        rows = comparison.iloc[0], comparison.iloc[-1], f"On new {self.rows}, expect"
+        return on_errors(*rows, self.unit) if self.is_numeric else on_quality(*rows)
 
     def never_predicted(self) -> str:
-        if (own := self.findings.evidence.own) is None:
+        if not isinstance(own := self.findings.evidence.own, HeldOutClasses):
             return ""
         missed = np.setdiff1d(own.labels, own.predicted(OURS))
         if not len(missed):
@@ -144,7 +144,7 @@ class Sentences(Words):
 
     def effects(self) -> str:
         """The other tasks have more labels, so their effect may stand out where the target's does not."""
-        tested = self.findings.effects.dropna(subset="odds_ratio_low")
+        tested = self.findings.effects.dropna(subset="coefficient_low")
         if tested.empty:
             return ""
         clear = tested[tested["stands_out"] | tested["shared_stands_out"]]
@@ -159,14 +159,18 @@ class Sentences(Words):
         outcome = (
             f"{self.being(top['class'])}, against an average class," if "class" in tested else self.outcome
         )
-        ratios = _ratio_with_interval(top, "odds_ratio", "95% interval ")
+        name = "difference" if self.is_numeric else "odds_ratio"
+        sizes = self._size_of(top, name, "95% interval ")
         if self.target:
-            shared = _ratio_with_interval(top, "shared_odds_ratio")
-            ratios += f" for {self.target}, and by {shared} for the other {self.tasks}"
-        return (
-            f"The clearest effect is that of {top['change']}, which multiplies the odds of {outcome} by "
-            f"{ratios}."
-        )
+            shared = self._size_of(top, f"shared_{name}")
+            sizes += f" for {self.target}, and by {shared} for the other {self.tasks}"
+        does = "changes" if self.is_numeric else "multiplies the odds of"
+        return f"The clearest effect is that of {top['change']}, which {does} {outcome} by {sizes}."
+
+    def _size_of(self, effect: pd.Series, name: str, called: str = "") -> str:
+        values = [effect[name + end] for end in ("", "_low", "_high")]
+        size, low, high = (amount(value, self.unit) if self.is_numeric else _ratio(value) for value in values)
+        return f"{size} ({called}{low} to {high})"
 
     def doubts(self) -> str:
         rows = self.findings.rows
@@ -182,7 +186,11 @@ class Sentences(Words):
         table = self.findings.predictions
         if table.empty:
             return ""
+        whose = "the" if self.findings.options.all_tasks else f"{self.target}'s"
+        if self.is_numeric:
+            return (
+                f"Each of {whose} {self.count(len(table), 'unlabelled ')} has a prediction and an interval."
+            )
         counts = table["prediction"].value_counts()
         classes = joined([f"“{name}” for {count:,}" for name, count in counts.items()])
-        whose = "the" if self.findings.options.all_tasks else f"{self.target}'s"
         return f"Of {whose} {self.count(len(table), 'unlabelled ')}, the model predicts {classes}."

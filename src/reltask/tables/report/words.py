@@ -19,6 +19,8 @@ class Words:
         self.tasks, self.rows = _plural(self.task), _plural(self.row)
         self.target = "" if target is None else self.named([dataset.task_names[target]])
         self.label = "the label" if dataset.label_column.lower() == "label" else f"“{dataset.label_column}”"
+        number = dataset.label_schema.number
+        self.is_numeric, self.unit = number is not None, number.shown_unit if number else None
         self.outcome = self.being(dataset.classes[1]) if len(dataset.classes) == 2 else self.label
 
     def being(self, name: str) -> str:

@@ -13,7 +13,8 @@ from reltask.models.adaptive.candidates import Kind, Ready, TaskPrior
 from reltask.models.adaptive.features.blocks import DenseBlock, SparseBlock
 from reltask.models.adaptive.features.kernel import KernelBlock
 from reltask.models.adaptive.features.trees import TaskSplits, TreeBlock
-from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.likelihood import Likelihood, Softmax, StudentT
+from reltask.models.adaptive.likelihood.scale import Scale
 from reltask.models.adaptive.predictive import Average, Block, Candidate, Components, FeatureMap, Scores
 from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.paper.predictive import Predictive, Scaling
@@ -64,25 +65,27 @@ def _model(saved: Saved) -> Model:
     check_keys(saved, *Model.model_fields, "features")
     saved["encoders"] = _encoders(saved["encoders"])
     saved["reading"]["columns"] = _columns(saved["reading"]["columns"])
-    reader = _Reader(sum(encoder.width for encoder in saved["encoders"]), len(saved["classes"]))
+    scale = saved["scale"] = None if saved["scale"] is None else _scale(saved["scale"])
+    likelihood = StudentT(scale) if scale else Softmax(len(saved["classes"]))
+    reader = _Reader(sum(encoder.width for encoder in saved["encoders"]), likelihood)
     shared = reader.features(saved.pop("features") or {"narrow": None, "scores": []})
     trees = saved["task_trees"] = saved["task_trees"] and reader.task_trees(saved["task_trees"])
     saved["tasks"] = {name: reader.task(task, shared, trees) for name, task in saved["tasks"].items()}
     saved["new_task"] = saved["new_task"] and reader.task(saved["new_task"], shared, trees)
-    saved["prior"] = saved["prior"] and _prior(saved["prior"], shared)
+    saved["prior"] = saved["prior"] and reader.prior(saved["prior"], shared)
     return Model.model_validate(saved)
 
 
 @dataclass(frozen=True)
 class _Reader:
     width: int  # of the encoders' output
-    n_classes: int
+    likelihood: Likelihood
 
     def task(self, saved: Saved, shared: FeatureMap, trees: TaskTrees | None) -> Average | Predictive:
-        if saved["kind"] == "mixture" and self.n_classes == 2:
+        if saved["kind"] == "mixture" and self.likelihood == Softmax(2):
             return self._mixture(saved)
         if saved["kind"] != "average":
-            raise ValueError(f"a task of {self.n_classes} classes cannot be of the kind {saved['kind']!r}")
+            raise ValueError(f"with these labels, a task cannot be of the kind {saved['kind']!r}")
         check_keys(saved, "kind", "candidates")
         candidates = [self._candidate(candidate, shared, trees) for candidate in saved["candidates"]]
         shares = arrays.shares([candidate["share"] for candidate in saved["candidates"]])
@@ -91,27 +94,47 @@ class _Reader:
     def features(self, saved: Saved) -> FeatureMap:
         check_keys(saved, "narrow", "scores")
         narrow = saved["narrow"] and self._dense(saved["narrow"])
-        return FeatureMap(Softmax(self.n_classes), narrow, tuple(map(self._scores, saved["scores"])))
+        return FeatureMap(self.likelihood, narrow, tuple(map(self._scores, saved["scores"])))
 
     def task_trees(self, saved: Saved) -> TaskTrees:
         check_keys(saved, "start", "trees", "nodes", "first_codes")
-        likelihood, start, trees = (
-            Softmax(self.n_classes),
-            self._scores(saved["start"]),
-            self._trees(saved["trees"]),
-        )
+        start = self._scores(saved["start"])
+        trees = self._trees(saved["trees"])
         codes = _codes(saved["first_codes"], strict=True)
         nodes = arrays.indices(saved["nodes"], range(len(trees.thresholds)), len(codes))
-        if trees.width != len(likelihood.logits_per_output) or len(start.means) != 1:
+        if trees.width != len(self.likelihood.logits_per_output) or len(start.means) != 1:
             raise ValueError(MISFIT)
-        return TaskTrees(likelihood, start, trees, TaskSplits(nodes, codes))
+        return TaskTrees(self.likelihood, start, trees, TaskSplits(nodes, codes))
+
+    def prior(self, saved: Saved, shared: FeatureMap) -> TaskPrior:
+        noise = self._noise(saved)
+        check_keys(saved, "pool", "ready", "alone_odds")
+        size = shared.n_weights
+        pool = saved["pool"] and _components(saved["pool"], size)
+        ready = []
+        for model in saved["ready"]:
+            own_noise = self._noise(model)
+            candidate = Candidate(shared, _components(model, size, "share", "odds"), own_noise)
+            share, odds = arrays.array([model["share"], model["odds"]], 2).tolist()
+            ready.append(Ready(Kind.POOLED, candidate, share, odds))
+        in_all = sum(model.share for model in ready)
+        if min((min(model.share, model.odds) for model in ready), default=0) < 0 or in_all > 1 + 1e-6:
+            raise ValueError("a ready model's share or odds are out of range")
+        if (pool.covariances is None) if pool else not in_all:
+            raise ValueError("the prior has neither a pool with covariances nor a ready model")
+        return TaskPrior(shared, np.empty(0), pool, ready, float(arrays.positive(saved["alone_odds"])), noise)
 
     def _candidate(self, saved: Saved, shared: FeatureMap, trees: TaskTrees | None) -> Candidate:
+        noise = self._noise(saved)
         if trees and "task_code" in saved:
             check_keys(saved, "share", "task_code")
-            return trees.candidate(operator.index(saved["task_code"]))
+            return trees.candidate(operator.index(saved["task_code"]), noise)
         features = self.features(saved["features"]) if saved["features"] else shared
-        return Candidate(features, _components(saved, features.n_weights, "share", "features"))
+        return Candidate(features, _components(saved, features.n_weights, "share", "features"), noise)
+
+    def _noise(self, saved: Saved) -> float:
+        """Takes that key out."""
+        return float(arrays.positive(saved.pop("noise"))) if isinstance(self.likelihood, StudentT) else 0.0
 
     def _mixture(self, saved: Saved) -> Predictive:
         components = _components(saved, self.width + 1, "kind", "center", "scale")
@@ -123,7 +146,7 @@ class _Reader:
     def _scores(self, saved: Saved) -> Scores:
         check_keys(saved, "block", "weights", "means")
         block = self._block(saved["block"])
-        means = arrays.array(saved["means"], max(len(saved["means"]), 1), self.n_classes - 1)
+        means = arrays.array(saved["means"], max(len(saved["means"]), 1), self.likelihood.n_logits)
         weights = arrays.array(saved["weights"], *means.shape, block.width)
         return Scores(block, weights.transpose(2, 0, 1).copy(), means)
 
@@ -186,21 +209,14 @@ class _Reader:
         )
 
 
-def _prior(saved: Saved, shared: FeatureMap) -> TaskPrior:
-    check_keys(saved, "pool", "ready", "alone_odds")
-    size = shared.n_weights
-    pool = saved["pool"] and _components(saved["pool"], size)
-    ready = []
-    for model in saved["ready"]:
-        candidate = Candidate(shared, _components(model, size, "share", "odds"))
-        share, odds = arrays.array([model["share"], model["odds"]], 2).tolist()
-        ready.append(Ready(Kind.POOLED, candidate, share, odds))
-    in_all = sum(model.share for model in ready)
-    if min((min(model.share, model.odds) for model in ready), default=0) < 0 or in_all > 1 + 1e-6:
-        raise ValueError("a ready model's share or odds are out of range")
-    if (pool.covariances is None) if pool else not in_all:
-        raise ValueError("the prior has neither a pool with covariances nor a ready model")
-    return TaskPrior(shared, np.empty(0), pool, ready, float(arrays.positive(saved["alone_odds"])))
+def _scale(saved: Saved) -> Scale:
+    check_keys(saved, "power", "unit", "centre", "spread", "least", "errors", "interval")
+    if not 0 <= saved["power"] <= 1 or saved["least"] not in (None, 0) or not saved["errors"]:
+        raise ValueError("the labels' scale is out of range")
+    unit, spread = arrays.positive([saved["unit"], saved["spread"]], 2).tolist()
+    centre = float(arrays.in_units(saved["centre"]))
+    errors, interval = arrays.array(saved["errors"], len(saved["errors"])), arrays.array(saved["interval"], 2)
+    return Scale(saved["power"], unit, centre, spread, saved["least"], errors, interval)
 
 
 def _components(saved: Saved, size: int, *other_keys: str) -> Components:

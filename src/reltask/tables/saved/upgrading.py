@@ -56,7 +56,9 @@ class ClippedBlock(DenseBlock):
 
 
 def upgrade(saved: Saved, version: int) -> Saved:
-    for step in (_from_version_1, _from_version_2, _from_version_3, _from_version_4)[version - 1 :]:
+    for step in (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5)[
+        version - 1 :
+    ]:
         saved = step(saved)
     return saved
 
@@ -124,6 +126,11 @@ def _from_version_3(saved: Saved) -> Saved:
 def _from_version_4(saved: Saved) -> Saved:
     """It always predicted the likeliest class."""
     return {"recall": None, "threshold": None} | saved
+
+
+def _from_version_5(saved: Saved) -> Saved:
+    """Its labels were always classes."""
+    return {"scale": None} | saved
 
 
 def _dense_blocks(features: Saved | None) -> list[Saved]:

@@ -13,14 +13,15 @@ from reltask.support.arrays import Floats
 from reltask.tables.model import Model
 from reltask.tables.saved.arrays import triangles_of
 
-FORMAT, VERSION = "reltask-model", 5
+FORMAT, VERSION = "reltask-model", 6
 
 
 def to_json(model: Model) -> str:
     """One line for each field, so that the head of the file says what it is."""
     shared = model.prior.features if model.prior else None
     fields = {"format": FORMAT, "version": VERSION}
-    fields |= model.model_dump(exclude={"task_trees", "tasks", "new_task", "prior"})
+    fields |= model.model_dump(exclude={"scale", "task_trees", "tasks", "new_task", "prior"})
+    fields["scale"] = model.scale and vars(model.scale)
     fields["features"] = shared
     fields["task_trees"] = model.task_trees and _task_trees(model.task_trees)
     fields["tasks"] = {name: _task(task, shared) for name, task in model.tasks.items()}
@@ -56,18 +57,31 @@ def _task(task: Average | Predictive, shared: FeatureMap | None) -> dict[str, An
     candidates = []
     for share, candidate in zip(task.shares, task.candidates, strict=True):
         if candidate.task_code is not None:
-            candidates.append({"share": share, "task_code": candidate.task_code})
+            candidates.append({"share": share, "task_code": candidate.task_code} | _noise(candidate.noise))
             continue
         features = None if candidate.features is shared else candidate.features
-        candidates.append(_components(*candidate.components) | {"share": share, "features": features})
+        candidates.append(
+            _components(*candidate.components)
+            | {"share": share, "features": features}
+            | _noise(candidate.noise)
+        )
     return {"kind": "average", "candidates": candidates}
 
 
 def _prior(prior: TaskPrior) -> dict[str, Any]:
     ready = [
-        _components(*one.candidate.components) | {"share": one.share, "odds": one.odds} for one in prior.ready
+        _components(*one.candidate.components)
+        | {"share": one.share, "odds": one.odds}
+        | _noise(one.candidate.noise)
+        for one in prior.ready
     ]
-    return {"pool": prior.pool and _components(*prior.pool), "ready": ready, "alone_odds": prior.alone_odds}
+    pool = prior.pool and _components(*prior.pool)
+    return {"pool": pool, "ready": ready, "alone_odds": prior.alone_odds} | _noise(prior.noise)
+
+
+def _noise(noise: float) -> dict[str, float]:
+    """Classes have none."""
+    return {"noise": noise} if noise else {}
 
 
 def _components(shares: Floats, weights: Floats, covariances: Floats | None) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from reltask.models.adaptive.rows import dense, items_in_columns, spread_rows
+from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.rows import TaskRows, dense, items_in_columns, spread_rows
 from reltask.support.arrays import Array, Floats, Ints, Matrix
 from reltask.support.items import LEAST_ITEMS, have_support
 
 NUMBERS, SPARSE, WORDS, LEVELS, EMBEDDING = GROUPS = ("numbers", "sparse", "words", "levels", "embedding")
 _MANY_SPARSE = 128  # columns that are mostly zero, beyond which they form a group
 _SAMPLE = 20_000  # rows for medians and quartiles
-_FAR = 8.0  # times the upper quartile of the distances from the median: nine deviations of a Gaussian
 _LOG_ONSET = 8.0  # times a sparse column's typical value
 _MOSTLY_WHOLE = 0.9  # of counts: the rest may be gaps that were filled with a mean
 
@@ -41,7 +41,8 @@ class UsualRange(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> "UsualRange":
+    def of(cls, values: Floats, far: float = Softmax.far) -> "UsualRange":
+        """`far` is in upper quartiles of the distances from the median."""
         sample = values[spread_rows(len(values), _SAMPLE)]
         median = np.sort(sample, axis=0)[len(sample) // 2]
         distances = np.sort(np.abs(sample - median), axis=0)
@@ -49,7 +50,7 @@ class UsualRange(NamedTuple):
         ranks = len(sample) - n_differing + np.outer([0.5, 0.75], n_differing - 1).astype(np.int64)
         quantiles = np.take_along_axis(distances, np.minimum(ranks, len(sample) - 1), axis=0)
         typical, upper_quartile = np.where(n_differing > 0, quantiles, np.ptp(values, axis=0))
-        return cls(median, typical, median - _FAR * upper_quartile, median + _FAR * upper_quartile)
+        return cls(median, typical, median - far * upper_quartile, median + far * upper_quartile)
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,16 @@ class DenseBlock:
     scale: Floats
 
     @classmethod
-    def of(cls, X: Matrix, columns: Ints, items: Ints, one_scale: bool = False) -> Self:
+    def of(
+        cls, X: Matrix, columns: Ints, items: Ints, one_scale: bool = False, far: float = Softmax.far
+    ) -> Self:
         """Of the `columns` in which several items differ. No wild cell or rare flag upsets a scale.
 
         A median is one row's value. So of what comes from medians, only a coarse multiple of the deviation is
         kept.
         """
         values = dense(select(X, columns))
-        usual = UsualRange.of(values)
+        usual = UsualRange.of(values, far)
         kept = have_support(values != usual.median, items)
         values = np.clip(values, usual.low, usual.high)
         center = values.mean(axis=0)
@@ -169,14 +172,17 @@ class SparseBlock:
         return weights * np.where(before > 0, after / np.maximum(before, 1e-300), usual)[:, None]
 
 
-def linear_blocks(X: Matrix, items: Ints, groups: Array) -> dict[str, DenseBlock | SparseBlock]:
+def linear_blocks(rows: TaskRows, groups: Array) -> dict[str, DenseBlock | SparseBlock]:
     """One for each group that has a column which varies, scaled by these rows alone."""
+    X, items = rows.X, rows.items
     columns = {str(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
     blocks: dict[str, DenseBlock | SparseBlock] = {}
     for group in (group for group in (NUMBERS, SPARSE, WORDS, LEVELS, EMBEDDING) if group in columns):
         own = columns[group]
         if group in (NUMBERS, EMBEDDING):
-            blocks[group] = DenseBlock.of(X, own, items, one_scale=group == EMBEDDING)
+            blocks[group] = DenseBlock.of(
+                X, own, items, one_scale=group == EMBEDDING, far=rows.likelihood.far
+            )
         else:
             own = own[np.asarray((select(X, own) != 0).sum(axis=0)) > 0]
             blocks[group] = SparseBlock.of(X, own, items) if group == SPARSE else SparseBlock(own)

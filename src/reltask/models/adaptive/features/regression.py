@@ -84,7 +84,7 @@ class Regression:
             weights, intercepts = self._unpack(parameters)
             logits = self._logits(weights, intercepts)
             held_out = logits[:, self.folds, np.arange(len(self.folds))].T.astype(float)
-            log_likelihood = self._rows.likelihood.log_likelihood(held_out, self._rows.labels)
+            log_likelihood = self._rows.log_likelihood(held_out)
             yield FoldFits(weights, intercepts, logits, held_out, log_likelihood)
 
     def _unpack(self, parameters: Array) -> tuple[Array, Array]:

@@ -126,8 +126,8 @@ def tree_scores(columns: Ints, rows: TaskRows, linear: CrossFit) -> CrossFit:
 def adds_to(linear: CrossFit, other: CrossFit, rows: TaskRows, least_gain: float) -> bool:
     """Whether held-out labels are predicted better by `other`, or by the mean of the two's logits."""
     trials = (other.logits, (linear.logits + other.logits) / 2)
-    best = max(rows.likelihood.log_likelihood(logits, rows.labels).mean() for logits in trials)
-    return bool(best > rows.likelihood.log_likelihood(linear.logits, rows.labels).mean() + least_gain)
+    best = max(rows.log_likelihood(logits).mean() for logits in trials)
+    return bool(best > rows.log_likelihood(linear.logits).mean() + least_gain)
 
 
 def _pooled_regression(block: LinearBlock, rows: TaskRows) -> tuple[Coordinates, Matrix, FoldFits]:

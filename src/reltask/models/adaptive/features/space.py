@@ -18,6 +18,7 @@ from reltask.models.adaptive.features.scores import (
     regression_scores,
     tree_scores,
 )
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import FeatureMap, design_of
 from reltask.models.adaptive.rows import TaskRows, spread_rows
@@ -43,7 +44,7 @@ class FeatureSpace:
     @classmethod
     def of(cls, rows: TaskRows, groups: Array, has_room: Callable[[int], bool]) -> Self:
         """`has_room` says whether the pool can afford slopes for so many numbers."""
-        blocks = linear_blocks(rows.X, rows.items, groups)
+        blocks = linear_blocks(rows, groups)
         numbers = blocks.get(NUMBERS)
         narrow = numbers if isinstance(numbers, DenseBlock) and has_room(numbers.width) else None
         fits = [regression_scores(block, rows, by_group=block is not narrow) for block in blocks.values()]
@@ -107,8 +108,11 @@ class FeatureSpace:
             self.feature_map.slope_features(self.rows.X[rows]), scores, self.rows.likelihood.n_logits
         )
 
-    def margins(self, rows: slice | Ints = slice(None)) -> Floats:
-        return self.rows.likelihood.margins(self.design(rows), self.rows.labels[rows])
+    def observed(self) -> Observed:
+        """Until the pool learns better, it expects of a task the noise of the best pooled model."""
+        rows = self.rows
+        logits = self._best_of(list(self.fits)).logits if self.fits else np.zeros((len(rows), 1))
+        return rows.likelihood.observed(self.design(), rows.labels, rows.noise(logits)[-1])
 
     @cached_property
     def feature_map(self) -> FeatureMap:
@@ -165,9 +169,12 @@ class FeatureSpace:
     @cached_property
     def pooled_log_likelihoods(self) -> Floats:
         """(fits, n): of each held-out label under each pooled model."""
-        return np.array(
-            [self.rows.likelihood.log_likelihood(fit.logits, self.rows.labels) for fit in self.fits]
-        )
+        return np.array([self.rows.log_likelihood(fit.logits) for fit in self.fits])
+
+    @cached_property
+    def pooled_noises(self) -> Floats:
+        """(fits, T + 1): of each task under each pooled model, and last of a new task."""
+        return np.array([self.rows.noise(fit.logits) for fit in self.fits])
 
     @cached_property
     def _item_sizes(self) -> Ints:
@@ -181,6 +188,4 @@ class FeatureSpace:
         return self.groups[fit.scores.block.columns[0]]
 
     def _best_of(self, fits: list[CrossFit]) -> CrossFit:
-        return max(
-            fits, key=lambda fit: self.rows.likelihood.log_likelihood(fit.logits, self.rows.labels).sum()
-        )
+        return max(fits, key=lambda fit: self.rows.log_likelihood(fit.logits).sum())

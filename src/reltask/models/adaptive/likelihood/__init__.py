@@ -1,6 +1,15 @@
-"""How a row's logits give its label. No other part of the model knows that labels are classes.
+"""How a row's logits give its label. No other part of the model knows whether labels are classes or numbers.
 
-A likelihood has two halves. `softmax.Softmax` serves the regressions, the trees and the predictions, which
-get it from `TaskRows.likelihood`. `softmax_sites` is compiled, and serves expectation propagation through
-`cavities` and `update_sites`.
+| Labels  | For regressions, trees and predictions | Compiled, for expectation propagation |
+|---------|----------------------------------------|---------------------------------------|
+| Classes | `softmax.Softmax`                      | `softmax_sites`                       |
+| Numbers | `student.StudentT`, with its `scale`   | `student_sites`                       |
+
+The first half comes from `TaskRows.likelihood`. The pool reaches the second through `sites`. A number has one
+"logit", which is its centre on the model's scale.
 """
+
+from reltask.models.adaptive.likelihood.softmax import Softmax
+from reltask.models.adaptive.likelihood.student import StudentT
+
+Likelihood = Softmax | StudentT

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.logits import contrasts, flattening
 from reltask.support.arrays import Array, Floats, Ints
 
@@ -22,6 +23,7 @@ _SMALLEST_LOG_ODDS = -40  # subnormal numbers are slow
 @dataclass(frozen=True)
 class Softmax:
     n_classes: int
+    far = 8.0  # from where a feature counts on a log scale: nine deviations of a Gaussian
 
     @property
     def n_logits(self) -> int:
@@ -36,13 +38,13 @@ class Softmax:
         """(n, C) -> (n, K)."""
         return log_softmax(logits @ self.basis.T, axis=-1)
 
-    def log_likelihood(self, logits: Floats, labels: Ints) -> Floats:
+    def log_likelihood(self, logits: Floats, labels: Ints, tasks: Ints) -> Floats:
         """Of each row."""
         return self.of_labels(self.log_proba(logits), labels)
 
-    def of_labels(self, log_proba: Floats, labels: Ints) -> Floats:
-        """From a prediction (n, K), the log-likelihood of each row's label."""
-        return log_proba[np.arange(len(labels)), labels]
+    def noise(self, logits: Floats, labels: Ints, tasks: Ints) -> Floats:
+        """(T + 1,): of each task, and last the usual one. Classes have none beside their probabilities."""
+        return np.zeros(tasks.max() + 2)
 
     def residuals(self, logits: Floats, labels: Ints) -> Floats:
         """(n, C): the gradient of each row's log-likelihood along its logits, B' (label - softmax)."""
@@ -52,6 +54,39 @@ class Softmax:
         """(n, K): how far each label departs from all rows' share of each class."""
         flags = np.eye(self.n_classes)[labels]
         return flags - flags.mean(axis=0)
+
+    def strata(self, labels: Ints) -> Ints:
+        """What folds should spread evenly."""
+        return labels
+
+    def own_units(self, labels: Ints) -> tuple[int, int]:
+        """The centre and spread by which one task's labels are standardised. Classes stay as they are."""
+        return 0, 1
+
+    # For predictions, which are log-probabilities (n, K).
+
+    def predict(self, design: Floats, components: Any, noise: float) -> Floats:
+        """Averaged over the weights' `components`."""
+        shares, means, covariances = components
+        return self.mix(shares, self.mean_log_proba(design, means, covariances))
+
+    def mix(self, shares: Floats, predictions: Floats) -> Floats:
+        return np.logaddexp.reduce(np.log(shares)[:, None, None] + predictions)
+
+    def of_labels(self, prediction: Floats, labels: Ints) -> Floats:
+        """The log-likelihood of each row's label."""
+        return prediction[np.arange(len(labels)), labels]
+
+    def for_users(self, prediction: Floats) -> Floats:
+        return np.minimum(prediction, 0.0)
+
+    def rule(self, logits: Floats) -> Floats:
+        """What the logits expect of a label, which here is each class's probability."""
+        return np.exp(self.log_proba(logits))
+
+    def under_rule(self, rule: Floats, labels: Ints, tasks: Ints) -> Floats:
+        """The probability of each label."""
+        return self.of_labels(rule, labels)
 
     def mean_log_proba(self, design: Floats, means: Floats, covariances: Floats | None) -> Floats:
         """(M, n, K): log E[softmax(B design w)] for each of M Gaussians over the weights w.
@@ -118,6 +153,9 @@ class Softmax:
         return np.ones((1, 1)) if self.n_classes == 2 else 2 * self.basis
 
     # For the pool.
+
+    def observed(self, design: Floats, labels: Ints, noise: float) -> Observed:
+        return Observed.of_classes(self.margins(design, labels))
 
     def margins(self, design: Floats, labels: Ints) -> Floats:
         """From the logits' design (n, C, D) to that of each label's lead over the other classes."""

@@ -26,11 +26,9 @@ _LARGEST_SHRINKAGE = 0.8  # of a cavity's variance by one row; two classes never
 _flattening = jit()(flattening)
 
 
-def rough_log_likelihood(margins: Floats, means: Floats, covariances: Floats, deviation: Floats) -> Floats:
-    """Of all rows under each Gaussian, widened by a `deviation`, as if the rows were independent."""
-    flat = margins.reshape(-1, margins.shape[2])
-    variances = np.einsum("kij,ij->ki", flat @ covariances, flat) + flat**2 @ deviation
-    leads = (means @ flat.T * flattening(variances)).reshape(len(means), *margins.shape[:2])
+def rough_log_likelihood(means: Floats, variances: Floats, n_margins: int) -> Floats:
+    """Of all rows, under each of several Gaussians. Both arrays are (Gaussians, n * C)."""
+    leads = (means * flattening(variances)).reshape(len(means), -1, n_margins)
     return -np.log1p(np.exp(np.minimum(-leads, _LARGEST_LOGIT)).sum(axis=2)).sum(axis=1)
 
 
@@ -42,46 +40,23 @@ def cavities(margins: Floats, mean: Floats, covariance: Floats, sites: Floats) -
     table = np.empty((1 + n_margins * (3 + n_margins), n_rows))
     if n_margins > 1:
         return table, _softmax_cavities(flat, np.dot(flat, covariance), mean, sites, table)
-    _scalar_moments(flat, np.dot(flat, covariance), mean, table[3], table[4])
-    correction = _scalar_cavities(table[3], table[4], sites[0], sites[1])
+    scalar_moments(flat, np.dot(flat, covariance), mean, table[3], table[4])
+    correction = scalar_cavities(table[3], table[4], sites[0], sites[1])
     _sigmoids(table[3], table[4], table[2], table[0], table[1])
     return table, correction
 
 
 @jit()
-def update_sites(
-    margins: Floats, own: Floats, other: Floats, share: float, step: float, sites: Floats,
-    precision: Floats, shift: Floats,
-) -> None:  # fmt: skip
-    """Moves sites a `step` towards the likelihood share * own + (1 - share) * other, given as cavities.
-
-    Writes their product, a Gaussian in the weights, to `precision` and `shift`. Under a mixture a row's
-    curvature can be negative, so its expectation over the label stands in. At share = 1 the two are the same.
-    """
-    n_rows, n_margins, size = margins.shape
-    flat = margins.reshape((n_rows * n_margins, size))
+def move_sites(own: Floats, other: Floats, share: float, step: float, n_margins: int, sites: Floats) -> None:
+    """Under a mixture a row's curvature can be negative, so its expectation over the label stands in."""
     if n_margins > 1:
         _move_softmax_sites(own, other, share, step, n_margins, sites)
     else:
         _move_scalar_sites(own, other, share, step, sites[0], sites[1])
-    weighted = np.empty_like(flat)
-    shift[:] = 0.0
-    for i in range(n_rows):
-        for a in range(n_margins):
-            row, line = i * n_margins + a, a * n_margins
-            factor, pull = sites[line, i], sites[n_margins * n_margins + a, i]
-            for j in range(size):
-                weighted[row, j] = factor * flat[i * n_margins, j]
-                shift[j] += pull * flat[row, j]
-            for b in range(1, n_margins):
-                factor = sites[line + b, i]
-                for j in range(size):
-                    weighted[row, j] += factor * flat[i * n_margins + b, j]
-    np.dot(flat.T, weighted, precision)
 
 
 @jit(reorder_sums=True)
-def _scalar_moments(rows: Floats, spread: Floats, mean: Floats, means: Floats, variances: Floats) -> None:
+def scalar_moments(rows: Floats, spread: Floats, mean: Floats, means: Floats, variances: Floats) -> None:
     for i in range(len(rows)):
         logit = variance = 0.0
         for j in range(len(mean)):
@@ -91,7 +66,7 @@ def _scalar_moments(rows: Floats, spread: Floats, mean: Floats, means: Floats, v
 
 
 @jit(reorder_sums=True)
-def _scalar_cavities(means: Floats, variances: Floats, precision: Floats, shift: Floats) -> float:
+def scalar_cavities(means: Floats, variances: Floats, precision: Floats, shift: Floats) -> float:
     widening = np.empty(len(means))
     correction = 0.0
     for i in range(len(means)):

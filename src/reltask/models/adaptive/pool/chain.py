@@ -6,6 +6,9 @@ scales               -> towards argmax p(rows | experts, scales)      `scales.re
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.scale import usual_noise
+from reltask.models.adaptive.likelihood.sites import Observed, n_lines
+from reltask.models.adaptive.likelihood.student_sites import N_LINES, NOISE, OWN_ROWS
 from reltask.models.adaptive.pool.ep import N_CELLS
 from reltask.models.adaptive.pool.gaussian import (
     NOBODY,
@@ -31,19 +34,19 @@ PROPOSALS = 2  # other experts that a component tries. Leaving out the rest make
 class Chain:
     """Structures that follow from a start, one sweep at a time."""
 
-    def __init__(self, margins: Floats, bounds: Ints, layout: WeightLayout, rng: np.random.Generator) -> None:
-        n_tasks, size = len(bounds) - 1, margins.shape[2]
+    def __init__(self, rows: Observed, bounds: Ints, layout: WeightLayout, rng: np.random.Generator) -> None:
+        n_tasks, size = len(bounds) - 1, rows.margins.shape[2]
         self.state = State(
-            margins=margins,
+            rows=rows,
             bounds=bounds,
             expert_of=np.tile([0, NOBODY], n_tasks),
             next_side=np.arange(n_tasks) % 2,
-            sites=_no_sites(margins),
+            sites=_no_sites(rows),
             messages=Messages.empty(2 * n_tasks, size),
             upward=Messages.empty(2 * n_tasks, size),
             shares=np.zeros((n_tasks, N_CELLS)),
-            from_first=np.ones(len(margins)),
-            label_probability=np.ones(len(margins)),
+            from_first=np.ones(len(rows.margins)),
+            label_probability=np.ones(len(rows.margins)),
             evidence=np.zeros(n_tasks),
         )
         self.pairs = self.state.expert_of.reshape(-1, 2)
@@ -52,14 +55,14 @@ class Chain:
         self.rng = rng
         self.deviates_by_feature = False  # whether each feature's slope deviates by an amount of its own
 
-    def use_rows(self, margins: Floats, bounds: Ints) -> None:
+    def use_rows(self, rows: Observed, bounds: Ints) -> None:
         """Goes on with other rows of the same tasks, from the weights that it has."""
         self.state = self.state._replace(
-            margins=margins,
+            rows=rows._replace(noise=self.state.rows.noise),
             bounds=bounds,
-            sites=_no_sites(margins),
-            from_first=np.ones(len(margins)),
-            label_probability=np.ones(len(margins)),
+            sites=_no_sites(rows),
+            from_first=np.ones(len(rows.margins)),
+            label_probability=np.ones(len(rows.margins)),
         )
 
     def sweep(self, redraw: bool, anchor: Messages | None = None) -> None:
@@ -93,10 +96,24 @@ class Chain:
         np.minimum(
             self.scales.deviation[slopes], self.scales.expert[slopes], out=self.scales.deviation[slopes]
         )
+        if self.state.rows.noise:
+            self.expect_noise(self._usual_noise())
         if self.deviates_by_feature:
             statistics = deviation_statistics(upward, expert_of, experts, before.deviation)
             self.scales = split_deviation(statistics, self.scales, self.layout)
         return experts
+
+    def expect_noise(self, noise: float) -> None:
+        self.state = self.state._replace(rows=self.state.rows._replace(noise=noise))
+
+    def _usual_noise(self) -> float:
+        """Among the components that are in use. Their sites lie end to end, task after task."""
+        state = self.state
+        sizes = np.diff(state.bounds).repeat(2)
+        firsts = N_LINES * (np.cumsum(sizes) - sizes)
+        noises, n_rows = state.sites[firsts + NOISE * sizes], state.sites[firsts + OWN_ROWS * sizes]
+        is_known = (state.expert_of != NOBODY) & (noises > 0)
+        return usual_noise(noises[is_known], n_rows[is_known]) if is_known.any() else state.rows.noise
 
     def settle(self, max_iter: int, tol: float) -> tuple[int, bool]:
         """Sweeps a held structure until nothing moves by `tol`. Returns the sweeps, and whether it got there.
@@ -142,10 +159,16 @@ class Chain:
             experts = expert_posteriors(upward, expert_of, scales)
         totals = gather(upward, expert_of, len(experts.mean))
         return Structure(
-            experts, self.pairs.copy(), upward, totals, state.shares.copy(), state.from_first.copy(), scales
+            experts,
+            self.pairs.copy(),
+            upward,
+            totals,
+            state.shares.copy(),
+            state.from_first.copy(),
+            scales,
+            state.rows.noise,
         )
 
 
-def _no_sites(margins: Floats) -> Floats:
-    n_rows, n_margins, _ = margins.shape
-    return np.zeros(2 * n_margins * (n_margins + 1) * n_rows)
+def _no_sites(rows: Observed) -> Floats:
+    return np.zeros(2 * n_lines(rows) * len(rows.margins))

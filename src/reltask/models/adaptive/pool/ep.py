@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.likelihood.softmax_sites import LABEL, cavities, update_sites
+from reltask.models.adaptive.likelihood.sites import (
+    LABEL,
+    Observed,
+    cavities,
+    move_sites,
+    multiply_sites,
+    n_lines,
+)
 from reltask.models.adaptive.pool.gaussian import Messages, add_message, invert, times
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
@@ -36,7 +43,7 @@ class Prior(NamedTuple):
 class TaskSites(NamedTuple):
     """What expectation propagation keeps of a task, for each of its two components."""
 
-    sites: Floats  # (2 components, C * C + C, n)
+    sites: Floats  # (2 components, lines, n)
     messages: Messages  # two
     shares: Floats  # (N_CELLS,): the posterior of the first component's share, if mixed
     from_first: Floats  # (n,): the probability that the first component labelled each row
@@ -50,9 +57,9 @@ class Stopping(NamedTuple):
 
 
 @jit()
-def empty_fit(margins: Floats) -> TaskSites:
-    n_rows, n_margins, size = margins.shape
-    sites = np.zeros((2, n_margins * (n_margins + 1), n_rows))
+def empty_fit(rows: Observed) -> TaskSites:
+    n_rows, _, size = rows.margins.shape
+    sites = np.zeros((2, n_lines(rows), n_rows))
     messages = Messages(np.zeros((2, size, size)), np.zeros((2, size)))
     return TaskSites(sites, messages, np.zeros(N_CELLS), np.ones(n_rows), np.ones(n_rows))
 
@@ -123,7 +130,7 @@ def share_posterior(first: Floats, second: Floats, prior: Floats, shares: Floats
 
 @jit()
 def propagate(
-    margins: Floats, first: Prior, second: Prior, share_prior: Floats, fit: TaskSites, stopping: Stopping
+    rows: Observed, first: Prior, second: Prior, share_prior: Floats, fit: TaskSites, stopping: Stopping
 ) -> tuple[float, bool]:
     """Runs expectation propagation on `fit`. Returns the log evidence, and whether it settled.
 
@@ -133,9 +140,9 @@ def propagate(
     evidence, change, step = -np.inf, np.inf, _STEP
     for iteration in range(stopping.max_iter):
         last_evidence, last_change = evidence, change
-        one, evidence = _cavities_of(margins, first, fit, np.int64(0))
+        one, evidence = _cavities_of(rows, first, fit, np.int64(0))
         if is_mixed:
-            two, second_evidence = _cavities_of(margins, second, fit, np.int64(1))
+            two, second_evidence = _cavities_of(rows, second, fit, np.int64(1))
             evidence += second_evidence
             evidence += share_posterior(one[LABEL], two[LABEL], share_prior, fit.shares)
             share = inner(fit.shares, GRID)
@@ -149,10 +156,12 @@ def propagate(
         if change * last_change < 0 and abs(change) > abs(last_change) / 2:
             step = max(_SHORTER * step, _SHORTEST_STEP)
         precisions, shifts = fit.messages
-        update_sites(margins, one, two, share, step, fit.sites[0], precisions[0], shifts[0])
+        move_sites(rows, one, two, share, step, fit.sites[0])
+        multiply_sites(rows.margins, fit.sites[0], precisions[0], shifts[0])
         if is_mixed:
-            update_sites(margins, two, one, 1 - share, step, fit.sites[1], precisions[1], shifts[1])
-        for i in range(len(margins)):
+            move_sites(rows, two, one, 1 - share, step, fit.sites[1])
+            multiply_sites(rows.margins, fit.sites[1], precisions[1], shifts[1])
+        for i in range(len(rows.margins)):
             fit.label_probability[i] = share * one[LABEL, i] + (1 - share) * two[LABEL, i]
             fit.from_first[i] = share * one[LABEL, i] / fit.label_probability[i]
         if abs(change) < stopping.tolerance:
@@ -161,8 +170,8 @@ def propagate(
 
 
 @jit()
-def _cavities_of(margins: Floats, prior: Prior, fit: TaskSites, component: np.int64) -> tuple[Floats, float]:
+def _cavities_of(rows: Observed, prior: Prior, fit: TaskSites, component: np.int64) -> tuple[Floats, float]:
     """One component's table of cavities, and its terms of the log evidence."""
     mean, covariance, log_integral = posterior(prior, fit.messages, component)
-    table, correction = cavities(margins, mean, covariance, fit.sites[component])
+    table, correction = cavities(rows, mean, covariance, fit.sites[component])
     return table, log_integral + correction

@@ -22,6 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool.ep import (
     N_CELLS,
     Prior,
@@ -54,11 +55,11 @@ _HOPELESS = 5.0  # in log odds against the options so far
 class State(NamedTuple):
     """Every task's rows and `TaskSites`, end to end. Task t has the components 2t and 2t + 1."""
 
-    margins: Floats  # (n, C, D)
+    rows: Observed
     bounds: Ints  # (T + 1,)
     expert_of: Ints  # (2 T,); only a second component can have NOBODY
     next_side: Ints  # (T,): which of its components a task redraws next
-    sites: Floats  # (2 (C * C + C) n,)
+    sites: Floats  # (2 components * lines * n,)
     messages: Messages  # to each component's weights
     upward: Messages  # to each component's expert
     shares: Floats  # (T, N_CELLS)
@@ -132,9 +133,10 @@ def sweep(state: State, tally: Tally, scales: Scales, discount: float, noise: No
             options = options_for(pair, side, upward, others, noise.proposals[task:], n_proposals)
             state.next_side[task] = 1 - side
         choice = Choice(side, pair[1 - side], options, noise.draws[task])
-        margins = state.margins[state.bounds[task] : state.bounds[task + 1]]
+        span = slice(state.bounds[task], state.bounds[task + 1])
+        rows = Observed(state.rows.margins[span], state.rows.numbers[span], state.rows.noise)
         fit = _fit_of(state, task)
-        pair[side], state.evidence[task] = _draw(margins, fit, choice, others)
+        pair[side], state.evidence[task] = _draw(rows, fit, choice, others)
         if pair[0] == NOBODY:
             pair[0], pair[1] = pair[1], NOBODY
             state.next_side[task] = 0
@@ -148,7 +150,7 @@ def sweep(state: State, tally: Tally, scales: Scales, discount: float, noise: No
 def _fit_of(state: State, task: int) -> TaskSites:
     """Views into the state."""
     start, end = state.bounds[task], state.bounds[task + 1]
-    lines = len(state.sites) // len(state.margins)
+    lines = len(state.sites) // len(state.from_first)
     components = slice(2 * task, 2 * task + 2)
     return TaskSites(
         state.sites[lines * start : lines * end].reshape((2, lines // 2, end - start)),
@@ -169,7 +171,7 @@ def _count(tally: Tally, pair: Ints, upward: Messages, sign: np.int64) -> None:
 
 
 @jit()
-def _draw(margins: Floats, fit: TaskSites, choice: Choice, others: Others) -> tuple[int, float]:
+def _draw(rows: Observed, fit: TaskSites, choice: Choice, others: Others) -> tuple[int, float]:
     """Draws one of the options, and leaves its fit in `fit`. Also returns the log of their weights' sum."""
     side, kept, options, noise = choice
     any_share = np.zeros(N_CELLS)
@@ -189,9 +191,9 @@ def _draw(margins: Floats, fit: TaskSites, choice: Choice, others: Others) -> tu
 
         trial, max_iter = fit, min(len(options), 2)  # the present fit needs only a touch
         if option > 0:
-            trial, max_iter = _start_of_trial(margins, fit, choice, expert, others), _MAX_ITER
+            trial, max_iter = _start_of_trial(rows, fit, choice, expert, others), _MAX_ITER
         stopping = Stopping(max_iter, _TOLERANCE, log_sum - math.log(chances[option]) - _HOPELESS)
-        evidence, _ = propagate(margins, first, second, share_prior, trial, stopping)
+        evidence, _ = propagate(rows, first, second, share_prior, trial, stopping)
 
         log_weight = math.log(chances[option]) + evidence
         log_sum = max(log_sum, log_weight) + math.log1p(math.exp(-abs(log_sum - log_weight)))
@@ -232,11 +234,9 @@ def _prior_near(others: Others, expert: int) -> Prior:
 
 
 @jit()
-def _start_of_trial(
-    margins: Floats, fit: TaskSites, choice: Choice, expert: int, others: Others
-) -> TaskSites:
+def _start_of_trial(rows: Observed, fit: TaskSites, choice: Choice, expert: int, others: Others) -> TaskSites:
     """The kept component stays as it is, and a new expert starts from the side's present weights."""
-    trial = empty_fit(margins)
+    trial = empty_fit(rows)
     if choice.kept != NOBODY:
         copy_component(fit, 1 - choice.side, trial, 0 if expert == NOBODY else 1 - choice.side)
     if expert != NOBODY and others.odds[expert] == 0:

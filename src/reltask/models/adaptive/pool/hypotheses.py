@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reltask.models.adaptive.likelihood.softmax_sites import rough_log_likelihood
+from reltask.models.adaptive.likelihood.sites import Observed, rough_log_likelihood
 from reltask.models.adaptive.pool.gaussian import NOBODY, Gaussians
 from reltask.models.adaptive.pool.gibbs import odds_of_use
 from reltask.models.adaptive.pool.posterior import PoolPosterior, Structure
@@ -39,13 +39,13 @@ class Hypotheses(NamedTuple):
         return Components(self.probability / self.probability.sum(), self.means, self.covariances)
 
 
-def hypotheses_about(pool: PoolPosterior, task: int | None, margins: Floats, fresh: float) -> Hypotheses:
-    """About one of the pool's tasks or a new one, the likeliest first. Its `margins` pick the experts."""
+def hypotheses_about(pool: PoolPosterior, task: int | None, rows: Observed, fresh: float) -> Hypotheses:
+    """About one of the pool's tasks or a new one, the likeliest first. Its `rows` pick the experts."""
     groups = [_unrelated(pool.layout)]
     if task is None or len(pool.structures[0].pairs) > 1:
         for number, probability in enumerate(pool.probabilities(task)):
             if probability > _NEGLIGIBLE_STRUCTURE:
-                within = _within(pool, pool.structures[number], task, margins, fresh)
+                within = _within(pool, pool.structures[number], task, rows, fresh)
                 weight = (1 - PRIORS.unrelated) * probability
                 numbers = np.full(len(within.experts), number)
                 groups.append(within._replace(probability=weight * within.probability, structures=numbers))
@@ -86,7 +86,7 @@ def _unrelated(layout: WeightLayout) -> Hypotheses:
 
 
 def _within(
-    pool: PoolPosterior, structure: Structure, task: int | None, margins: Floats, fresh: float
+    pool: PoolPosterior, structure: Structure, task: int | None, rows: Observed, fresh: float
 ) -> Hypotheses:
     """The hypotheses under one structure. An expert's chance grows with the other tasks that use it."""
     pairs = structure.pairs[np.arange(len(structure.pairs)) != task]
@@ -106,7 +106,7 @@ def _within(
     # match one of theirs. So it keeps the spread that the hierarchical model sees.
     deviation = structure.scales.deviation.copy()
     deviation[pool.layout.intercepts] = max(deviation[-1], pool.structures[0].scales.deviation[-1])
-    tried = _promising(experts, deviation, chances, margins)
+    tried = _promising(experts, deviation, chances, rows)
     lone = (users[tried] == 1) & (len(pairs) >= 4)
     related = _related(tried, lone, (1 - new) * chances, experts, deviation, pool.layout)
     return _joined([_centred(np.array([new]), structure.scales.total[None]), related])
@@ -131,14 +131,14 @@ def _related(
     return hypotheses_of(odds[expert] * probability, weights, expert)
 
 
-def _promising(experts: Gaussians, deviation: Floats, odds: Floats, margins: Floats) -> Ints:
+def _promising(experts: Gaussians, deviation: Floats, odds: Floats, rows: Observed) -> Ints:
     """The likeliest expert beforehand, and those that best predict the task's rows as they stand."""
     used = np.flatnonzero(odds)
     if len(used) <= _EXPERTS_TRIED:
         return used
     promise = np.log(odds[used])
-    if len(margins):
-        margins = margins[:: 1 + len(margins) // _SCREENING_ROWS]
-        promise += rough_log_likelihood(margins, experts.mean[used], experts.covariance[used], deviation)
+    if n_rows := len(rows.margins):
+        rows = rows.take(slice(None, None, 1 + n_rows // _SCREENING_ROWS))
+        promise += rough_log_likelihood(rows, experts.mean[used], experts.covariance[used], deviation)
     promise[odds[used].argmax()] = np.inf
     return used[np.argsort(-promise, kind="stable")[:_EXPERTS_TRIED]]

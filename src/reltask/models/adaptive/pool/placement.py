@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.sites import Observed, noise_of
 from reltask.models.adaptive.pool.ep import (
     Stopping,
     TaskSites,
@@ -36,43 +37,47 @@ class Placement(NamedTuple):
     probability: Floats  # (H,): the posterior of each hypothesis
     label_probability: Floats  # (n,): of each of the task's rows, given its others
     converged: bool
+    noise: float
 
 
-def place(margins: Floats, hypotheses: Components) -> Placement:
+def place(rows: Observed, hypotheses: Components) -> Placement:
     """Weighs the hypotheses by a task's rows, which may be none."""
     prior, means, covariances = hypotheses
     assert covariances is not None
-    if not len(margins):
-        return Placement(condense(hypotheses), prior, np.empty(0), True)
+    if not len(rows.margins):
+        return Placement(condense(hypotheses), prior, np.empty(0), True, rows.noise)
     means, covariances = means.copy(), covariances.copy()
-    log_weights, held_out, settled = _weigh(margins, np.log(prior), means, covariances, empty_fit(margins))
+    log_weights, held_out, settled, noises = _weigh(rows, np.log(prior), means, covariances, empty_fit(rows))
     probability = np.exp(log_weights - np.logaddexp.reduce(log_weights))
     # 1 / p(label | the other rows) is the posterior mean of the same under each hypothesis.
     label_probability = 1 / (probability @ (1 / held_out))
     components = condense(Components(probability, means, covariances))
-    return Placement(components, probability, label_probability, probability @ ~settled < _UNSETTLED)
+    converged = probability @ ~settled < _UNSETTLED
+    return Placement(components, probability, label_probability, converged, float(probability @ noises))
 
 
 @jit()
 def _weigh(
-    margins: Floats, log_prior: Floats, means: Floats, covariances: Floats, start: TaskSites
-) -> tuple[Floats, Floats, Bools]:
+    rows: Observed, log_prior: Floats, means: Floats, covariances: Floats, start: TaskSites
+) -> tuple[Floats, Floats, Bools, Floats]:
     """Turns the Gaussians into posteriors, in place. The hypotheses come with the likeliest first.
 
-    Returns each one's log of prior times evidence, its held-out label probabilities, and whether it settled.
+    Returns each one's log of prior times evidence, its held-out label probabilities, whether it settled, and
+    its noise.
     """
     count, size = means.shape
-    log_weights, held_out = np.full(count, -np.inf), np.ones((count, len(margins)))
+    log_weights, held_out = np.full(count, -np.inf), np.ones((count, len(rows.margins)))
+    noises = np.zeros(count)
     settled, best, nothing = np.ones(count, dtype=np.bool_), -np.inf, np.zeros(size)
     first: Any = np.int64(0)  # the component; a literal 0 would compile each callee once more
     for h in range(count):
         if log_prior[h] < best - _HOPELESS:
             continue
-        prior, fit = prior_around(means[h], covariances[h], nothing), empty_fit(margins)
+        prior, fit = prior_around(means[h], covariances[h], nothing), empty_fit(rows)
         copy_component(start, first, fit, first)  # the best fit so far is a good start
         least = best - _HOPELESS - log_prior[h]
         evidence, settled[h] = propagate(
-            margins, prior, prior, nothing[:0], fit, Stopping(_MAX_ITER, _TOLERANCE, least)
+            rows, prior, prior, nothing[:0], fit, Stopping(_MAX_ITER, _TOLERANCE, least)
         )
         if evidence >= least and math.isfinite(evidence):
             mean, covariance, _ = posterior(prior, fit.messages, first)
@@ -80,12 +85,13 @@ def _weigh(
                 means[h, i] = mean[i]
                 for j in range(size):
                     covariances[h, i, j] = covariance[i, j]
-            for i in range(len(margins)):
+            for i in range(len(rows.margins)):
                 held_out[h, i] = fit.label_probability[i]
             log_weights[h] = log_prior[h] + evidence
+            noises[h] = noise_of(rows, fit.sites[0])
             if log_weights[h] > best:
                 best, start = log_weights[h], fit
-    return log_weights, held_out, settled
+    return log_weights, held_out, settled, noises
 
 
 def condense(components: Components, most: int = _MOST_COMPONENTS) -> Components:

@@ -31,6 +31,7 @@ class Structure(NamedTuple):
     shares: Floats  # (T, N_CELLS): the posterior of the first expert's share, where there are two
     from_first: Floats  # (n,): the probability that the first expert labelled each row
     scales: Scales
+    noise: float  # that is usual among its components
 
     def experts_without(self, task: int | None, fresh: float = 1.0) -> Gaussians:
         """The experts as the other tasks see them. `fresh` of their evidence is new to this task."""
@@ -104,6 +105,11 @@ class PoolPosterior:
         """Of the structures."""
         counts = [len(run.structures) for run in self.runs]
         return np.repeat(self._run_probabilities(without) / counts, counts)
+
+    def noise(self, without: int | None) -> float:
+        """That a task is expected to have: the geometric mean over the structures."""
+        noises = np.array([structure.noise for structure in self.structures])
+        return float(np.prod(noises ** self.probabilities(without)))
 
     @cached_property
     def label_probability(self) -> Floats:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.sites import Observed
 from reltask.models.adaptive.pool import starts
 from reltask.models.adaptive.pool.chain import Chain
 from reltask.models.adaptive.pool.posterior import PoolPosterior, Run
 from reltask.models.adaptive.pool.scales import WeightLayout
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Ints
 
 _SETTLING = 3  # sweeps before the scales move, and again before any expert is redrawn
 _HOLDING = 8  # sweeps of a held structure
@@ -54,19 +55,19 @@ def work(sizes: Ints, n_margins: int, n_weights: int) -> float:
 
 
 def search(
-    margins: Floats,
+    rows: Observed,
     bounds: Ints,
     layout: WeightLayout,
     design_effect: float,
     most_starts: int,
     rng: np.random.Generator,
 ) -> PoolPosterior:
-    sample = _sample(margins, bounds, rng)
-    sampled_margins, sampled_bounds = sample or (margins, bounds)
-    n_starts, n_redraws = _budget(np.diff(sampled_bounds), *margins.shape[1:])
+    sample = _sample(rows, bounds, rng)
+    sampled_rows, sampled_bounds = sample or (rows, bounds)
+    n_starts, n_redraws = _budget(np.diff(sampled_bounds), *rows.margins.shape[1:])
     runs = []
     for start in STARTS[: min(n_starts, most_starts)]:
-        chain = Chain(sampled_margins, sampled_bounds, layout, rng)
+        chain = Chain(sampled_rows, sampled_bounds, layout, rng)
         start.prepare(chain)
         for _ in range(_SETTLING):
             chain.sweep(redraw=False)
@@ -77,20 +78,20 @@ def search(
         else:
             _advance(chain, _HOLDING, redraw=False)
         if sample:
-            chain.use_rows(margins, bounds)
+            chain.use_rows(rows, bounds)
             _advance(chain, _GROWING, redraw=False)
         runs.append(_last_sweeps(chain, n_kept, start.redraws, design_effect))
     return PoolPosterior(runs, layout)
 
 
-def _sample(margins: Floats, bounds: Ints, rng: np.random.Generator) -> tuple[Floats, Ints] | None:
+def _sample(rows: Observed, bounds: Ints, rng: np.random.Generator) -> tuple[Observed, Ints] | None:
     """None if it would save little."""
     sizes = np.diff(bounds)
-    sampled = sample_sizes(sizes, *margins.shape[1:])
+    sampled = sample_sizes(sizes, *rows.margins.shape[1:])
     if sampled.sum() >= 0.6 * sizes.sum():
         return None
     picks = [start + rng.permutation(n)[:m] for start, n, m in zip(bounds, sizes, sampled, strict=False)]
-    return margins[np.concatenate(picks)], np.append(0, sampled.cumsum())
+    return rows.take(np.concatenate(picks)), np.append(0, sampled.cumsum())
 
 
 def _budget(sizes: Ints, n_margins: int, n_weights: int) -> tuple[int, int]:

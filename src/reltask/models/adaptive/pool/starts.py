@@ -1,6 +1,6 @@
 """Where a chain starts. Each start is a model of its own name, such as RSM. All but the first begin with
 
-    the experts' slopes steeper, and the deviations smaller, than the hyperprior expects,
+    the experts' slopes steeper, and the deviations and any noise smaller, than the hyperprior expects,
 
 since flat experts would settle on the blur of two concepts.
 """
@@ -66,3 +66,4 @@ def _steepen(chain: Chain) -> None:
     expert = expected.expert.copy()
     expert[: chain.layout.intercepts.start] *= _STEEPER
     chain.scales = Scales(expert, _CLOSER * expected.deviation)
+    chain.expect_noise(_CLOSER * chain.state.rows.noise)

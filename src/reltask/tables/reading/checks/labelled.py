@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reltask.support.arrays import Floats, Ints
+from reltask.support.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,15 @@ class Labelled:
     """One entry for each label."""
 
     rows: Ints  # of the sheet
-    labels: Ints
+    labels: Ints  # positions in `classes`. For numbers, those are ranges
     tasks: Ints
     items: Ints
     classes: Sequence[str]
+    numbers: Floats | None = None
+
+    @property
+    def outcomes(self) -> Array:
+        return self.labels if self.numbers is None else self.numbers
 
     def take(self, entries: Ints) -> "Labelled":
         return replace(
@@ -26,6 +31,7 @@ class Labelled:
             labels=self.labels[entries],
             tasks=self.tasks[entries],
             items=self.items[entries],
+            numbers=None if self.numbers is None else self.numbers[entries],
         )
 
     def sample(self, most: int) -> "Labelled":

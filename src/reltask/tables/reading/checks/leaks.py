@@ -19,6 +19,7 @@ _PURITY, _COVERAGE = 0.98, 0.5  # of the rows on one side that have a class, and
 _BEYOND_CHANCE = 15.0  # in log-likelihood, against each task's own share of the class
 _FIXES_THE_LABEL, _GOES_WITH_IT = 0.9, 0.5  # kappa
 _MOST_CODES = 12  # a column with more values is no recoded label
+_SAME_ORDER = 0.998  # Spearman's correlation
 _LEAST_PEOPLE = 8
 _SAMPLE = 20_000
 _ORDER_P_VALUE = 1e-3
@@ -68,7 +69,12 @@ def check_leaks(
     for name, column in features.items():
         if name in known:
             continue
-        doubt = _through_gaps(column, labelled) or _through_values(column.take(sample.rows), sample)
+        values = column.take(sample.rows)
+        doubt = (
+            _through_gaps(column, labelled)
+            or _through_ranks(values, sample)
+            or _through_values(values, sample)
+        )
         if doubt:
             questions.about(name, doubt)
 
@@ -131,6 +137,16 @@ def _through_gaps(column: Any, labelled: Labelled) -> str:
 def _log_likelihood(hits: int, count: int) -> float:
     """Of so many hits, at their own rate."""
     return sum(part * np.log(part / count) for part in (hits, count - hits) if part)
+
+
+def _through_ranks(column: Any, labelled: Labelled) -> str:
+    """Whether it is a numeric label in other units, such as hours beside days."""
+    if labelled.numbers is None or not is_number(column):
+        return ""
+    ranks = pd.DataFrame({"column": column, "label": labelled.numbers}).dropna().rank()
+    if ranks.nunique().min() < _MOST_CODES or abs(ranks["column"].corr(ranks["label"])) < _SAME_ORDER:
+        return ""
+    return f"gives the label away: it puts the rows in the label's own order. {_AFTERWARDS}"
 
 
 def _through_values(column: Any, labelled: Labelled) -> str:

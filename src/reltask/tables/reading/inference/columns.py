@@ -24,13 +24,16 @@ def infer_schema(reader: ColumnReader, kinds: Mapping[str, Kind], options: Table
     """A column about which a question is open is left out. It also settles the reader's decimal mark."""
     questions = reader.questions
     numeric = set(map(fold, options.numeric))
+    labels = set(map(fold, options.task_columns or [options.label]))
     categorical = set(map(fold, options.categorical))
-    kinds, decimal = _settle_commas(reader, kinds, numeric)
+    kinds, decimal = _settle_commas(reader, kinds, numeric | labels)
 
     columns = []
     for name, kind in kinds.items():
         with questions.gathered():
-            if kind == "number":
+            if kind == "number" and fold(name) in labels:
+                columns.append(_numeric_label(reader, name))
+            elif kind == "number":
                 columns.append(_number(reader, name, as_is=fold(name) in numeric))
             elif kind == "category":
                 columns.append(_category(reader, name, as_is=fold(name) in categorical))
@@ -104,7 +107,14 @@ def _are_ticks(cells: Cells, lists: list[list[int]], decimal: Mark | None, separ
     )
 
 
-def _number(reader: ColumnReader, name: str, as_is: bool) -> Column:
+def _numeric_label(reader: ColumnReader, name: str) -> Column:
+    """It is read as any column of numbers, but other options settle what is asked about it."""
+    reader.numbers(Column(name=name, kind="number"), ". If the labels are classes, say --outcome class")
+    column = _number(reader, name, as_is=False, is_label=True)
+    return column.model_copy(update={"kind": "number"})
+
+
+def _number(reader: ColumnReader, name: str, as_is: bool, is_label: bool = False) -> Column:
     """Unless it is taken `as_is`, it may have codes for a missing value, or turn out to be yes or no."""
     column = Column(name=name, kind="number")
     unit = reader.written(column).unit
@@ -120,12 +130,13 @@ def _number(reader: ColumnReader, name: str, as_is: bool) -> Column:
     if is_suspect.any() and conversion.are_booleans(values[~is_suspect]) and (values[is_suspect] > 1).all():
         is_doubtful |= is_suspect  # 9 beside 0 and 1
     is_stray_count = np.count_nonzero(is_doubtful) <= 2 and all(0 < code < 100 for code in doubtful)
-    if is_doubtful.any() and not is_stray_count:
+    is_kept = is_label and reader.questions.trusts(name)
+    if is_doubtful.any() and not is_stray_count and not is_kept:
         answers = " ".join(repr(f"{name}={code:.7g}") for code in np.unique(values[is_doubtful]))
         raise UserError(
             f"Column {name!r} {reader.sheet.cells_with(values, is_doubtful)}, apart from its other values. "
             f"If that stands for a missing value, say so with --missing {answers}. If it is a true value, "
-            "name the column with --numeric."
+            f"name the column with {'--trust' if is_label else '--numeric'}."
         )
     if unit is None and conversion.are_booleans(values):
         return Column(name=name, kind="boolean")

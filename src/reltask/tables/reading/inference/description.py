@@ -57,7 +57,7 @@ def summary(columns: pd.DataFrame, most: int = 12) -> list[tuple[str, str]]:
 
 def _detail(column: Column, values: Any) -> str:
     facts = []
-    if unit := {"duration": "seconds", "date": "days"}.get(column.kind, column.unit):
+    if unit := column.shown_unit:
         facts.append(f"in {unit}")
     if column.width:
         facts.append(f"{column.width} numbers")
