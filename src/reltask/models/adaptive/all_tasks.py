@@ -48,8 +48,6 @@ class Transfer(Protocol):
     @property
     def task_trees(self) -> TaskTrees | None: ...
 
-    def noise(self, task: int | None) -> float: ...
-
     def hypotheses(self, task: int | None, rows: Observed, fresh: float) -> Hypotheses | None: ...
 
     def ready(self, task: int | None, fresh: float) -> list[Ready]: ...
@@ -93,7 +91,7 @@ class AllTasks:
     @cached_property
     def new_task_prior(self) -> TaskPrior:
         """What a new task starts from, where these rows are no longer at hand."""
-        no_rows = self.likelihood.observed(self.space.design(slice(0)), self.space.rows.labels[:0], 0.0)
+        no_rows = self.likelihood.observed(self.space.design(slice(0)), self.space.rows.labels[:0])
         hypotheses = self.transfer.hypotheses(None, no_rows, 1.0)
         return self._prior(None, hypotheses and condense(hypotheses.components, _MOST_PRIOR_COMPONENTS), 1.0)
 
@@ -186,7 +184,7 @@ class AllTasks:
 
     @one_thread()
     def _place(self, task: int | None, rows: TaskRows, design: Floats, fresh: float) -> Placed:
-        observed = rows.likelihood.observed(design, rows.labels, self.transfer.noise(task))
+        observed = rows.likelihood.observed(design, rows.labels)
         tried = self.transfer.hypotheses(task, observed, fresh)
         fit = fit_task(self._prior(task, tried and tried.components, fresh), rows, design)
         return Placed(fit, tried and tried._replace(means=np.empty(0), covariances=np.empty(0)))
@@ -199,5 +197,4 @@ class AllTasks:
             pool,
             ready,
             self.transfer.alone_odds,
-            self.transfer.noise(task),
         )

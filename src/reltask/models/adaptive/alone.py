@@ -42,11 +42,10 @@ def fit_alone(rows: TaskRows, groups: Array) -> tuple[Candidate, Floats] | None:
         Scores(block.block, block.on_block(part)[:, None], np.zeros((1, len(intercepts))))
         for block, part in zip(coordinates, by_block, strict=True)
     ]
-    point = Components(
-        np.ones(1), np.append(np.full(len(scores), spread), centre + spread * intercepts)[None]
+    point = Components.point(
+        np.append(np.full(len(scores), spread), centre + spread * intercepts), noise * spread**2
     )
-    feature_map = FeatureMap(rows.likelihood, None, tuple(scores))
-    return Candidate(feature_map, point, noise * spread**2), held_out - np.log(spread)
+    return Candidate(FeatureMap(rows.likelihood, None, tuple(scores)), point), held_out - np.log(spread)
 
 
 def _span_of_rows(features: Matrix) -> tuple[Floats, Floats]:

@@ -62,7 +62,6 @@ class TaskPrior:
     pool: Components | None  # None if the pool was too costly to fit
     ready: Sequence[Ready]
     alone_odds: float  # of the task's own regression against the usual blend, for each of its rows
-    noise: float  # that the pool expects
 
 
 @dataclass(frozen=True)
@@ -96,9 +95,9 @@ def fit_task(prior: TaskPrior, rows: TaskRows, design: Floats) -> TaskFit:
     options = []
     placement: Placement | None = None
     if prior.pool:
-        placement = place(features.likelihood.observed(design, rows.labels, prior.noise), prior.pool)
+        placement = place(features.likelihood.observed(design, rows.labels), prior.pool)
         share = 1 - sum(ready.share for ready in prior.ready)
-        placed = Candidate(features, placement.components, placement.noise)
+        placed = Candidate(features, placement.components)
         options.append(_Option(Kind.PLACED, placed, share, _PLACED_ODDS, np.log(placement.label_probability)))
     for kind, candidate, share, odds, held_out in prior.ready:
         held_out = candidate.log_likelihood(design, rows.labels) if held_out is None else held_out

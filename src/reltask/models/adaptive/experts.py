@@ -71,18 +71,15 @@ class Experts:
     def task_trees(self) -> TaskTrees | None:
         return self.trees.model if self.trees else None
 
-    def noise(self, task: int | None) -> float:
-        return self.pool.noise(task) if self.pool else 0.0
-
     def hypotheses(self, task: int | None, rows: Observed, fresh: float) -> Hypotheses | None:
         return hypotheses_about(self.pool, task, rows, fresh) if self.pool else None
 
     def ready(self, task: int | None, fresh: float) -> list[Ready]:
         space, features = self.space, self.space.feature_map
         kinds = [Kind.POOLED] * len(space.fits)
-        points = [Components(np.ones(1), weights[None]) for weights in space.pooled_weights(task)]
-        noises = [float(by_task[-1 if task is None else task]) for by_task in space.pooled_noises]
-        candidates = [Candidate(features, *parts) for parts in zip(points, noises, strict=True)]
+        noises = [by_task[-1 if task is None else task] for by_task in space.pooled_noises]
+        points = map(Components.point, space.pooled_weights(task), noises)
+        candidates = [Candidate(features, point) for point in points]
         held_out = list(space.pooled_log_likelihoods)
         if self.trees and task is not None:  # they do not know what a new task does
             kinds.append(Kind.TREES)
@@ -97,8 +94,7 @@ class Experts:
             of_task = None if task is None else of_rows[space.rows.span(task)]
             ready.append(Ready(kind, candidate, share, _BY_ITSELF * share, of_task))
         if self.pool and (mixture := self.pool.common_mixture(task, fresh)):
-            candidate = Candidate(features, mixture.components, self.noise(task))
-            ready.append(Ready(Kind.MIXTURE, candidate, 0.0, mixture.odds))
+            ready.append(Ready(Kind.MIXTURE, Candidate(features, mixture.components), 0.0, mixture.odds))
         return ready
 
     @cached_property

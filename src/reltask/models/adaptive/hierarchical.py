@@ -36,9 +36,6 @@ class _Hierarchy:
     alone_odds = 1e-7  # only a safety net
     task_trees = None
 
-    def noise(self, task: int | None) -> float:
-        return self.structure.noise
-
     def hypotheses(self, task: int | None, rows: Observed, fresh: float) -> Hypotheses:
         shared = self.structure.experts_without(task, fresh)
         covariance = shared.covariance + np.diag(self.structure.scales.deviation)

@@ -26,6 +26,11 @@ class Components(NamedTuple):
     shares: Floats  # (M,)
     means: Floats  # (M, D)
     covariances: Floats | None = None  # (M, D, D)
+    noises: Floats | None = None  # (M,): the squared scale of a number's errors under each
+
+    @classmethod
+    def point(cls, weights: Floats, noise: float) -> "Components":
+        return cls(np.ones(1), weights[None], None, np.array([noise]))
 
     @property
     def mean(self) -> Floats:
@@ -107,7 +112,6 @@ class FeatureMap:
 class Candidate:
     features: FeatureMap
     components: Components
-    noise: float = 0.0  # the squared scale of a number's errors
     task_code: int | None = None  # if these are one task's view of the trees that see the task
 
     def predict(self, design: Floats) -> Floats:
@@ -115,7 +119,7 @@ class Candidate:
         cells_per_row = len(self.components.shares) * (design.shape[1] + 1) * design.shape[2]
         step = max(1, _CELLS_IN_CACHE // cells_per_row)
         parts = [
-            self.features.likelihood.predict(design[first : first + step], self.components, self.noise)
+            self.features.likelihood.predict(design[first : first + step], self.components)
             for first in range(0, max(len(design), 1), step)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -7,7 +7,7 @@ the splits below it would never be found. They stay outside the pool, since a sc
 task would hide how the tasks differ.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -32,18 +32,15 @@ class TaskTrees:
     start: Scores  # what the trees add to, with the intercept
     trees: TreeBlock
     splits: TaskSplits
-    _by_code: dict[int, Candidate] = field(default_factory=dict, repr=False)
+    _by_code: dict[int, FeatureMap] = field(default_factory=dict, repr=False)
 
     def candidate(self, code: int, noise: float) -> Candidate:
+        nothing = np.zeros((1, self.likelihood.n_logits))
         if code not in self._by_code:
-            nothing = np.zeros((1, self.likelihood.n_logits))
             to_logits = self.likelihood.logits_per_output[:, None]
             leaves = Scores(self.splits.applied(self.trees, code), to_logits, nothing)
-            features = FeatureMap(self.likelihood, None, (self.start, leaves))
-            self._by_code[code] = Candidate(
-                features, Components(np.ones(1), np.append([1, 1], nothing)[None]), task_code=code
-            )
-        return replace(self._by_code[code], noise=noise)
+            self._by_code[code] = FeatureMap(self.likelihood, None, (self.start, leaves))
+        return Candidate(self._by_code[code], Components.point(np.append([1, 1], nothing), noise), code)
 
 
 class TaskTreesFit(NamedTuple):

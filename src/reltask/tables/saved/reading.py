@@ -18,6 +18,7 @@ from reltask.models.adaptive.likelihood.scale import Scale
 from reltask.models.adaptive.predictive import Average, Block, Candidate, Components, FeatureMap, Scores
 from reltask.models.adaptive.task_trees import TaskTrees
 from reltask.models.paper.predictive import Predictive, Scaling
+from reltask.support.arrays import Floats
 from reltask.support.errors import UserError
 from reltask.tables.encoding.encoders import Encoder
 from reltask.tables.model import Model
@@ -107,14 +108,12 @@ class _Reader:
         return TaskTrees(self.likelihood, start, trees, TaskSplits(nodes, codes))
 
     def prior(self, saved: Saved, shared: FeatureMap) -> TaskPrior:
-        noise = self._noise(saved)
         check_keys(saved, "pool", "ready", "alone_odds")
         size = shared.n_weights
-        pool = saved["pool"] and _components(saved["pool"], size)
+        pool = saved["pool"] and self._components(saved["pool"], size)
         ready = []
         for model in saved["ready"]:
-            own_noise = self._noise(model)
-            candidate = Candidate(shared, _components(model, size, "share", "odds"), own_noise)
+            candidate = Candidate(shared, self._components(model, size, "share", "odds"))
             share, odds = arrays.array([model["share"], model["odds"]], 2).tolist()
             ready.append(Ready(Kind.POOLED, candidate, share, odds))
         in_all = sum(model.share for model in ready)
@@ -122,26 +121,39 @@ class _Reader:
             raise ValueError("a ready model's share or odds are out of range")
         if (pool.covariances is None) if pool else not in_all:
             raise ValueError("the prior has neither a pool with covariances nor a ready model")
-        return TaskPrior(shared, np.empty(0), pool, ready, float(arrays.positive(saved["alone_odds"])), noise)
+        return TaskPrior(shared, np.empty(0), pool, ready, float(arrays.positive(saved["alone_odds"])))
 
     def _candidate(self, saved: Saved, shared: FeatureMap, trees: TaskTrees | None) -> Candidate:
-        noise = self._noise(saved)
         if trees and "task_code" in saved:
+            [noise] = self._noises(saved, 1)
             check_keys(saved, "share", "task_code")
             return trees.candidate(operator.index(saved["task_code"]), noise)
         features = self.features(saved["features"]) if saved["features"] else shared
-        return Candidate(features, _components(saved, features.n_weights, "share", "features"), noise)
+        return Candidate(features, self._components(saved, features.n_weights, "share", "features"))
 
-    def _noise(self, saved: Saved) -> float:
+    def _components(self, saved: Saved, size: int, *other_keys: str) -> Components:
+        noises = self._noises(saved, len(saved["shares"]))
+        check_keys(saved, *_COMPONENTS, *other_keys)
+        shares = arrays.shares(saved["shares"])
+        means = arrays.array(saved["weights"], len(shares), size)
+        triangles = saved["covariances"]
+        covariances = None if triangles is None else arrays.covariances_of(triangles, len(shares), size)
+        return Components(shares, means, covariances, noises)
+
+    def _noises(self, saved: Saved, count: int) -> Floats:
         """Takes that key out."""
-        return float(arrays.positive(saved.pop("noise"))) if isinstance(self.likelihood, StudentT) else 0.0
+        return (
+            arrays.positive(saved.pop("noises"), count)
+            if isinstance(self.likelihood, StudentT)
+            else np.zeros(count)
+        )
 
     def _mixture(self, saved: Saved) -> Predictive:
-        components = _components(saved, self.width + 1, "kind", "center", "scale")
+        components = self._components(saved, self.width + 1, "kind", "center", "scale")
         is_constant = [scale is None for scale in saved["scale"]]
         scale = arrays.positive([1 if scale is None else scale for scale in saved["scale"]], self.width)
         scaling = Scaling(arrays.in_units(saved["center"], self.width), np.where(is_constant, np.inf, scale))
-        return Predictive(scaling, *components)
+        return Predictive(scaling, components.shares, components.means, components.covariances)
 
     def _scores(self, saved: Saved) -> Scores:
         check_keys(saved, "block", "weights", "means")
@@ -210,19 +222,19 @@ class _Reader:
 
 
 def _scale(saved: Saved) -> Scale:
-    check_keys(saved, "power", "unit", "centre", "spread", "least", "errors", "interval")
+    check_keys(saved, "power", "unit", "centre", "spread", "least", "has_zeros", "errors", "interval")
     if not 0 <= saved["power"] <= 1 or saved["least"] not in (None, 0) or not saved["errors"]:
         raise ValueError("the labels' scale is out of range")
     unit, spread = arrays.positive([saved["unit"], saved["spread"]], 2).tolist()
     centre = float(arrays.in_units(saved["centre"]))
     errors, interval = arrays.array(saved["errors"], len(saved["errors"])), arrays.array(saved["interval"], 2)
-    return Scale(saved["power"], unit, centre, spread, saved["least"], errors, interval)
-
-
-def _components(saved: Saved, size: int, *other_keys: str) -> Components:
-    check_keys(saved, *_COMPONENTS, *other_keys)
-    shares = arrays.shares(saved["shares"])
-    means = arrays.array(saved["weights"], len(shares), size)
-    if saved["covariances"] is None:
-        return Components(shares, means)
-    return Components(shares, means, arrays.covariances_of(saved["covariances"], len(shares), size))
+    return Scale(
+        saved["power"],
+        unit,
+        centre,
+        spread,
+        saved["least"],
+        _flag(saved["has_zeros"], strict=True),
+        errors,
+        interval,
+    )

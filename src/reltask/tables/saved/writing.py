@@ -57,33 +57,30 @@ def _task(task: Average | Predictive, shared: FeatureMap | None) -> dict[str, An
     candidates = []
     for share, candidate in zip(task.shares, task.candidates, strict=True):
         if candidate.task_code is not None:
-            candidates.append({"share": share, "task_code": candidate.task_code} | _noise(candidate.noise))
+            candidates.append(
+                {"share": share, "task_code": candidate.task_code} | _noises(candidate.components.noises)
+            )
             continue
         features = None if candidate.features is shared else candidate.features
-        candidates.append(
-            _components(*candidate.components)
-            | {"share": share, "features": features}
-            | _noise(candidate.noise)
-        )
+        candidates.append(_components(*candidate.components) | {"share": share, "features": features})
     return {"kind": "average", "candidates": candidates}
 
 
 def _prior(prior: TaskPrior) -> dict[str, Any]:
     ready = [
-        _components(*one.candidate.components)
-        | {"share": one.share, "odds": one.odds}
-        | _noise(one.candidate.noise)
-        for one in prior.ready
+        _components(*one.candidate.components) | {"share": one.share, "odds": one.odds} for one in prior.ready
     ]
     pool = prior.pool and _components(*prior.pool)
-    return {"pool": pool, "ready": ready, "alone_odds": prior.alone_odds} | _noise(prior.noise)
+    return {"pool": pool, "ready": ready, "alone_odds": prior.alone_odds}
 
 
-def _noise(noise: float) -> dict[str, float]:
+def _noises(noises: Floats | None) -> dict[str, Any]:
     """Classes have none."""
-    return {"noise": noise} if noise else {}
+    return {"noises": noises} if noises is not None and noises.any() else {}
 
 
-def _components(shares: Floats, weights: Floats, covariances: Floats | None) -> dict[str, Any]:
+def _components(
+    shares: Floats, weights: Floats, covariances: Floats | None, noises: Floats | None = None
+) -> dict[str, Any]:
     triangles = None if covariances is None else triangles_of(covariances)
-    return {"shares": shares, "weights": weights, "covariances": triangles}
+    return {"shares": shares, "weights": weights, "covariances": triangles} | _noises(noises)

@@ -112,7 +112,9 @@ class FeatureSpace:
         """Until the pool learns better, it expects of a task the noise of the best pooled model."""
         rows = self.rows
         logits = self._best_of(list(self.fits)).logits if self.fits else np.zeros((len(rows), 1))
-        return rows.likelihood.observed(self.design(), rows.labels, rows.noise(logits)[-1])
+        return rows.likelihood.observed(self.design(), rows.labels)._replace(
+            noise=float(rows.noise(logits)[-1])
+        )
 
     @cached_property
     def feature_map(self) -> FeatureMap:

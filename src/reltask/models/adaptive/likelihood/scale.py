@@ -43,14 +43,21 @@ class Scale:
     centre: float
     spread: float
     least: float | None  # 0 if no label was negative
+    has_zeros: (
+        bool  # then `unit` is about the least label above 0, and an interval that starts below it has 0
+    )
     errors: Floats  # the means of equally likely bins, in a task's scale
     interval: Floats  # their quantiles at INTERVAL
 
     @classmethod
     def of(cls, X: Matrix, labels: Floats, tasks: Ints) -> Self:
         sizes = np.abs(labels[labels != 0])
-        unit = _rounded(np.median(sizes) / 10) if len(sizes) else 1.0
-        plain = cls(1.0, unit, 0.0, 1.0, 0.0 if labels.min() >= 0 else None, np.zeros(1), np.zeros(2))
+        least = 0.0 if labels.min() >= 0 else None
+        has_zeros = least is not None and bool(np.mean(labels == 0) > INTERVAL[0] / 2)
+        unit = 1.0
+        if len(sizes):
+            unit = float(f"{np.quantile(sizes, 0.05) if has_zeros else np.median(sizes) / 10:.0e}")
+        plain = cls(1.0, unit, 0.0, 1.0, least, has_zeros, np.zeros(1), np.zeros(2))
         sample = _sample(labels, tasks)
         X, labels, tasks = X[sample], labels[sample], tasks[sample]
         powers = _POWERS if np.mean(labels >= 0) >= _MOSTLY_POSITIVE else _POWERS[:1]
@@ -95,6 +102,8 @@ class Scale:
         """(n, 3): the expected value, and the ends of the interval."""
         expected = sum(self.to_user(centres + scales * error) for error in self.errors) / len(self.errors)
         low, high = (self.to_user(centres + scales * error) for error in self.interval)
+        if self.has_zeros:
+            low = np.where(low < self.unit, 0.0, low)
         return np.column_stack([expected, np.minimum(low, expected), np.maximum(high, expected)])
 
     def _standardised(self, labels: Floats, tasks: Ints) -> Self:

@@ -77,8 +77,8 @@ def multiply_sites(margins: Floats, sites: Floats, precision: Floats, shift: Flo
 
 @jit()
 def noise_of(rows: Observed, sites: Floats) -> float:
-    """The squared scale of a component's errors, as its sites have learned it."""
-    return student_sites.noise_of(sites, rows.noise) if rows.noise > 0 else 0.0
+    """The squared scale of a component's errors on new rows, as its sites have learned it."""
+    return student_sites.predictive_noise(sites, rows.noise) if rows.noise > 0 else 0.0
 
 
 def rough_log_likelihood(rows: Observed, means: Floats, covariances: Floats, deviation: Floats) -> Floats:

@@ -65,9 +65,9 @@ class Softmax:
 
     # For predictions, which are log-probabilities (n, K).
 
-    def predict(self, design: Floats, components: Any, noise: float) -> Floats:
+    def predict(self, design: Floats, components: Any) -> Floats:
         """Averaged over the weights' `components`."""
-        shares, means, covariances = components
+        shares, means, covariances, _ = components
         return self.mix(shares, self.mean_log_proba(design, means, covariances))
 
     def mix(self, shares: Floats, predictions: Floats) -> Floats:
@@ -154,7 +154,7 @@ class Softmax:
 
     # For the pool.
 
-    def observed(self, design: Floats, labels: Ints, noise: float) -> Observed:
+    def observed(self, design: Floats, labels: Ints) -> Observed:
         return Observed.of_classes(self.margins(design, labels))
 
     def margins(self, design: Floats, labels: Ints) -> Floats:

@@ -49,10 +49,10 @@ class StudentT:
 
     # For predictions, which are (n, 2).
 
-    def predict(self, design: Floats, components: Any, noise: float) -> Floats:
+    def predict(self, design: Floats, components: Any) -> Floats:
         rows = design[:, 0]
         variances = (rows @ components.covariance * rows).sum(axis=1)
-        return np.column_stack([rows @ components.mean, noise + variances])
+        return np.column_stack([rows @ components.mean, components.shares @ components.noises + variances])
 
     def mix(self, shares: Floats, predictions: Floats) -> Floats:
         centres = predictions[..., 0]
@@ -106,5 +106,6 @@ class StudentT:
 
     # For the pool.
 
-    def observed(self, design: Floats, labels: Floats, noise: float) -> Observed:
-        return Observed(np.ascontiguousarray(design), np.ascontiguousarray(labels, dtype=float), float(noise))
+    def observed(self, design: Floats, labels: Floats) -> Observed:
+        """With all of z's variance for noise, until more is known."""
+        return Observed(np.ascontiguousarray(design), np.ascontiguousarray(labels, dtype=float), DEVIATION**2)

@@ -40,6 +40,12 @@ def noise_of(sites: Floats, usual: float) -> float:
 
 
 @jit()
+def predictive_noise(sites: Floats, usual: float) -> float:
+    """An s from few rows is uncertain. This widens an interval about as a t with so many degrees would."""
+    return noise_of(sites, usual) * (1 + 2 / (sites[OWN_ROWS, 0] + PRIOR_ROWS))
+
+
+@jit()
 def cavities(
     margins: Floats, labels: Floats, usual: float, mean: Floats, covariance: Floats, sites: Floats
 ) -> tuple[Floats, float]:

@@ -33,22 +33,32 @@ class Hypotheses(NamedTuple):
     covariances: Floats  # (H, D, D)
     experts: Ints  # (H,): the one that the task is near, or NOBODY
     structures: Ints  # (H,): the one that this expert belongs to
+    noises: Floats  # (H,): that is usual there
 
     @property
     def components(self) -> Components:
-        return Components(self.probability / self.probability.sum(), self.means, self.covariances)
+        return Components(
+            self.probability / self.probability.sum(), self.means, self.covariances, self.noises
+        )
 
 
 def hypotheses_about(pool: PoolPosterior, task: int | None, rows: Observed, fresh: float) -> Hypotheses:
     """About one of the pool's tasks or a new one, the likeliest first. Its `rows` pick the experts."""
-    groups = [_unrelated(pool.layout)]
+    unrelated = _unrelated(pool.layout)
+    likeliest = max(pool.runs, key=lambda run: run.evidence.sum()).structures[0]
+    groups = [unrelated._replace(noises=np.full(len(unrelated.noises), likeliest.noise))]
     if task is None or len(pool.structures[0].pairs) > 1:
         for number, probability in enumerate(pool.probabilities(task)):
             if probability > _NEGLIGIBLE_STRUCTURE:
-                within = _within(pool, pool.structures[number], task, rows, fresh)
+                structure = pool.structures[number]
+                within = _within(pool, structure, task, rows._replace(noise=structure.noise), fresh)
                 weight = (1 - PRIORS.unrelated) * probability
-                numbers = np.full(len(within.experts), number)
-                groups.append(within._replace(probability=weight * within.probability, structures=numbers))
+                numbers, noises = (np.full(len(within.experts), value) for value in (number, structure.noise))
+                groups.append(
+                    within._replace(
+                        probability=weight * within.probability, structures=numbers, noises=noises
+                    )
+                )
     joined = _joined(groups)
     order = np.argsort(-joined.probability, kind="stable")
     return Hypotheses._make(part[order] for part in joined)
@@ -66,7 +76,9 @@ def expert_chances(pool: PoolPosterior, tried: Hypotheses, shares: Floats) -> li
 
 def hypotheses_of(probability: Floats, weights: Gaussians, experts: Ints | int = NOBODY) -> Hypotheses:
     count = len(probability)
-    return Hypotheses(probability, *weights, np.broadcast_to(experts, count), np.full(count, NO_STRUCTURE))
+    return Hypotheses(
+        probability, *weights, np.broadcast_to(experts, count), np.full(count, NO_STRUCTURE), np.zeros(count)
+    )
 
 
 def _joined(groups: Sequence[Hypotheses]) -> Hypotheses:

@@ -37,42 +37,41 @@ class Placement(NamedTuple):
     probability: Floats  # (H,): the posterior of each hypothesis
     label_probability: Floats  # (n,): of each of the task's rows, given its others
     converged: bool
-    noise: float
 
 
 def place(rows: Observed, hypotheses: Components) -> Placement:
     """Weighs the hypotheses by a task's rows, which may be none."""
-    prior, means, covariances = hypotheses
+    prior, means, covariances, noises = hypotheses
     assert covariances is not None
     if not len(rows.margins):
-        return Placement(condense(hypotheses), prior, np.empty(0), True, rows.noise)
+        return Placement(condense(hypotheses), prior, np.empty(0), True)
     means, covariances = means.copy(), covariances.copy()
-    log_weights, held_out, settled, noises = _weigh(rows, np.log(prior), means, covariances, empty_fit(rows))
+    noises = np.zeros(len(prior)) if noises is None else noises.copy()
+    log_weights, held_out, settled = _weigh(rows, np.log(prior), means, covariances, noises, empty_fit(rows))
     probability = np.exp(log_weights - np.logaddexp.reduce(log_weights))
     # 1 / p(label | the other rows) is the posterior mean of the same under each hypothesis.
     label_probability = 1 / (probability @ (1 / held_out))
-    components = condense(Components(probability, means, covariances))
+    components = condense(Components(probability, means, covariances, noises))
     converged = probability @ ~settled < _UNSETTLED
-    return Placement(components, probability, label_probability, converged, float(probability @ noises))
+    return Placement(components, probability, label_probability, converged)
 
 
 @jit()
 def _weigh(
-    rows: Observed, log_prior: Floats, means: Floats, covariances: Floats, start: TaskSites
-) -> tuple[Floats, Floats, Bools, Floats]:
-    """Turns the Gaussians into posteriors, in place. The hypotheses come with the likeliest first.
+    rows: Observed, log_prior: Floats, means: Floats, covariances: Floats, noises: Floats, start: TaskSites
+) -> tuple[Floats, Floats, Bools]:
+    """Turns the Gaussians and noises into posteriors, in place. The likeliest hypothesis comes first.
 
-    Returns each one's log of prior times evidence, its held-out label probabilities, whether it settled, and
-    its noise.
+    Returns each one's log of prior times evidence, its held-out label probabilities, and whether it settled.
     """
     count, size = means.shape
     log_weights, held_out = np.full(count, -np.inf), np.ones((count, len(rows.margins)))
-    noises = np.zeros(count)
     settled, best, nothing = np.ones(count, dtype=np.bool_), -np.inf, np.zeros(size)
     first: Any = np.int64(0)  # the component; a literal 0 would compile each callee once more
     for h in range(count):
         if log_prior[h] < best - _HOPELESS:
             continue
+        rows = Observed(rows.margins, rows.numbers, noises[h])
         prior, fit = prior_around(means[h], covariances[h], nothing), empty_fit(rows)
         copy_component(start, first, fit, first)  # the best fit so far is a good start
         least = best - _HOPELESS - log_prior[h]
@@ -91,7 +90,7 @@ def _weigh(
             noises[h] = noise_of(rows, fit.sites[0])
             if log_weights[h] > best:
                 best, start = log_weights[h], fit
-    return log_weights, held_out, settled, noises
+    return log_weights, held_out, settled
 
 
 def condense(components: Components, most: int = _MOST_COMPONENTS) -> Components:
@@ -118,4 +117,5 @@ def condense(components: Components, most: int = _MOST_COMPONENTS) -> Components
     centres = members @ means
     offsets = means - centres[:, None]
     spreads = np.tensordot(members, covariances, 1) + (members[:, :, None] * offsets).mT @ offsets
-    return Components(totals / totals.sum(), centres, (spreads + spreads.mT) / 2)
+    noises = None if components.noises is None else members @ components.noises[kept]
+    return Components(totals / totals.sum(), centres, (spreads + spreads.mT) / 2, noises)

@@ -2,7 +2,7 @@
 
     p(chain | the other tasks)  ~  exp(trust * their summed log evidence / sqrt(their number))
 
-A chain's structures share its probability evenly.
+A chain's structures share its probability evenly. With numbers, the hierarchical model keeps a fixed share.
 """
 
 import math
@@ -97,7 +97,10 @@ class PoolPosterior:
         share = np.where(structure.pairs[tasks, 0] == pair[0], first_shares, 1 - first_shares).mean()
         means, covariances = (part[pair] for part in structure.experts_without(without, fresh))
         components = Components(
-            np.array([share, 1 - share]), means, covariances + np.diag(structure.scales.deviation)
+            np.array([share, 1 - share]),
+            means,
+            covariances + np.diag(structure.scales.deviation),
+            np.full(2, structure.noise),
         )
         return CommonMixture(PRIORS.mixed * len(tasks) / others.sum(), components, number, pair)
 
@@ -105,11 +108,6 @@ class PoolPosterior:
         """Of the structures."""
         counts = [len(run.structures) for run in self.runs]
         return np.repeat(self._run_probabilities(without) / counts, counts)
-
-    def noise(self, without: int | None) -> float:
-        """That a task is expected to have: the geometric mean over the structures."""
-        noises = np.array([structure.noise for structure in self.structures])
-        return float(np.prod(noises ** self.probabilities(without)))
 
     @cached_property
     def label_probability(self) -> Floats:
@@ -119,7 +117,11 @@ class PoolPosterior:
     def _run_probabilities(self, without: int | None) -> Floats:
         evidence = self._evidence(without)
         scores = evidence.sum(axis=1) * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
-        return softmax(scores)
+        probabilities = softmax(scores)
+        if self.runs[0].structures[0].noise:
+            probabilities *= 1 - PRIORS.one_expert_for_numbers
+            probabilities[0] += PRIORS.one_expert_for_numbers
+        return probabilities
 
     def _evidence(self, without: int | None) -> Floats:
         """(runs, tasks)."""
