@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 SHARES = {"harbour": 1, "abbey": 1, "bridge": 1, "castle": 1, "dunes": 0.5, "elms": 0.5}  # by harbour's rule
-LABELLED = 20  # of harbour's patients
+LABELLED = 40  # of harbour's patients
 
 
 def make_table() -> pd.DataFrame:

@@ -40,6 +40,11 @@ def test_the_examples_are_what_their_generator_writes():
         assert generator[function]().to_csv(index=False, lineterminator="\n") == path.read_text()
 
 
+def test_the_numeric_example_is_what_its_generator_writes():
+    table = runpy.run_path(str(EXAMPLE.with_name("make_stays.py")))["make_table"]()
+    assert table.to_csv(index=False, lineterminator="\n") == EXAMPLE.with_name("stays.csv").read_text()
+
+
 def test_fit_finds_the_examples_truth(fitted):
     sources = pd.read_csv(fitted / "sources.csv")
     assert set(sources["source"][:3]) == {"abbey", "bridge", "castle"}

@@ -27,7 +27,7 @@ def test_the_docs_examples_run_and_both_routes_give_the_same_bytes(
     root = pytestconfig.rootpath
     shutil.copytree(root / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    console = blocks(root / "docs/tables.md", "console")[0]
+    console = "".join(blocks(root / "docs/tables.md", "console"))
     for command in re.findall(r"^\$ reltask (.*)", console, re.MULTILINE):
         assert main(shlex.split(command)) == 0
     printed = " ".join(capsys.readouterr().out.split())

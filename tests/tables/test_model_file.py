@@ -353,6 +353,30 @@ def test_trees_that_see_the_task_are_saved_once_and_serve_each_task(tmp_path):
         )
 
 
+def test_version_6_predicts_numbers_as_it_did_and_as_the_docs_say():
+    path = VERSION_3.with_name("model_version_6.json")
+    table = load_model(path).predict(pd.DataFrame({"age": [30, 70], "colour": "red"}))
+    np.testing.assert_allclose(
+        table[["prediction", "low", "high"]],
+        [[2.90367187, 1.34603998, 5.22231799], [11.9160214, 6.39546384, 20.10726046]],
+        atol=1e-7,
+    )
+
+    saved = json.loads(path.read_text())
+    narrow, scale = saved["features"]["narrow"], saved["scale"]
+    design = np.append((np.array([30, 0, 1]) - narrow["center"]) / narrow["scale"], 1)
+    shares, means, variances = [], [], []
+    for candidate in saved["tasks"]["harbour"]["candidates"]:
+        shares += [candidate["share"] * share for share in candidate["shares"]]
+        means += list(np.array(candidate["weights"]) @ design)
+        products = (np.outer(design, design) * (2 - np.eye(4)))[np.tril_indices(4)]
+        variances += list(candidate["noises"] + (np.array(candidate["covariances"] or [[0] * 10]) @ products))
+    mean = np.dot(shares, means)
+    deviation = np.sqrt(np.dot(shares, variances + (means - mean) ** 2))
+    g = scale["spread"] * (mean + deviation * np.array(scale["errors"])) + scale["centre"]
+    assert scale["power"] == 0 and table["prediction"][0] == pytest.approx(scale["unit"] * np.expm1(g).mean())
+
+
 def test_version_5_predicts_what_it_did_from_its_saved_threshold():
     model = load_model(VERSION_3.with_name("model_version_5.json"))
     table = model.predict(pd.DataFrame({"age": [30, 45, 63, 80], "colour": "red"}))

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.naive_bayes import GaussianNB
 
 from reltask import HierarchicalClassifier
+from reltask.study.fitting import regression
 from reltask.study.fitting.classification import score
 from reltask.study.problems.base import Seeds
 from reltask.study.problems.table import TableSettings, generate
@@ -121,3 +123,18 @@ def test_a_method_gets_the_full_features_if_it_can_take_them(tmp_path):
     *full, compact = (score(method, problem, None)["features"] for method in methods)
     assert set(full) == {problem["X"].shape[1]} and compact == 50 < problem["X"].shape[1]
     assert "replicates are not independent" in " ".join(problem["notes"])
+
+
+def test_numbers_need_their_outcome_named_and_get_scikit_learns_scores(tmp_path, frame, problems):
+    labels = frame["line"] / 100 + np.random.default_rng(1).standard_normal(len(frame))
+    frame.assign(label=labels).to_csv(tmp_path / "table.csv", index=False)
+    with pytest.raises(UserError, match="Say so with `outcome: number`"):
+        problems()
+    [problem] = problems([0], outcome="number")
+    np.testing.assert_allclose(problem["y_test"], labels[problem["test_rows"] - 1])
+    scores = regression.score(estimator := LinearRegression(), problem, "pooled")
+    truth, predicted = problem["y_test"], estimator.predict(problem["X_test"])
+    assert (scores["r2"], scores["rmse"]) == pytest.approx(
+        (r2_score(truth, predicted), root_mean_squared_error(truth, predicted))
+    )
+    assert "takes classes" in regression.unsuitable(HierarchicalClassifier, None)
