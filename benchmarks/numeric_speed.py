@@ -28,9 +28,14 @@ if __name__ == "__main__":
     print("| Sources | Rows | Fit | Predict |\n|---|---|---|---|")
     for n_sources, source_rows in SIZES:
         rng = np.random.default_rng(0)
-        X, y, tasks, *_ = paper_world(rng, "partly relevant", 20, n_sources=n_sources, source_rows=source_rows)
+        X, y, tasks, *_ = paper_world(
+            rng, "partly relevant", 20, n_sources=n_sources, source_rows=source_rows
+        )
         new = rng.standard_normal((NEW_ROWS, X.shape[1]))
-        regressor, classifier = AdaptiveTransferRegressor(0, random_state=0), AdaptiveTransferClassifier(0, random_state=0)
+        regressor, classifier = (
+            AdaptiveTransferRegressor(0, random_state=0),
+            AdaptiveTransferClassifier(0, random_state=0),
+        )
         fit = seconds(regressor.fit, X, y, tasks) / seconds(classifier.fit, X, y > np.median(y), tasks)
         predict = seconds(regressor.predict, new) / seconds(classifier.predict, new)
         print(f"| {n_sources} | {len(y):,} | {fit:.2f} | {predict:.2f} |", flush=True)

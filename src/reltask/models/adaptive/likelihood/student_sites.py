@@ -56,13 +56,22 @@ def cavities(
     scalar_moments(flat, np.dot(flat, covariance), mean, means, variances)
     correction = scalar_cavities(means, variances, sites[_PRECISION], sites[_SHIFT])
     noise = noise_of(sites, usual)
-    for i in range(len(labels)):
-        inverse = 1 / (noise + variances[i])
-        closeness = FREEDOM / (FREEDOM + (labels[i] - means[i]) ** 2 * inverse)
-        table[_DENSITY, i] = _CONSTANT * math.sqrt(inverse) * closeness ** ((FREEDOM + 1) // 2)
-        table[_WEIGHT, i] = closeness * (FREEDOM + 1) / FREEDOM
+    _densities(labels, means, variances, noise, table[_DENSITY], table[_WEIGHT])
     log_prior = -PRIOR_ROWS / 2 * (usual / noise - 1 + math.log(noise / usual))
     return table, correction + log_prior - math.log1p(sites[OWN_ROWS, 0] / PRIOR_ROWS) / 2
+
+
+@jit()
+def _densities(
+    labels: Floats, means: Floats, variances: Floats, noise: float, densities: Floats, weights: Floats
+) -> None:
+    """With nu = 7 the t's power is 4, so the loop needs no logarithm, and runs in vector lanes."""
+    for i in range(len(labels)):
+        squared_scale, error = noise + variances[i], labels[i] - means[i]
+        inverse = FREEDOM / (FREEDOM * squared_scale + error * error)
+        closeness = squared_scale * inverse
+        densities[i] = _CONSTANT * math.sqrt(squared_scale) * inverse * closeness * closeness * closeness
+        weights[i] = closeness * ((FREEDOM + 1) / FREEDOM)
 
 
 @jit(reorder_sums=True)
@@ -76,15 +85,17 @@ def move_sites(
     """
     noise = noise_of(sites, usual)
     squares = rows_left = 0.0
+    densities, weights, means, variances = own[_DENSITY], own[_WEIGHT], own[_MEAN], own[_VARIANCE]
+    others, precisions, shifts = other[_DENSITY], sites[_PRECISION], sites[_SHIFT]
     for i in range(len(labels)):
-        own_part = share * own[_DENSITY, i]
-        responsibility = own_part / (own_part + (1 - share) * other[_DENSITY, i])
-        weight, variance = responsibility * own[_WEIGHT, i], own[_VARIANCE, i]
-        precision = weight / (noise + max(1 - weight, 0.0) * variance)
-        sites[_PRECISION, i] += step * (precision - sites[_PRECISION, i])
-        sites[_SHIFT, i] += step * (precision * labels[i] - sites[_SHIFT, i])
-        unexplained = noise / (noise + variance)
-        squares += weight * (unexplained * (labels[i] - own[_MEAN, i])) ** 2
+        responsibility = share * densities[i] / (share * densities[i] + (1 - share) * others[i])
+        weight = responsibility * weights[i]
+        precision = weight / (noise + max(1 - weight, 0.0) * variances[i])
+        precisions[i] += step * (precision - precisions[i])
+        shifts[i] += step * (precision * labels[i] - shifts[i])
+        unexplained = noise / (noise + variances[i])
+        error = unexplained * (labels[i] - means[i])
+        squares += weight * error * error
         rows_left += responsibility * unexplained
     sites[NOISE, 0] = max((squares + PRIOR_ROWS * usual) / (rows_left + PRIOR_ROWS), LEAST_NOISE)
     sites[OWN_ROWS, 0] = rows_left

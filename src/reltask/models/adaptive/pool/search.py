@@ -65,6 +65,10 @@ def search(
     sample = _sample(rows, bounds, rng)
     sampled_rows, sampled_bounds = sample or (rows, bounds)
     n_starts, n_redraws = _budget(np.diff(sampled_bounds), *rows.margins.shape[1:])
+    n_holding = _HOLDING
+    if rows.noise:  # a number says more than a class does, so its chains settle in half the sweeps
+        n_redraws = max(n_redraws // 2, _FEWEST_REDRAWS)
+        n_holding //= 2
     runs = []
     for start in STARTS[: min(n_starts, most_starts)]:
         chain = Chain(sampled_rows, sampled_bounds, layout, rng)
@@ -76,7 +80,7 @@ def search(
             _advance(chain, _SETTLING, redraw=False)
             _advance(chain, n_redraws - _THINNING * n_kept, redraw=True)  # the burn-in
         else:
-            _advance(chain, _HOLDING, redraw=False)
+            _advance(chain, n_holding, redraw=False)
         if sample:
             chain.use_rows(rows, bounds)
             _advance(chain, _GROWING, redraw=False)
