@@ -78,7 +78,7 @@ def test_the_page_says_what_the_files_hold(visit, saved):
     check_tasks(text("#sources .finding"), text("#groups .finding"), files)
     check_effects(text("#learned .finding"), files["coefficients"])
     check_rows(text("#labels .finding"), text("#predictions .finding"), files)
-    assert ("conflict" in text("#conflict")) == (case == "in conflict")
+    assert ("conflict" in text("#conflict")) == (case in ("in conflict", "hurt"))
     assert ("From a probability of 0.5 it catches only" in text("#mistakes")) == (case == "a rare outcome")
     assert page.locator("#outlook-plot circle").count() == len(files["outlook"]) * (len(files["outlook"]) > 1)
     for finding in page.locator("section:not(#provenance) .finding").all_text_contents():

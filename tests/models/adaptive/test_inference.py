@@ -131,10 +131,10 @@ def test_one_regressions_evidence_and_posterior_agree_with_quadrature(n_rows, ce
     rows = signed_rows(np.random.default_rng(n_rows), np.tile([2.0, -1.0], (n_rows, 1)))
     prior, fit = (
         prior_around(np.array(centre, float), variance * np.eye(2), np.zeros(2)),
-        empty_fit(rows[:, None].copy()),
+        empty_fit(Observed.of_classes(rows[:, None].copy())),
     )
     evidence, converged = propagate(
-        rows[:, None].copy(), prior, prior, PURE, fit, Stopping(100, 1e-6, -np.inf)
+        Observed.of_classes(rows[:, None].copy()), prior, prior, PURE, fit, Stopping(100, 1e-6, -np.inf)
     )
     mean, covariance, _ = posterior(prior, fit.messages, 0)
 
@@ -155,9 +155,9 @@ def test_a_mixtures_evidence_and_share_agree_with_monte_carlo(seed):
     centres, variances = np.array([[3.0, 0.0], [-1.0, 2.0]]), np.array([0.2, 1.0])
     rows = signed_rows(rng, centres[(rng.random(60) > 0.7).astype(int)])
     priors = [prior_around(c, v * np.eye(2), np.zeros(2)) for c, v in zip(centres, variances, strict=True)]
-    fit = empty_fit(rows[:, None].copy())
+    fit = empty_fit(Observed.of_classes(rows[:, None].copy()))
     evidence, converged = propagate(
-        rows[:, None].copy(), *priors, ANY_SHARE, fit, Stopping(100, 1e-5, -np.inf)
+        Observed.of_classes(rows[:, None].copy()), *priors, ANY_SHARE, fit, Stopping(100, 1e-5, -np.inf)
     )
 
     draws = centres + np.sqrt(variances)[:, None] * rng.standard_normal((40_000, 2, 2))

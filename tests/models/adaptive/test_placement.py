@@ -78,6 +78,7 @@ def test_relevance_on_a_worked_example():
         shares=np.tile(np.eye(N_CELLS)[10], (3, 1)),
         from_first=np.array([1, 0.9, 0.1, 1]),
         scales=Scales(np.ones(1), np.ones(1)),
+        noise=0.0,
     )
     found = relevance([(structure, np.array([0.97, 0.01, 0.0]))], 0.01, np.array([1, 2, 1]))
     # Their rows say nothing, so tasks 0 and 2 have expert 0 at odds of 1.25 / 2 against 2.5 / 4.

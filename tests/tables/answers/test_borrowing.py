@@ -27,7 +27,7 @@ def test_the_posterior_is_that_of_a_sum_over_a_grid():
 
     item_deviation = np.sqrt(np.mean([80 * mean.variance for mean in means]))
     log_taus = np.linspace(-3.1, 3.1, 125)
-    taus = borrowing._TAU * item_deviation * np.exp(borrowing._LOG_TAU_DEVIATION * log_taus)[:, None]
+    taus = borrowing.TAU * item_deviation * np.exp(borrowing._LOG_TAU_DEVIATION * log_taus)[:, None]
     grid = np.linspace(-2, 2.5, 901)
     density = stats.norm.pdf(log_taus)[:, None]  # of tau and mu
     for mean in means:

@@ -22,7 +22,7 @@ from scipy.special import betaincinv, logsumexp, ndtr, softmax
 
 from reltask.support.arrays import Floats
 
-_TAU, _LOG_TAU_DEVIATION = 0.12, 0.8  # tau's prior: its median, in deviations of one item's value
+TAU, _LOG_TAU_DEVIATION = 0.12, 0.8  # tau's prior: its median, in deviations of one item's value
 _TAU_GRID = np.linspace(-3, 3, 19)  # in that prior's deviations
 _POOLED_ITEMS = 30  # a variance is drawn towards all stand-ins' with the weight of so many items
 _SPREAD, _SPREAD_TASKS = 0.1, 2.0  # the guess at the spread of shares, and how many tasks it is worth
@@ -124,8 +124,8 @@ def normal(mean: float, variance: float) -> Normals:
 class Others:
     """What the stand-ins' means say of one more task's."""
 
-    def __init__(self, means: Sequence[Mean]) -> None:
-        self._means = means
+    def __init__(self, means: Sequence[Mean], tau: float = TAU) -> None:
+        self._means, self._tau = means, tau
         n_items = np.array([mean.n_items for mean in means])
         variances = np.array([mean.variance for mean in means])
         self._item_variance = float(np.average(variances * n_items, weights=n_items)) + 1e-12
@@ -139,7 +139,7 @@ class Others:
     def prior(self) -> Normals:
         """A normal for each tau of the grid, weighed by its posterior (equations 5.20 and 5.21)."""
         measured = np.array([mean.value for mean in self._means])
-        tau_squared = self._item_variance * (_TAU * np.exp(_LOG_TAU_DEVIATION * _TAU_GRID)) ** 2
+        tau_squared = self._item_variance * (self._tau * np.exp(_LOG_TAU_DEVIATION * _TAU_GRID)) ** 2
         totals = tau_squared[:, None] + [self.noise(mean) for mean in self._means]
         precision = (1 / totals).sum(axis=1)
         mu = (measured / totals).sum(axis=1) / precision

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from reltask.support.arrays import Floats
 from reltask.tables.answers.borrowing import (
     NO_ESTIMATE,
+    TAU,
     Estimate,
     Normals,
     Others,
@@ -108,11 +109,11 @@ class Evidence:
     def gain_prior(self, others: Others) -> Normals:
         return others.prior().mixed_with(_GAIN_IF_APART, self.apart)
 
-    def mean(self, by_row: Callable[[Any], Floats]) -> Estimate:
+    def mean(self, by_row: Callable[[Any], Floats], tau: float = TAU) -> Estimate:
         own = self.own and self.own.mean(by_row(self.own))
         if not self.others:
             return t_interval(own, SCORE_LEVEL) if own else NO_ESTIMATE
-        others = Others([one.mean(by_row(one)) for one in self.others])
+        others = Others([one.mean(by_row(one)) for one in self.others], tau)
         mean = others.prior()
         if own:
             noise = others.noise(own)

@@ -15,6 +15,7 @@ from reltask.tables.answers.verdicts import verdict_on
 from reltask.tables.reading.dataset import Dataset
 
 SCORES = {"class": ("log_likelihood", "accuracy", "auc", "brier"), "number": ("rmse", "mae", "coverage")}
+_TAU_OF_ERRORS = 0.4  # tasks' typical errors differ by a third or so, which is far more than gains do
 _GAINS = ["gain", "gain_low", "gain_high", "verdict"]
 _OWN_GAINS = ["own_gain", "own_gain_low", "own_gain_high"]
 
@@ -91,8 +92,8 @@ def _of_numbers(evidence: Evidence, model: str) -> dict[str, Estimate]:
     """Tasks differ in their spread by a factor, so errors borrow on a log scale."""
     has_interval = model == OURS
     return {
-        "rmse": Estimate(*np.exp(evidence.mean(lambda rows: rows.log_rmse(model)))),
-        "mae": Estimate(*np.exp(evidence.mean(lambda rows: rows.log_mae(model)))),
+        "rmse": Estimate(*np.exp(evidence.mean(lambda rows: rows.log_rmse(model), _TAU_OF_ERRORS))),
+        "mae": Estimate(*np.exp(evidence.mean(lambda rows: rows.log_mae(model), _TAU_OF_ERRORS))),
         "coverage": evidence.share(lambda rows: rows.tally(rows.is_within_interval()))
         if has_interval
         else NO_ESTIMATE,

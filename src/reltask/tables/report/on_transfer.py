@@ -4,6 +4,7 @@ import math
 
 from reltask.tables.answers.held_out import LEAST_ITEMS, TARGET_ONLY
 from reltask.tables.answers.held_out_classes import LEAST_PER_CLASS
+from reltask.tables.answers.likeness import UNLIKE
 from reltask.tables.answers.verdicts import HELPED, HURT, MARGIN, NO_DIFFERENCE, NOT_TESTED, TOO_FEW
 from reltask.tables.findings import Findings
 from reltask.tables.options import NO_SOURCES, POOL_METHODS
@@ -72,12 +73,15 @@ class OnTransfer:
         words = self._words
         if words.target and not self._n_labels:
             return f"With no labels of its own, {words.target} is predicted as a new {words.task} would be."
-        if not self._evidence.is_in_conflict:
+        likeness = self._findings.sources["likeness"]
+        if self._evidence.is_in_conflict:
+            reason = "they follow the others' rule far less than the rest do"
+        elif len(likeness) and (likeness == UNLIKE).all():
+            reason = "none of those labels as it does"
+        else:
             return ""
-        return (
-            f"The labels of {words.target} conflict with the other {words.tasks}': they follow the others' "
-            "rule far less than the rest do. Check that they mean the same."
-        )
+        conflict = f"The labels of {words.target} conflict with the other {words.tasks}'"
+        return f"{conflict}: {reason}. Check that they mean the same."
 
     def outlook(self) -> str:
         """At the first number of labels where the gain is gone, or else the largest."""

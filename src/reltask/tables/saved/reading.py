@@ -86,7 +86,10 @@ class _Reader:
         if saved["kind"] == "mixture" and self.likelihood == Softmax(2):
             return self._mixture(saved)
         if saved["kind"] != "average":
-            raise ValueError(f"with these labels, a task cannot be of the kind {saved['kind']!r}")
+            labels = (
+                f"{self.likelihood.n_classes} classes" if isinstance(self.likelihood, Softmax) else "numbers"
+            )
+            raise ValueError(f"a task of {labels} cannot be of the kind {saved['kind']!r}")
         check_keys(saved, "kind", "candidates")
         candidates = [self._candidate(candidate, shared, trees) for candidate in saved["candidates"]]
         shares = arrays.shares([candidate["share"] for candidate in saved["candidates"]])

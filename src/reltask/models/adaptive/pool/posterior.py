@@ -2,7 +2,7 @@
 
     p(chain | the other tasks)  ~  exp(trust * their summed log evidence / sqrt(their number))
 
-A chain's structures share its probability evenly. With numbers, the hierarchical model keeps a fixed share.
+A chain's structures share its probability evenly, and the hierarchical model always keeps a share.
 """
 
 import math
@@ -117,11 +117,11 @@ class PoolPosterior:
     def _run_probabilities(self, without: int | None) -> Floats:
         evidence = self._evidence(without)
         scores = evidence.sum(axis=1) * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
-        probabilities = softmax(scores)
-        if self.runs[0].structures[0].noise:
-            probabilities *= 1 - PRIORS.one_expert_for_numbers
-            probabilities[0] += PRIORS.one_expert_for_numbers
-        return probabilities
+        is_numeric = self.runs[0].structures[0].noise > 0
+        least = PRIORS.least_hierarchy_for_numbers if is_numeric else PRIORS.least_hierarchy
+        weights = (1 - least) * softmax(scores)
+        weights[0] += least
+        return weights
 
     def _evidence(self, without: int | None) -> Floats:
         """(runs, tasks)."""

@@ -31,9 +31,10 @@ class Priors:
 
     # The noise in a sum of evidences grows with the root of their number, and no chain's model is true.
     trust: float = 0.6
+    least_hierarchy: float = 0.04  # so that a task with no labels is not bet on one chain's experts
     # Mixtures of experts can also fit the mere shape of a number's errors, such as many zeros. None of those
     # experts gives a task's mean. If the experts are real, a few numbers overrule this share of a single one.
-    one_expert_for_numbers: float = 0.5
+    least_hierarchy_for_numbers: float = 0.5
 
     # The task that is being placed.
     unrelated: float = 0.04  # the other tasks do not even tell how steep it is
