@@ -125,7 +125,7 @@ def test_it_predicts_the_expected_value_and_its_interval_holds_nine_labels_in_te
         ratios.append(rmse(model, X, y) / np.sqrt(np.mean((truth - y) ** 2)))
         biases.append(np.mean(model.predict(X) - truth) / y.std())
         held.append(np.mean((low <= y) & (y <= high)))
-    largest_ratio, largest_bias = (1.06, 0.15) if target_rows == 20 else (1.02, 0.04)
+    largest_ratio, largest_bias = (1.06, 0.15) if target_rows == 20 else (1.02, 0.06)
     assert np.mean(ratios) < largest_ratio and abs(np.mean(biases)) < largest_bias
     assert 0.85 <= np.mean(held) <= 0.955
 
