@@ -4,7 +4,7 @@ import math
 
 from reltask.tables.answers.held_out import LEAST_ITEMS, TARGET_ONLY
 from reltask.tables.answers.held_out_classes import LEAST_PER_CLASS
-from reltask.tables.answers.likeness import UNLIKE
+from reltask.tables.answers.likeness import CANNOT_TELL, UNLIKE
 from reltask.tables.answers.verdicts import HELPED, HURT, MARGIN, NO_DIFFERENCE, NOT_TESTED, TOO_FEW
 from reltask.tables.findings import Findings
 from reltask.tables.options import NO_SOURCES, POOL_METHODS
@@ -76,8 +76,8 @@ class OnTransfer:
         likeness = self._findings.sources["likeness"]
         if self._evidence.is_in_conflict:
             reason = "they follow the others' rule far less than the rest do"
-        elif len(likeness) and (likeness == UNLIKE).all():
-            reason = "none of those labels as it does"
+        elif (likeness == UNLIKE).mean() > 0.5 and likeness.isin([UNLIKE, CANNOT_TELL]).all():
+            reason = "most of those label unlike it, and none is seen to label alike"
         else:
             return ""
         conflict = f"The labels of {words.target} conflict with the other {words.tasks}'"
