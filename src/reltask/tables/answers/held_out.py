@@ -85,7 +85,7 @@ class HeldOut(ABC):
         An item's m rows count as one in all, since they may be one outcome told m times.
         """
         hits, among = np.broadcast_arrays(hits * among, np.asarray(among, dtype=float))
-        rows_per_item = among @ self._item_sizes / np.maximum(among.sum(axis=-1), 1e-300)
+        rows_per_item = among @ self.item_sizes / np.maximum(among.sum(axis=-1), 1e-300)
         worth = 1 / np.maximum(rows_per_item, 1)
         return Tally(worth * hits.sum(axis=-1), worth * among.sum(axis=-1))
 
@@ -94,7 +94,7 @@ class HeldOut(ABC):
         return np.unique(self.items, return_inverse=True)[1]
 
     @cached_property
-    def _item_sizes(self) -> Floats:
+    def item_sizes(self) -> Floats:
         """Of each row's item."""
         return np.bincount(self._item_numbers)[self._item_numbers].astype(float)
 

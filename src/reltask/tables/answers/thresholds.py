@@ -14,9 +14,9 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from reltask.support.arrays import Bools, Floats
+from reltask.support.arrays import Array, Bools, Floats
 from reltask.support.errors import UserError
-from reltask.tables.answers.borrowing import borrow_share
+from reltask.tables.answers.borrowing import Tally, borrow_share
 from reltask.tables.answers.evidence import Evidence
 from reltask.tables.answers.held_out import OURS
 from reltask.tables.answers.held_out_classes import HeldOutClasses
@@ -36,20 +36,20 @@ def threshold_table(evidence: Evidence) -> pd.DataFrame:
     if evidence.is_numeric or not evidence.held_out or (own or others[0]).n_classes > 2:
         return pd.DataFrame(columns=[*_COLUMNS, *_INTERVALS])
     table = pd.DataFrame({"threshold": _THRESHOLDS, "flagged": 0})
-    recalls = [one.tally(_flags(one), one.labels) for one in others]
-    precisions = [one.tally(one.labels, _flags(one)) for one in others]
+    precisions = [_precision(one, one.labels) for one in others]
     if own is None:
-        recall, precision = borrow_share(None, recalls), borrow_share(None, precisions)
+        recall = borrow_share(None, [_recall(one, one.labels) for one in others])
+        precision = borrow_share(None, precisions)
     else:
-        flags, proba = _flags(own), _proba(own)
-        expected = own.tally(flags, proba)
+        proba = _proba(own)
+        expected = _recall(own, proba)
         n_rows = own.n_items * proba.mean() ** 2 / (proba**2).mean()  # that this expectation rests on
         weight = n_rows / (n_rows + _ROWS_FOR_HALF_THE_WAY)
         wanted = expected.hits / expected.counts
         recalls = [one.tally(_matched_flags(one, wanted, weight), one.labels) for one in others]
-        recall = borrow_share(own.tally(flags, own.labels), [*recalls, expected], apart, weight**2 / n_rows)
-        precision = borrow_share(own.tally(own.labels, flags), [*precisions, own.tally(proba, flags)], apart)
-        table["flagged"] = flags.sum(axis=(1, 2))
+        recall = borrow_share(_recall(own, own.labels), [*recalls, expected], apart, weight**2 / n_rows)
+        precision = borrow_share(_precision(own, own.labels), [*precisions, _precision(own, proba)], apart)
+        table["flagged"] = _among_flagged(own, 1.0)[:, 0].round().astype(np.int64)
     table = table.assign(**recall.as_columns("recall"), **precision.as_columns("precision"))
     if not evidence.has_signal:  # all rows get nearly one probability, so the least shift flags all or none
         table = table.assign(recall_low=0.0, recall_high=1.0)
@@ -76,15 +76,32 @@ def _proba(held_out: HeldOutClasses) -> Floats:
     return np.exp(held_out.outcomes(OURS)[..., 1]) + 1e-100
 
 
-def _flags(held_out: HeldOutClasses) -> Bools:
-    """(thresholds, models, rows)."""
-    return _proba(held_out) >= _THRESHOLDS[:, None, None]
+def _among_flagged(held_out: HeldOutClasses, values: Array | float) -> Floats:
+    """(thresholds, models): the sum of the values of the rows that reach each threshold."""
+    reached = _THRESHOLDS.searchsorted(_proba(held_out), side="right")
+    weights = np.broadcast_to(values, reached.shape)
+    sums = [np.bincount(*of_model, len(_THRESHOLDS) + 1) for of_model in zip(reached, weights, strict=True)]
+    return np.cumsum(np.transpose(sums)[::-1], axis=0, dtype=float)[::-1][1:]
+
+
+def _recall(held_out: HeldOutClasses, is_positive: Array) -> Tally:
+    """In items, as from `HeldOut.tally`."""
+    positives = held_out.tally(is_positive, is_positive).counts
+    caught = _among_flagged(held_out, is_positive) / np.maximum(is_positive.sum(axis=-1), 1e-300)
+    return Tally(caught * positives, np.broadcast_to(positives, caught.shape))
+
+
+def _precision(held_out: HeldOutClasses, is_positive: Array) -> Tally:
+    """Likewise."""
+    flagged = _among_flagged(held_out, 1.0)
+    worth = flagged / np.maximum(_among_flagged(held_out, held_out.item_sizes), 1)
+    return Tally(worth * _among_flagged(held_out, is_positive), worth * flagged)
 
 
 def _matched_flags(stand_in: HeldOutClasses, wanted: Floats, weight: float) -> Bools:
     """The same, with the recall that the model expects moved by `weight` towards `wanted` (thresholds, 1)."""
     proba = _proba(stand_in)
     shares = proba / proba.sum(axis=1, keepdims=True)
-    expected = (1 - weight) * (_flags(stand_in) * shares).sum(axis=2) + weight * wanted
+    expected = (1 - weight) * _among_flagged(stand_in, shares) + weight * wanted
     caught_before_each_row = ((proba[:, None, :] > proba[:, :, None]) * shares[:, None, :]).sum(axis=2)
     return caught_before_each_row + shares / 2 <= expected[..., None] + 1e-12
