@@ -42,7 +42,7 @@ def split(table, n_labels, rng):
     tasks = rng.permutation(others["task"].unique())
     others = others.sample(frac=1, random_state=rng).groupby("task").head(max(200, SOURCE_ROWS // len(tasks)))
     others = others.iloc[pd.Index(tasks).get_indexer(others["task"]).argsort(kind="stable")[:SOURCE_ROWS]]
-    return pd.concat([own[:n_labels], others]), fresh[fresh["label"].isin(others["label"])]
+    return pd.concat([own[:n_labels], others]), fresh
 
 
 def truths(model, own, fresh, options):
@@ -82,6 +82,7 @@ def trial(path, n_labels, seed):
     if (parts := split(table, n_labels, np.random.default_rng(seed))) is None:
         return None
     train, fresh = parts
+    fresh = fresh[fresh["label"].isin(train["label"].iloc[n_labels:])]
     is_binary = table["label"].nunique() == 2
     options = {"positive": str(table["label"].value_counts().idxmin())} if is_binary else {}
     target = train["task"].iloc[0]

@@ -69,14 +69,14 @@ def fit_page(findings: Findings, origin: list[tuple[str, str]]) -> str:
         scores=findings.comparison.to_dict("records"),
         gains=Forest.of_gains(findings.comparison),
         outlook=Curves.of_outlook(findings.outlook, len(dataset.labelled_rows(findings.target))),
-        stand_ins=Grid.of(findings.stand_ins),
+        stand_ins=Grid.of(_led_by(findings.stand_ins, "task", "gain")),
         score_names={name: _SCORE_NAMES[name] for name in SCORES[dataset.outcome]},
         **_plots_of_mistakes(own, dataset.classes),
         cut=cut,
         curves=cut is not None and Curves.of_thresholds(thresholds, cut["threshold"]),
-        thresholds=Grid.of(thresholds[thresholds["recall"] > 0]),
+        thresholds=Grid.of(thresholds[(thresholds["recall"] > 0) & (thresholds["recall"].shift(-1) != 1)]),
         agreement=Forest.of_agreement(sources.head(_MOST_BARS)),
-        sources=Grid.of(sources.dropna(axis=1, how="all")),
+        sources=Grid.of(_led_by(sources.dropna(axis=1, how="all"), "source", "likeness", "agreement")),
         heat_map=findings.options.all_tasks and HeatMap.of(findings.similarity),
         tasks=Grid.of(tasks.dropna(axis=1, how="all")),
         doubtful=_by_task(doubtful, "label", "suggested_label", "seems", "label_probability"),
@@ -109,10 +109,14 @@ def _plots_of_mistakes(own: HeldOut | None, classes: tuple[str, ...]) -> dict[st
     return {"scatter": Scatter.of(own) if isinstance(own, HeldOutNumbers) else None}
 
 
+def _led_by(table: pd.DataFrame, *leading: str) -> pd.DataFrame:
+    """A narrow screen shows only the first columns."""
+    return table[list(dict.fromkeys([*(name for name in leading if name in table), *map(str, table)]))]
+
+
 def _by_task(table: pd.DataFrame, *leading: str) -> Grid:
     """Every task can be chosen. A table too long for a page keeps as many first rows of each task."""
-    first = [name for name in ("row", "task", *leading) if name in table]  # for narrow screens
-    table = table[list(dict.fromkeys([*first, *map(str, table)]))]
+    table = _led_by(table, "row", "task", *leading)
     if len(table) > _MOST_ROWS:
         rank = table.groupby("task").cumcount()
         table = table[rank < max(1, rank.sort_values().iloc[_MOST_ROWS])]

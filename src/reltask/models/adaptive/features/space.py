@@ -19,6 +19,7 @@ from reltask.models.adaptive.features.scores import (
     tree_scores,
 )
 from reltask.models.adaptive.likelihood.sites import Observed
+from reltask.models.adaptive.likelihood.student import StudentT
 from reltask.models.adaptive.pool.scales import WeightLayout
 from reltask.models.adaptive.predictive import FeatureMap, design_of
 from reltask.models.adaptive.rows import TaskRows, spread_rows
@@ -127,9 +128,9 @@ class FeatureSpace:
         features = self.feature_map.slope_features(self.rows.X[spread_rows(len(self.rows.labels), 20_000)])
         n_logits = self.rows.likelihood.n_logits
         n_scores = sum(fit.held_out.shape[2] for fit in self.scored)
-        return WeightLayout(
-            features.shape[1] * n_logits, n_scores, n_logits, float(features.var(axis=0).sum())
-        )
+        variance = float(features.var(axis=0).sum())
+        is_numeric = isinstance(self.rows.likelihood, StudentT)
+        return WeightLayout(features.shape[1] * n_logits, n_scores, n_logits, variance, is_numeric)
 
     @cached_property
     def design_effect(self) -> float:

@@ -116,9 +116,11 @@ class PoolPosterior:
 
     def _run_probabilities(self, without: int | None) -> Floats:
         evidence = self._evidence(without)
-        scores = evidence.sum(axis=1) * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
-        is_numeric = self.runs[0].structures[0].noise > 0
-        least = PRIORS.least_hierarchy_for_numbers if is_numeric else PRIORS.least_hierarchy
+        totals, least = evidence.sum(axis=1), PRIORS.least_hierarchy
+        if self.layout.is_numeric:
+            totals[0] += PRIORS.gain_from_shape * len(self.runs[0].label_probability)
+            least = PRIORS.least_hierarchy_for_numbers
+        scores = totals * PRIORS.trust / math.sqrt(max(evidence.shape[1], 1))
         weights = (1 - least) * softmax(scores)
         weights[0] += least
         return weights

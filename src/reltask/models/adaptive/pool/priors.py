@@ -19,6 +19,7 @@ class Priors:
     # The hyperpriors expect these variances of a logit, each with the weight of one observed coefficient.
     expert_variance: float = 4.0
     deviation_variance: float = 0.5
+    deviation_variance_for_numbers: float = 0.125  # a number says more than a class, so it needs less room
     # A learned score is a calibrated logit already: its weight's variance is this share of an intercept's.
     score_variance: float = 0.25
     # Their tails fall by e with each `tail` of a logit's deviation: separable rows put no limit on steepness.
@@ -35,6 +36,7 @@ class Priors:
     # Mixtures of experts can also fit the mere shape of a number's errors, such as many zeros. None of those
     # experts gives a task's mean. If the experts are real, a few numbers overrule this share of a single one.
     least_hierarchy_for_numbers: float = 0.5
+    gain_from_shape: float = 0.05  # in log evidence per row: several experts must beat one by more
 
     # The task that is being placed.
     unrelated: float = 0.04  # the other tasks do not even tell how steep it is

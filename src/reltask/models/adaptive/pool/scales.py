@@ -23,6 +23,7 @@ class WeightLayout:
     n_scores: int
     n_intercepts: int
     feature_variance: float  # summed over the features that have slopes
+    is_numeric: bool = False
 
     @cached_property
     def groups(self) -> Ints:
@@ -42,7 +43,8 @@ class WeightLayout:
 
     @cached_property
     def expected(self) -> Scales:
-        return Scales(PRIORS.expert_variance * self.unit, PRIORS.deviation_variance * self.unit)
+        deviation = PRIORS.deviation_variance_for_numbers if self.is_numeric else PRIORS.deviation_variance
+        return Scales(PRIORS.expert_variance * self.unit, deviation * self.unit)
 
     @cached_property
     def same_group(self) -> Floats:

@@ -66,7 +66,7 @@ def search(
     sampled_rows, sampled_bounds = sample or (rows, bounds)
     n_starts, n_redraws = _budget(np.diff(sampled_bounds), *rows.margins.shape[1:])
     n_holding = _HOLDING
-    if rows.noise:  # a number says more than a class does, so its chains settle in half the sweeps
+    if layout.is_numeric:  # a number says more than a class, so its chains settle in half the sweeps
         n_redraws = max(n_redraws // 2, _FEWEST_REDRAWS)
         n_holding //= 2
     runs = []
