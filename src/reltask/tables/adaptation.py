@@ -80,9 +80,9 @@ def adapt_model(model: Model, table: Table, options: AdaptOptions) -> Adaptation
     evidence = Evidence(_cross_validate(prior, X, labelled))
     recall = options.recall or model.recall  # another task reaches it from another threshold
     threshold = threshold_for(evidence, recall) if recall else None
-    scores = (
-        evaluation_table(evidence.with_threshold(threshold), model.method) if evidence.own else pd.DataFrame()
-    )
+    scores = pd.DataFrame()
+    if evidence.own:
+        scores = evaluation_table(evidence.with_threshold(threshold), model.method)
     # It keeps the prior, so it can be adapted again.
     adapted = model.changed(
         target=task,
@@ -129,9 +129,8 @@ def _cross_validate(prior: TaskPrior, X: Matrix, labelled: Labelled) -> HeldOut 
     repeats = repeats_for(n_rows, prior.features.likelihood.n_logits)
     deals = np.array([deal_folds(labelled.items, every_row, n_folds, rng) for _ in range(repeats)])
     kind = HeldOutClasses if labelled.numbers is None else HeldOutNumbers
-    predicted = np.empty(
-        (repeats, n_rows, len(labelled.classes if labelled.numbers is None else NUMERIC_COLUMNS))
-    )
+    width = len(labelled.classes if labelled.numbers is None else NUMERIC_COLUMNS)
+    predicted = np.empty((repeats, n_rows, width))
     for repeat, number in np.ndindex(repeats, n_folds):
         is_test = deals[repeat] == number
         predictive = _fit(prior, X, labelled, np.flatnonzero(~is_test))
@@ -141,8 +140,9 @@ def _cross_validate(prior: TaskPrior, X: Matrix, labelled: Labelled) -> HeldOut 
 
 def _fit(prior: TaskPrior, X: Matrix, labelled: Labelled, places: Ints) -> Average:
     """To the labelled rows at these places."""
-    likelihood, part = prior.features.likelihood, labelled.take(places)
-    labels = (
-        likelihood.scale.tamed(part.outcomes, part.tasks) if isinstance(likelihood, StudentT) else part.labels
-    )
+    likelihood = prior.features.likelihood
+    part = labelled.take(places)
+    labels = part.outcomes
+    if isinstance(likelihood, StudentT):
+        labels = likelihood.scale.tamed(labels, part.tasks)
     return fit_new_task(prior, TaskRows.of(X[places], labels, likelihood, part.tasks, part.items)).predictive

@@ -119,9 +119,8 @@ def _examine(dataset: Dataset, options: FitOptions, target: int | None, progress
     ]
     effects, doubts, likeness = progress.run("Reading the fit", steps)
     if target is not None:
-        similarity = similarity.keeping_together(
-            np.append(likeness.index[likeness["likeness"] == ALIKE], target)
-        )
+        alike = likeness.index[likeness["likeness"] == ALIKE]
+        similarity = similarity.keeping_together(np.append(alike, target))
 
     evidence = _test(fitted, target, progress)
     if options.recall:

@@ -78,9 +78,9 @@ def row_table(dataset: Dataset, target: int | None, is_predicted: Bools, estimat
     relevance = np.full(len(role), np.nan)
     if target is not None:
         relevance[~is_unused] = getattr(estimator, "row_relevance_", np.nan)
-    label = (
-        np.array([*dataset.classes, ""], dtype=object)[dataset.labels] if dataset.classes else dataset.numbers
-    )
+    label = dataset.outcomes
+    if dataset.classes:
+        label = np.array([*dataset.classes, ""], dtype=object)[label]
     return _identifiers(dataset, np.arange(len(role))).assign(label=label, role=role, relevance=relevance)
 
 

@@ -42,9 +42,8 @@ def fit_alone(rows: TaskRows, groups: Array) -> tuple[Candidate, Floats] | None:
         Scores(block.block, block.on_block(part)[:, None], np.zeros((1, len(intercepts))))
         for block, part in zip(coordinates, by_block, strict=True)
     ]
-    point = Components.point(
-        np.append(np.full(len(scores), spread), centre + spread * intercepts), noise * spread**2
-    )
+    in_common_units = np.append(np.full(len(scores), spread), centre + spread * intercepts)
+    point = Components.point(in_common_units, noise * spread**2)
     return Candidate(FeatureMap(rows.likelihood, None, tuple(scores)), point), held_out - np.log(spread)
 
 

@@ -16,9 +16,7 @@ LABEL = 0
 
 
 class Observed(NamedTuple):
-    margins: (
-        Floats  # (n, C, D): from the weights to each label's lead over the other classes, or to its centre
-    )
+    margins: Floats  # (n, C, D): from the weights to a class's lead over the others, or a number's centre
     numbers: Floats  # (n,): the labels, if they are numbers
     noise: float  # the squared scale that a task's errors are expected to have. It is 0 for classes
 

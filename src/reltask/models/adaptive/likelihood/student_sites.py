@@ -16,7 +16,7 @@ from reltask.models.adaptive.likelihood.softmax_sites import scalar_cavities, sc
 from reltask.support.arrays import Floats
 from reltask.support.jit import jit
 
-FREEDOM = 7  # nu
+FREEDOM = 7  # nu. `_densities` has its power written out
 PRIOR_ROWS = 5.0  # that the usual noise is worth
 LEAST_NOISE = 1e-5
 _LOG_CONSTANT = math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) - math.log(FREEDOM * math.pi) / 2

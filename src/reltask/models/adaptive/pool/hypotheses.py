@@ -52,13 +52,12 @@ def hypotheses_about(pool: PoolPosterior, task: int | None, rows: Observed, fres
             if probability > _NEGLIGIBLE_STRUCTURE:
                 structure = pool.structures[number]
                 within = _within(pool, structure, task, rows._replace(noise=structure.noise), fresh)
-                weight = (1 - PRIORS.unrelated) * probability
-                numbers, noises = (np.full(len(within.experts), value) for value in (number, structure.noise))
-                groups.append(
-                    within._replace(
-                        probability=weight * within.probability, structures=numbers, noises=noises
-                    )
+                within = within._replace(
+                    probability=(1 - PRIORS.unrelated) * probability * within.probability,
+                    structures=np.full(len(within.experts), number),
+                    noises=np.full(len(within.experts), structure.noise),
                 )
+                groups.append(within)
     joined = _joined(groups)
     order = np.argsort(-joined.probability, kind="stable")
     return Hypotheses._make(part[order] for part in joined)
