@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.scale import INTERVAL_IN_DEVIATIONS
 from reltask.models.adaptive.rows import spread_rows
 from reltask.support.arrays import Bools, Floats
 from reltask.tables.encoding.encoders import CategoryEncoder
@@ -29,7 +30,6 @@ from reltask.tables.reading.spelling import abbreviates, listed
 from reltask.tables.reading.values.codes import are_codes
 
 _LARGE_COST = 0.05
-_INTERVAL_IN_DEVIATIONS = 3.29
 _LEAST_ROWS, _LEAST_SHARE = 3, 0.1  # fewer far values may be rare cases
 _FEW_VALUES, _BEYOND_A_TAIL = 5, 0.25
 _MOSTLY = 0.9
@@ -105,7 +105,7 @@ def _cost_of_holding(
             sample.with_columns({one.column: one.held.take(rows) for one in oddities}), tasks
         )
         if model.scale:
-            deviations = (held[:, 2] - held[:, 1]) / _INTERVAL_IN_DEVIATIONS + 1e-300
+            deviations = (held[:, 2] - held[:, 1]) / INTERVAL_IN_DEVIATIONS + 1e-300
             return float((((held[:, 0] - as_given[:, 0]) / deviations).clip(-1e9, 1e9) ** 2).mean() / 2)
         return float((held * np.log((held + 1e-12) / (as_given + 1e-12))).sum(axis=1).mean())
 

@@ -79,9 +79,10 @@ class AdaptiveTransferRegressor(RegressorMixin, AdaptiveTransfer):
         return self._per_unit_of_z * self._target.line.slopes[0, : self.n_features_in_]
 
     def _likelihood_of(self, X: Matrix, labels: Array, tasks: Ints) -> StudentT:
-        scale = Scale.of(X, _numbers(labels), tasks)
+        numbers = _numbers(labels)
+        scale = Scale.of(X, numbers, tasks)
         self.power_ = scale.power
-        z = scale.tamed(_numbers(labels), tasks)
+        z = scale.tamed(numbers, tasks)
         self._per_unit_of_z = float(np.mean(scale.to_user(z + 0.5) - scale.to_user(z - 0.5)))
         return StudentT(scale)
 

@@ -126,15 +126,18 @@ def held_out_kind(dataset: Dataset) -> type[HeldOut]:
     return HeldOutClasses if dataset.numbers is None else HeldOutNumbers
 
 
+def held_out_of(
+    dataset: Dataset, rows: Ints, by_model: dict[str, Floats], folds: Ints | None = None
+) -> HeldOut:
+    kind = held_out_kind(dataset)
+    return kind(dataset.outcomes[rows], dataset.items[rows], dataset.tasks[rows], by_model, folds)
+
+
 def with_best_strength(dataset: Dataset, predicted: Floats, rows: Ints) -> Floats:
     """Of (strengths, ..., rows, columns). It is chosen in hindsight, so that any luck is the baseline's."""
     return predicted[totals_by_strength(dataset, predicted, rows).argmax()]
 
 
 def totals_by_strength(dataset: Dataset, predicted: Floats, rows: Ints) -> Floats:
-    return (
-        held_out_kind(dataset)
-        .fit_of(predicted, dataset.outcomes[rows])
-        .reshape(len(STRENGTHS), -1)
-        .sum(axis=1)
-    )
+    fits = held_out_kind(dataset).fit_of(predicted, dataset.outcomes[rows])
+    return fits.reshape(len(STRENGTHS), -1).sum(axis=1)

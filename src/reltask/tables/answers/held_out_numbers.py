@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reltask.models.adaptive.likelihood.scale import INTERVAL_IN_DEVIATIONS
 from reltask.support.arrays import Array, Bools, Floats, Ints
 from reltask.tables.answers.held_out import GUESS, OURS, HeldOut
 
-_INTERVAL_IN_DEVIATIONS = 3.29
 _TINY = 1e-300
 
 
@@ -27,7 +27,7 @@ class HeldOutNumbers(HeldOut):
 
     @staticmethod
     def expected_gain(ours: Floats, other: Floats) -> Floats:
-        noise = (((ours[..., 2] - ours[..., 1]) / _INTERVAL_IN_DEVIATIONS) ** 2).mean(axis=-1) + _TINY
+        noise = (((ours[..., 2] - ours[..., 1]) / INTERVAL_IN_DEVIATIONS) ** 2).mean(axis=-1) + _TINY
         return np.log1p(((ours[..., 0] - other[..., 0]) ** 2).mean(axis=-1) / noise) / 2
 
     def errors(self, model: str) -> Floats:

@@ -11,7 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from reltask.support.arrays import Floats, Ints
-from reltask.tables.answers.baselines import Baseline, held_out_kind, totals_by_strength, with_best_strength
+from reltask.tables.answers.baselines import (
+    Baseline,
+    held_out_kind,
+    held_out_of,
+    totals_by_strength,
+    with_best_strength,
+)
 from reltask.tables.answers.held_out import OURS, POOLED, TARGET_ONLY, HeldOut
 from reltask.tables.fitting import Fitted
 from reltask.tables.progress import Progress
@@ -104,7 +110,7 @@ def try_stand_ins(
     as_new_task = {OURS: np.array([group.target_as_new_task for group in found])}
     return StandIns(
         tried=[stand_in for group in found for stand_in in group.tried],
-        target_as_new_task=_held_out(dataset, own_test, as_new_task) if len(own_test) else None,
+        target_as_new_task=held_out_of(dataset, own_test, as_new_task) if len(own_test) else None,
         targets_expected_gain=float(np.mean([group.targets_expected_gain for group in found])),
     )
 
@@ -179,10 +185,10 @@ def _try_group(
         stand_in = StandIn(
             task=plan.task,
             training_rows=len(plan.draws[0][:size]),
-            held_out=_held_out(dataset, plan.test, by_model),
+            held_out=held_out_of(dataset, plan.test, by_model),
             expected_gains=at_size.expected_gains(dataset),
             at_other_sizes=at_other_sizes[plan.task],
-            as_new_task=_held_out(dataset, plan.test, {OURS: predict(_NO_ROWS, plan.test)[None]}),
+            as_new_task=held_out_of(dataset, plan.test, {OURS: predict(_NO_ROWS, plan.test)[None]}),
         )
         tried.append(stand_in)
     new_to_target = tests[~np.isin(dataset.items[tests], dataset.items[own])]
@@ -198,8 +204,6 @@ def _try_group(
 def _scored(dataset: Dataset, trials: list[_Trial]) -> list[HeldOut]:
     """With one penalty for all. One stand-in's test rows are so few that hindsight would fit their noise."""
     best = np.argmax(sum(totals_by_strength(dataset, trial.alone, trial.test) for trial in trials))
-    return [_held_out(dataset, test, {OURS: ours, TARGET_ONLY: alone[best]}) for test, ours, alone in trials]
-
-
-def _held_out(dataset: Dataset, rows: Ints, by_model: dict[str, Floats]) -> HeldOut:
-    return held_out_kind(dataset)(dataset.outcomes[rows], dataset.items[rows], dataset.tasks[rows], by_model)
+    return [
+        held_out_of(dataset, test, {OURS: ours, TARGET_ONLY: alone[best]}) for test, ours, alone in trials
+    ]

@@ -99,7 +99,7 @@ def _precision(held_out: HeldOutClasses, is_positive: Array) -> Tally:
 
 
 def _matched_flags(stand_in: HeldOutClasses, wanted: Floats, weight: float) -> Bools:
-    """The same, with the recall that the model expects moved by `weight` towards `wanted` (thresholds, 1)."""
+    """(thresholds, models, rows), once its expected recall has moved by `weight` towards `wanted`."""
     proba = _proba(stand_in)
     shares = proba / proba.sum(axis=1, keepdims=True)
     expected = (1 - weight) * _among_flagged(stand_in, shares) + weight * wanted

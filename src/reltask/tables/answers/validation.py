@@ -8,7 +8,7 @@ import numpy as np
 from reltask.evaluation.folds import deal_folds
 from reltask.evaluation.unseen_classes import with_unseen_classes
 from reltask.support.arrays import Bools, Floats, Ints
-from reltask.tables.answers.baselines import STRENGTHS, Baseline, held_out_kind, with_best_strength
+from reltask.tables.answers.baselines import STRENGTHS, Baseline, held_out_of, with_best_strength
 from reltask.tables.answers.held_out import OURS, POOLED, TARGET_ONLY, HeldOut
 from reltask.tables.fitting import Fitted, fit_method
 from reltask.tables.model import NUMERIC_COLUMNS
@@ -74,9 +74,7 @@ def cross_validate(
         TARGET_ONLY: with_best_strength(dataset, alone, tested),
         POOLED: with_best_strength(dataset, pooled, tested),
     }
-    return held_out_kind(dataset)(
-        dataset.outcomes[tested], dataset.items[tested], tasks, by_model, deals[:, tested]
-    )
+    return held_out_of(dataset, tested, by_model, deals[:, tested])
 
 
 def repeats_for(n_rows: int, n_logits: int) -> int:

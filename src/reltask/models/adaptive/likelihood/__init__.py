@@ -1,4 +1,4 @@
-"""How a row's logits give its label. No other part of the model knows whether labels are classes or numbers.
+"""How a row's logits give its label.
 
 | Labels  | For regressions, trees and predictions | Compiled, for expectation propagation |
 |---------|----------------------------------------|---------------------------------------|
@@ -6,7 +6,8 @@
 | Numbers | `student.StudentT`, with its `scale`   | `student_sites`                       |
 
 The first half comes from `TaskRows.likelihood`. The pool reaches the second through `sites`. A number has one
-"logit", which is its centre on the model's scale.
+"logit", which is its centre on the model's scale. The pool also has a few priors and budgets of its own for
+numbers, chosen by `WeightLayout.is_numeric`.
 """
 
 from reltask.models.adaptive.likelihood.softmax import Softmax

@@ -23,6 +23,7 @@ from reltask.support.arrays import Array, Floats, Ints, Matrix
 
 DEVIATION = 1.5  # of z: about that of a logit, which the pool's priors expect
 INTERVAL = (0.05, 0.95)
+INTERVAL_IN_DEVIATIONS = 3.29  # its width, for normal errors
 _POWERS = (1.0, 0.5, 0.25, 0.0)
 # A lower power magnifies errors on the way back, so it must be better by this much, in all and for each row.
 _CLEARLY_BETTER, _BETTER_PER_ROW = 4.0, 0.08
